@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.25)
+project(paddock VERSION 0.1.0 LANGUAGES C)
+
+option(PADDOCK_SANITIZE "Build with ASan and UBSan" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+# Without NDEBUG: assertions stay on.
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g -D_FORTIFY_SOURCE=2")
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+
+include_directories(${CMAKE_SOURCE_DIR})
+add_compile_definitions(_GNU_SOURCE PADDOCK_VERSION="${PROJECT_VERSION}")
+add_compile_options(
+  -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+  -Wno-unused-parameter -Wno-missing-field-initializers
+  -fstack-protector-strong -fstack-clash-protection -ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
+if(PADDOCK_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(${sanitizers})
+  add_link_options(${sanitizers})
+endif()
+
+find_package(PkgConfig REQUIRED)
+
+# paddock_uses(TARGET PKG...) builds TARGET against pkg-config packages.
+function(paddock_uses target)
+  pkg_check_modules(${target}_deps REQUIRED QUIET ${ARGN})
+  target_include_directories(${target} SYSTEM PUBLIC ${${target}_deps_INCLUDE_DIRS})
+  target_link_libraries(${target} PUBLIC ${${target}_deps_LIBRARIES})
+endfunction()
+
+# paddock_library(TARGET GLOB...) makes a static library of the sources that match.
+function(paddock_library target)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${target} STATIC ${sources})
+endfunction()
+
+enable_testing()
+add_subdirectory(proto)
+add_subdirectory(common)
+add_subdirectory(tests/unit)

@@ -1,0 +1,4 @@
+# One library a folder, so that each program links only what it uses.
+add_subdirectory(base)
+add_subdirectory(loop)
+add_subdirectory(daemon)

@@ -1,0 +1,29 @@
+/*
+ * Protobuf messages. The generated pb.h gives paddock.v1.Sandbox the short name PbSandbox, with
+ * g_autoptr support; enum values and oneof cases become PB_ROLE_MEMBER and PB_RUN_EVENT_OUTPUT.
+ */
+#pragma once
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "common/base/error.h"
+
+#define PB_INIT(name) PB_INIT_##name
+#define PB_TYPE(name) PB_TYPE_##name
+
+/* The largest message on any hop. */
+#define MESSAGE_MAX ((size_t)8 << 20)
+
+GBytes *pb_pack(const void *message);
+
+/* Free the result with pb_free. Malformed bytes are INVALID_ARGUMENT. */
+void *pb_unpack(const ProtobufCMessageDescriptor *type, GBytes *bytes, GError **err);
+
+/* A deep copy; free it with pb_free. */
+void *pb_copy(const void *message);
+
+/* Frees a message and all that it points to, which must come from malloc. Accepts NULL. */
+void pb_free(void *message);
+
+/* SANDBOX_STATE_RUNNING as "running". */
+char *pb_enum_word(const ProtobufCEnumDescriptor *type, int value);

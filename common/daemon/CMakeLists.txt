@@ -1,0 +1,2 @@
+paddock_library(daemon *.c)
+target_link_libraries(daemon PUBLIC loop)

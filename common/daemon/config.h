@@ -1,0 +1,22 @@
+/* A program's settings: KEY = VALUE lines under one [group], as GKeyFile reads them. */
+#pragma once
+
+#include "common/base/error.h"
+
+enum setting_type {
+    SETTING_TEXT,   /* char * */
+    SETTING_LIST,   /* char **, from words parted by spaces or commas */
+    SETTING_COUNT,  /* uint64_t */
+    SETTING_NUMBER, /* double, above zero */
+    SETTING_FLAG,   /* bool */
+};
+
+struct setting {
+    const char *key;
+    enum setting_type type;
+    void *value; /* keeps what it holds if the key is absent */
+    bool required;
+};
+
+/* settings ends with a row of zeros. An unknown key or group is an error. */
+bool config_read(const char *path, const char *group, const struct setting *settings, GError **err);

@@ -1,0 +1,122 @@
+#include "common/daemon/daemon.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "common/base/fd.h"
+#include "common/daemon/log.h"
+#include "common/loop/fiber.h"
+
+static struct {
+    uv_signal_t term;
+    uv_signal_t interrupt;
+    bool asked;
+    struct waitq waiters;
+} stop;
+
+static void on_stop_signal(uv_signal_t *handle, int number)
+{
+    stop.asked = true;
+    waitq_wake(&stop.waiters);
+}
+
+void daemon_wait(void)
+{
+    /* Until now these end the process at once: every program may be killed at any step. */
+    uv_signal_init(loop_get(), &stop.term);
+    uv_signal_start(&stop.term, on_stop_signal, SIGTERM);
+    uv_signal_init(loop_get(), &stop.interrupt);
+    uv_signal_start(&stop.interrupt, on_stop_signal, SIGINT);
+    while (!stop.asked)
+        waitq_wait(&stop.waiters, NULL);
+    log_info("stopping");
+}
+
+void daemon_ready(void)
+{
+    static const char ready[] = "READY=1";
+    static bool said;
+    const char *path = g_getenv("NOTIFY_SOCKET");
+    struct sockaddr_un to = { .sun_family = AF_UNIX };
+
+    if (said)
+        return;
+    said = true;
+    log_info("ready");
+    if (!path || strlen(path) >= sizeof to.sun_path)
+        return;
+    g_strlcpy(to.sun_path, path, sizeof to.sun_path);
+    if (*path == '@')
+        to.sun_path[0] = '\0';
+    scoped_fd int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    sendto(fd, ready, strlen(ready), MSG_DONTWAIT, (struct sockaddr *)&to,
+           offsetof(struct sockaddr_un, sun_path) + strlen(path));
+}
+
+bool daemon_become(const char *user, GError **err)
+{
+    if (!user)
+        return true;
+    const struct passwd *account = getpwnam(user);
+    if (!account)
+        return fail(err, CODE_NOT_FOUND, "there is no user \"%s\" to run as", user);
+    if (setgroups(0, NULL) < 0 || setgid(account->pw_gid) < 0 || setuid(account->pw_uid) < 0)
+        return fail_errno(err, "become the user %s", user);
+    return true;
+}
+
+static bool configure(const struct daemon *daemon, int argc, char **argv, GError **err)
+{
+    g_autoptr(GOptionContext) context = g_option_context_new("--config FILE");
+    g_autofree char *path = NULL;
+    gboolean version = FALSE;
+    const GOptionEntry options[] = {
+        { "config", 0, 0, G_OPTION_ARG_FILENAME, &path, "Read the settings from FILE", "FILE" },
+        { "version", 0, 0, G_OPTION_ARG_NONE, &version, "Print the version", NULL },
+        { 0 },
+    };
+
+    g_option_context_set_summary(context, daemon->summary);
+    g_option_context_add_main_entries(context, options, NULL);
+    if (daemon->options)
+        g_option_context_add_main_entries(context, daemon->options, NULL);
+    if (!g_option_context_parse(context, &argc, &argv, err))
+        return false;
+    if (version) {
+        printf("%s %s\n", g_get_prgname(), PADDOCK_VERSION);
+        exit(EXIT_SUCCESS);
+    }
+    if (!path || argc > 1)
+        return fail(err, CODE_INVALID_ARGUMENT, "usage: %s --config FILE", g_get_prgname());
+    return config_read(path, daemon->group, daemon->settings, err);
+}
+
+static int report(const GError *error)
+{
+    log_error("%s", error->message);
+    return EXIT_FAILURE;
+}
+
+static int run(void *arg)
+{
+    const struct daemon *daemon = arg;
+    g_autoptr(GError) error = NULL;
+
+    return daemon->run(&error) ? EXIT_SUCCESS : report(error);
+}
+
+int daemon_main(const struct daemon *daemon, int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    struct rlimit files;
+
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+    if (!configure(daemon, argc, argv, &error) || (daemon->prepare && !daemon->prepare(&error)))
+        return report(error);
+    return fiber_main(run, (void *)daemon);
+}

@@ -1,0 +1,38 @@
+/* Serves methods on one port as Connect (JSON or binary; HTTP/1.1 or HTTP/2) and as gRPC. */
+#pragma once
+
+#include "common/base/method.h"
+#include "common/loop/stream.h"
+#include "common/pki/identity.h"
+
+struct rpc_server;
+
+/* Whatever the wire format, a handler receives and sends binary protobuf messages. */
+struct rpc_call {
+    const struct method *method;
+    stream *stream;
+    const char *peer; /* the name in the client's verified certificate, or NULL */
+};
+
+/* name is in lower case. NULL if absent. */
+const char *rpc_call_header(const struct rpc_call *call, const char *name);
+
+struct rpc_server_config {
+    const char *listen;       /* HOST:PORT; port 0 picks a free one */
+    const identity *identity; /* if set, the port is TLS and needs a certificate from its CA */
+    /*
+     * Runs in a fiber of its own for each call, as soon as the headers are in. The fiber has the
+     * call's deadline and request id, and is cancelled if the client goes away. What it returns is
+     * the call's status; the server ends and closes the stream.
+     */
+    bool (*serve)(struct rpc_call *call, void *arg, GError **err);
+    void *arg;
+};
+
+struct rpc_server *rpc_server_start(const struct rpc_server_config *config, GError **err);
+
+/* HOST:PORT, as bound. */
+const char *rpc_server_address(const struct rpc_server *server);
+
+/* Closes the port and its connections, waits for the cancelled handlers, and frees it. */
+void rpc_server_stop(struct rpc_server *server);

@@ -1,0 +1,21 @@
+# Each FOLDER/NAME_test.c is one cmocka program, linked against the library called FOLDER.
+add_library(test_support STATIC support.c)
+target_link_libraries(test_support PUBLIC loop)
+paddock_uses(test_support cmocka)
+
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.c)
+add_custom_target(unit_tests)
+foreach(source ${tests})
+  cmake_path(GET source PARENT_PATH library)
+  cmake_path(GET source STEM stem)
+  set(name ${library}_${stem})
+  # Sources beside the tests are their shared fixtures.
+  file(GLOB fixtures CONFIGURE_DEPENDS ${library}/*.c)
+  list(FILTER fixtures EXCLUDE REGEX "_test\\.c$")
+  add_executable(${name} EXCLUDE_FROM_ALL ${source} ${fixtures})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${name} PRIVATE ${library} test_support)
+  add_dependencies(unit_tests ${name})
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${library})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 120)
+endforeach()
