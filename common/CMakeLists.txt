@@ -2,3 +2,4 @@
 add_subdirectory(base)
 add_subdirectory(loop)
 add_subdirectory(daemon)
+add_subdirectory(pki)
