@@ -11,8 +11,8 @@
 #define PB_INIT(name) PB_INIT_##name
 #define PB_TYPE(name) PB_TYPE_##name
 
-/* The largest message on any hop. */
-#define MESSAGE_MAX ((size_t)8 << 20)
+/* The largest message on any hop. A RunResponse of nothing but NULs takes a little over 8 MiB. */
+#define MESSAGE_MAX ((size_t)10 << 20)
 
 GBytes *pb_pack(const void *message);
 
