@@ -10,14 +10,16 @@ bool stream_recv(stream *s, GBytes **message, GError **err)
     /* A peer that always has more to say must not outrun the deadline. */
     if (!fiber_check(err))
         return false;
+    if (!s->inbox.head && s->ops->wanted)
+        s->ops->wanted(s);
     while (!s->inbox.head && !s->peer_ended && !s->failure)
         if (!waitq_wait(&s->changed, err))
             return false;
     *message = g_queue_pop_head(&s->inbox);
-    if (*message)
-        s->ops->consumed(s, *message);
-    else if (s->failure)
+    if (!*message && s->failure)
         return fail_with(err, s->failure);
+    if (*message && s->ops->consumed)
+        s->ops->consumed(s, *message);
     return true;
 }
 

@@ -51,7 +51,9 @@ struct stream_ops {
     /* Whether write may be called. Call stream_wake when that turns true. */
     bool (*writable)(stream *s);
     bool (*write)(stream *s, GBytes *message, GError **err);
-    /* The reader took this message, so the peer may be given room for more. */
+    /* Optional. The reader asks for a message and none is waiting. */
+    void (*wanted)(stream *s);
+    /* Optional. The reader took this message, so the peer may be given room for more. */
     void (*consumed)(stream *s, GBytes *message);
     void (*end)(stream *s, const GError *status);
     /* Resets the call if it is not over. What was written before `end` must still go out. */
