@@ -1,0 +1,31 @@
+/*
+ * A hub in a process of its own, which tests can stop and kill. The process is the test program,
+ * run again. What it does with a call depends on the text in the request's first field:
+ *
+ *   "ignore"  no answer              "refuse"  NOT_FOUND
+ *   "peers"   how many have joined   "down"    it steps down
+ *   "calls N" it makes N calls of Remove on the caller, and answers when they are answered in order
+ *   "who"     the peer, the caller's tenant, the request id and whether there is a deadline
+ *   a number  an error unless it is one more than the last; anything else is echoed
+ */
+#pragma once
+
+#include "common/link/hub.h"
+
+#define TEST_HEARTBEAT_MS 200
+
+struct scheduler {
+    char *url;
+    const identity *identity;
+    GPid pid;
+};
+
+/* A loopback URL with a free port. */
+char *free_url(const char *scheme);
+
+/* Term 0 stands by until SIGUSR1, and then leads with term 100. */
+void scheduler_start(struct scheduler *self, uint64_t term);
+void scheduler_kill(struct scheduler *self);
+
+/* The main function of that process. */
+int scheduler_main(void *argv);
