@@ -1,0 +1,54 @@
+"""Real clusters for the tests. Each is taken down afterwards, whatever happened."""
+
+import itertools
+
+import pytest
+
+from harness import Cluster
+
+names = itertools.count(1)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """The cluster that most tests share. A test that harms one takes new_cluster instead."""
+    with Cluster() as shared:
+        shared.up("--overcommit", "4")
+        yield shared
+
+
+@pytest.fixture
+def new_cluster():
+    """new_cluster(*up_options, folder="home", start=True) makes a cluster for this test alone."""
+    made = []
+
+    def make(*options, folder="home", start=True):
+        made.append(Cluster(folder))
+        if start:
+            made[-1].up(*options)
+        return made[-1]
+
+    yield make
+    for private in made:
+        private.close()
+
+
+@pytest.fixture
+def no_cluster(new_cluster):
+    """A home in which nothing was ever started."""
+    return new_cluster(start=False)
+
+
+@pytest.fixture
+def name(cluster):
+    """An unused name in the shared cluster; the sandbox that gets it is destroyed afterwards."""
+    unused = f"test-{next(names)}"
+    yield unused
+    cluster.cli("destroy", "--name", unused)
+
+
+@pytest.fixture(scope="session")
+def box(cluster):
+    """The name of a sandbox that tests share, for commands that leave no harm behind."""
+    cluster.ok("create", "--name", "shared")
+    return "shared"

@@ -1,0 +1,144 @@
+"""Drives a local cluster as a user does: through the CLI and the public API."""
+
+import http.client
+import json
+import os
+import select
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import census
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = ROOT / "build" / "bin"
+PADDOCK = BIN / "paddock"
+# Only there to turn a hang into a failure.
+PATIENCE = 120
+# The first `up` may have to build the template.
+UP_PATIENCE = 600
+
+
+def eventually(condition, what="the condition", patience=PATIENCE):
+    """Waits until condition() is true, and returns it."""
+    deadline = time.monotonic() + patience
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"waited in vain for {what}"
+        time.sleep(0.05)
+    return result
+
+
+def assert_refused(result, *parts):
+    """Paddock itself failed: status 125, nothing on stdout, and a message with these parts."""
+    message = result.stderr.decode()
+    assert (result.returncode, result.stdout) == (125, b""), message
+    assert message.splitlines()[-1].startswith("paddock: ")
+    for part in parts:
+        assert part in message
+
+
+class Cluster:
+    """A PADDOCK_HOME of its own, with the machine's template cache."""
+
+    def __init__(self, folder="home"):
+        self.scratch = Path(tempfile.mkdtemp(prefix="paddock-test-", dir="/var/tmp"))
+        self.scratch.chmod(0o755)
+        self.home = self.scratch / folder
+        foreign = ("PADDOCK_URL", "PADDOCK_TOKEN", "SUDO_UID")
+        self.env = {key: value for key, value in os.environ.items() if key not in foreign}
+        self.env["PADDOCK_HOME"] = str(self.home)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.close()
+
+    def close(self):
+        self.down()
+        shutil.rmtree(self.scratch)
+
+    def cli(self, *args, env=None, timeout=PATIENCE, program=PADDOCK, **options):
+        """Runs paddock to its end. Output is bytes; options are those of subprocess.run."""
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        if "input" not in options:
+            streams["stdin"] = subprocess.DEVNULL
+        return subprocess.run(
+            [program, *args], env=self.env | (env or {}), timeout=timeout, **streams | options
+        )
+
+    def spawn(self, *args, **options):
+        """Starts paddock with pipes for its three streams; options are those of Popen."""
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen([PADDOCK, *args], env=self.env, **streams | options)
+
+    def shell(self, script, **options):
+        """Runs a bash script on the host, with this cluster's paddock on its PATH."""
+        path = {"PATH": f"{BIN}:{self.env['PATH']}"}
+        return self.cli("-c", script, program="bash", env=path, **options)
+
+    def ok(self, *args, **options):
+        """Runs paddock, which must succeed, and returns its stdout as text."""
+        result = self.cli(*args, **options)
+        assert result.returncode == 0, result.stderr.decode(errors="replace")
+        return result.stdout.decode()
+
+    def json(self, command, *args, **options):
+        return json.loads(self.ok(command, "--json", *args, **options))
+
+    def sh(self, sandbox, line, *args, **options):
+        """The stdout of a shell line, which must succeed, in the sandbox of that name."""
+        return self.ok("run", "--name", sandbox, "--cmd", line, *args, **options)
+
+    def up(self, *options):
+        return self.json("up", *options, timeout=UP_PATIENCE)
+
+    def down(self):
+        self.ok("down")
+
+    @property
+    def url(self):
+        return self.json("env")["PADDOCK_URL"]
+
+    @property
+    def token(self):
+        return self.json("env")["PADDOCK_TOKEN"]
+
+    def api(self, method, body, token=None):
+        """Calls a SandboxService method as Connect JSON. Returns the HTTP status and the reply."""
+        headers = {
+            "Content-Type": "application/json",
+            "Authorization": f"Bearer {token or self.token}",
+        }
+        connection = http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=PATIENCE)
+        try:
+            path = f"/paddock.v1.SandboxService/{method}"
+            connection.request("POST", path, json.dumps(body), headers)
+            response = connection.getresponse()
+            return response.status, json.load(response)
+        finally:
+            connection.close()
+
+    def pid(self, program):
+        """program is "etcd", "scheduler", "api", "node1" and so on."""
+        return int((self.home / "cluster" / "run" / f"{program}.pid").read_text())
+
+    def kill(self, program):
+        """kill -9, then waits until it is gone. `up` starts it again."""
+        process = os.pidfd_open(self.pid(program))
+        try:
+            signal.pidfd_send_signal(process, signal.SIGKILL)
+            assert select.select([process], [], [], PATIENCE)[0]
+        finally:
+            os.close(process)
+
+    def log(self, program):
+        return (self.home / "cluster" / "logs" / f"{program}.log").read_text(errors="replace")
+
+    def census(self):
+        """What this cluster holds on the host."""
+        return census.take(self.home)
