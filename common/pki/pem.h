@@ -1,4 +1,4 @@
-/* OpenSSL's objects to and from PEM, for this library's own files. */
+/* OpenSSL's objects to and from PEM, for this library and for TLS. */
 #pragma once
 
 #include <openssl/x509v3.h>

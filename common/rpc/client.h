@@ -31,3 +31,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(rpc_client, rpc_client_free)
  */
 stream *rpc_open(rpc_client *client, enum method_id method, const char *const *headers,
                  GError **err);
+
+/* Whether a call from rpc_open failed because it was lost on the way, and not by its status. */
+bool rpc_was_cut_off(const stream *call);

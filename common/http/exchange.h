@@ -1,0 +1,66 @@
+/*
+ * One request and its response, seen from either end, whichever version of HTTP carries it.
+ * Nothing here waits: watch `changed`. Header lists are name, value, ..., NULL, in lower case.
+ */
+#pragma once
+
+#include "common/http/buffer.h"
+#include "common/loop/fiber.h"
+
+/* What a peer may send ahead of its reader. */
+#define HTTP_WINDOW ((size_t)512 << 10)
+#define HTTP_HEAD_MAX ((size_t)32 << 10)
+
+typedef struct http_exchange http_exchange;
+
+struct http_exchange {
+    /* For the user to read. */
+    struct buffer in; /* the part of the peer's body that has come and is not consumed */
+    bool in_ended;
+    GError *failure;   /* it was reset, or its connection lost */
+    char *peer;        /* on a server: the name in the client's verified certificate, or NULL */
+    bool has_trailers; /* false in HTTP/1 */
+
+    /* For the user to set. A callback for any change to the above, or to http_writable. */
+    loop_fn changed;
+    void *arg;
+
+    /* The rest is this library's. */
+    const struct http_ops *ops;
+    void *connection; /* NULL once that has let go */
+    int32_t id;
+    GHashTable *headers;
+    size_t head_size;
+    bool begun; /* it has been given to a user */
+    bool discarding;
+    bool wanted;
+    bool responded;
+    struct buffer out;
+    char **trailers;
+    bool out_ended;
+    bool sent;
+    fiber *handler;
+    struct waitq progress;
+};
+
+/* One of the peer's headers or trailers, or ":method", ":path" or ":status". NULL if absent. */
+const char *http_header(const http_exchange *self, const char *name);
+
+/* Says that the body will be read, which a client that sent Expect: 100-continue is waiting for. */
+void http_want_body(http_exchange *self);
+
+/* Takes bytes from the front of `in`, and lets the peer send as many more. */
+void http_consume(http_exchange *self, size_t size);
+
+/* Starts the response, once. Without a body, that ends it too. */
+void http_respond(http_exchange *self, int status, const char *const *headers, bool has_body);
+
+/* False while the peer is behind. Writes are queued regardless, so the writer must wait. */
+bool http_writable(const http_exchange *self);
+void http_write(http_exchange *self, const void *data, size_t size);
+
+/* trailers may be NULL. */
+void http_end(http_exchange *self, const char *const *trailers);
+
+/* For a client. Frees it, and resets it if the response is not complete. */
+void http_close(http_exchange *self);

@@ -1,0 +1,208 @@
+#include "common/http/server.h"
+
+#include <errno.h>
+#include <nghttp2/nghttp2.h>
+#include <string.h>
+
+#include "common/base/fd.h"
+#include "common/http/address.h"
+#include "common/http/http1.h"
+#include "common/http/http2.h"
+#include "common/loop/io.h"
+
+/* Each costs two fibers, and Linux's default limit on mappings allows about 32,000 of those. */
+#define CONNECTIONS_MAX 4096
+#define REQUESTS_MAX 8192
+
+#define ACCEPT_PAUSE_MS 100
+/* How long a slow client has to take the end of its response; less if its body was refused. */
+#define DRAIN_MS ((int64_t)3600 * 1000)
+#define REFUSAL_DRAIN_MS 10000
+/* Some clients lose a response that is followed at once by a reset, even a polite one. */
+#define RESET_DELAY_MS 1000
+
+struct http_server {
+    void (*serve)(http_exchange *exchange, void *arg);
+    void *arg;
+    SSL_CTX *tls;
+    io *listener;
+    char *address;
+    fiber *acceptor;
+    GQueue connections;
+    unsigned requests;
+    struct waitq shrank;
+};
+
+struct connection {
+    struct http_server *server;
+    int fd;
+    char *peer;
+    fiber *fiber;
+    GList link;
+};
+
+struct request {
+    struct http_server *server;
+    http_exchange *exchange;
+};
+
+static void drain(http_exchange *exchange)
+{
+    g_auto(fiber_scope) limit = fiber_shield(exchange->wanted ? DRAIN_MS : REFUSAL_DRAIN_MS);
+
+    exchange_discard(exchange);
+    while (exchange->connection && !exchange->sent)
+        if (!exchange->out_ended || !waitq_wait(&exchange->progress, NULL))
+            return;
+    g_auto(fiber_scope) delay = fiber_limit(RESET_DELAY_MS);
+    while (exchange->connection && waitq_wait(&exchange->progress, NULL))
+        continue;
+}
+
+static void serve_request(void *arg)
+{
+    g_autofree struct request *request = arg;
+    struct http_server *server = request->server;
+
+    if (!request->exchange->failure)
+        server->serve(request->exchange, server->arg);
+    drain(request->exchange);
+    http_close(request->exchange);
+    server->requests--;
+    waitq_wake(&server->shrank);
+}
+
+static void dispatch(http_exchange *exchange, void *arg)
+{
+    const struct connection *connection = arg;
+    struct request request = { connection->server, exchange };
+
+    if (request.server->requests == REQUESTS_MAX) {
+        exchange_discard(exchange);
+        http_respond(exchange, 503, (const char *[]){ "retry-after", "1", NULL }, false);
+        exchange_unref(exchange);
+        return;
+    }
+    request.server->requests++;
+    exchange->peer = g_strdup(connection->peer);
+    exchange->handler = fiber_go(serve_request, g_memdup2(&request, sizeof request));
+}
+
+static bool may_be_http2(const GByteArray *early)
+{
+    return memcmp(early->data, NGHTTP2_CLIENT_MAGIC, MIN(early->len, NGHTTP2_CLIENT_MAGIC_LEN)) ==
+           0;
+}
+
+/* Reads until the version is plain. An HTTP/2 client sends its preface under TLS too. */
+static sock *greet(const struct connection *connection, GByteArray *early)
+{
+    g_auto(fiber_scope) limit = fiber_limit(HTTP_HEAD_MS);
+    g_autoptr(sock) socket = sock_accept(connection->fd, connection->server->tls, NULL);
+    uint8_t data[4096];
+
+    do {
+        size_t size = sizeof data;
+
+        if (!socket || !sock_read(socket, data, &size, NULL))
+            return NULL;
+        g_byte_array_append(early, data, size);
+    } while (early->len < NGHTTP2_CLIENT_MAGIC_LEN && may_be_http2(early));
+    return g_steal_pointer(&socket);
+}
+
+static void serve_connection(void *arg)
+{
+    g_autofree struct connection *connection = arg;
+    g_autoptr(GByteArray) early = g_byte_array_new();
+    g_autoptr(sock) socket = greet(connection, early);
+    g_autofree char *peer = socket ? sock_peer_name(socket) : NULL;
+
+    connection->peer = peer;
+    if (socket && may_be_http2(early))
+        http2_run(http2_new(socket, dispatch, connection), early->data, early->len);
+    else if (socket)
+        http1_run(socket, early->data, early->len, dispatch, connection);
+    g_queue_unlink(&connection->server->connections, &connection->link);
+    waitq_wake(&connection->server->shrank);
+}
+
+static bool accept_one(struct http_server *server)
+{
+    if (server->connections.length == CONNECTIONS_MAX)
+        return waitq_wait(&server->shrank, NULL);
+    if (!io_wait(server->listener, UV_READABLE, NULL))
+        return false;
+    int fd = accept4(io_fd(server->listener), NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (fd < 0)
+        return errno == EAGAIN || errno == ECONNABORTED || fiber_sleep(ACCEPT_PAUSE_MS, NULL);
+    struct connection *connection = g_new(struct connection, 1);
+    *connection = (struct connection){ server, fd, .link.data = connection };
+    connection->fiber = fiber_go(serve_connection, connection);
+    g_queue_push_tail_link(&server->connections, &connection->link);
+    return true;
+}
+
+static void accept_all(void *arg)
+{
+    while (accept_one(arg))
+        continue;
+}
+
+static bool listen_on(struct http_server *server, const char *text, GError **err)
+{
+    g_autoptr(addresses) at = address_parse(text, err);
+
+    if (!at)
+        return false;
+    if (!server->tls && !address_is_loopback(at->ai_addr))
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "will not listen on %s in plain text, where keys would cross the network; "
+                    "use a loopback address such as 127.0.0.1",
+                    text);
+    scoped_fd int fd = socket(at->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
+        bind(fd, at->ai_addr, at->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0)
+        return fail_errno(err, "listen on %s", text);
+    server->address = address_of_socket(fd);
+    server->listener = io_new(g_steal_fd(&fd), err);
+    return server->listener != NULL;
+}
+
+struct http_server *http_server_start(const struct http_server_config *config, GError **err)
+{
+    struct http_server *server = g_new0(struct http_server, 1);
+
+    server->serve = config->serve;
+    server->arg = config->arg;
+    if (config->identity)
+        server->tls = tls_server_new(config->identity, err);
+    if ((config->identity && !server->tls) || !listen_on(server, config->listen, err)) {
+        http_server_stop(server);
+        return NULL;
+    }
+    /* The acceptor must not inherit the caller's deadline. */
+    g_auto(fiber_scope) unlimited = fiber_shield(NO_DEADLINE);
+    server->acceptor = fiber_spawn(accept_all, server);
+    return server;
+}
+
+const char *http_server_address(const struct http_server *server)
+{
+    return server->address;
+}
+
+void http_server_stop(struct http_server *server)
+{
+    g_auto(fiber_scope) unlimited = fiber_shield(NO_DEADLINE);
+
+    fiber_stop(server->acceptor);
+    io_close(server->listener);
+    for (GList *link = server->connections.head; link; link = link->next)
+        fiber_cancel(((struct connection *)link->data)->fiber);
+    while (server->connections.length > 0 || server->requests > 0)
+        waitq_wait(&server->shrank, NULL);
+    SSL_CTX_free(server->tls);
+    g_free(server->address);
+    g_free(server);
+}

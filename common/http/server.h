@@ -1,0 +1,28 @@
+/* Serves HTTP/1.1 and HTTP/2 on one port. */
+#pragma once
+
+#include "common/http/exchange.h"
+#include "common/pki/identity.h"
+
+struct http_server;
+
+struct http_server_config {
+    const char *listen; /* HOST:PORT; port 0 picks a free one */
+    /* If set, the port is TLS and needs a certificate from its CA. If not, it must be loopback. */
+    const identity *identity;
+    /*
+     * Runs in a fiber of its own for each request, as soon as the headers are in, and is cancelled
+     * if the client goes away. A response that it has ended still goes out after it returns; any
+     * other is reset.
+     */
+    void (*serve)(http_exchange *exchange, void *arg);
+    void *arg;
+};
+
+struct http_server *http_server_start(const struct http_server_config *config, GError **err);
+
+/* HOST:PORT, as bound. */
+const char *http_server_address(const struct http_server *server);
+
+/* Closes the port and its connections, waits for the cancelled handlers, and frees it. */
+void http_server_stop(struct http_server *server);

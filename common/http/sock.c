@@ -1,0 +1,229 @@
+#include "common/http/sock.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <openssl/err.h>
+#include <poll.h>
+
+#include "common/http/address.h"
+#include "common/loop/io.h"
+#include "common/pki/pem.h"
+
+#define CLOSED "the other end closed the connection"
+
+struct sock {
+    io *io;
+    SSL *ssl;
+    bool undrained; /* TLS may have more to say without the socket being readable */
+};
+
+/* The kernel's probes find a vanished peer within a minute, and spare one that is suspended. */
+static const struct {
+    int level;
+    int name;
+    int value;
+} options[] = {
+    { IPPROTO_TCP, TCP_NODELAY, 1 },   { SOL_SOCKET, SO_KEEPALIVE, 1 },
+    { IPPROTO_TCP, TCP_KEEPIDLE, 30 }, { IPPROTO_TCP, TCP_KEEPINTVL, 10 },
+    { IPPROTO_TCP, TCP_KEEPCNT, 3 },
+};
+
+static bool fail_network(GError **err, int cause)
+{
+    return fail(err, CODE_UNAVAILABLE, "%s", cause ? g_strerror(cause) : CLOSED);
+}
+
+static sock *sock_new(int fd, GError **err)
+{
+    io *watched = io_new(fd, err);
+
+    if (!watched)
+        return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
+        setsockopt(fd, options[i].level, options[i].name, &options[i].value, sizeof(int));
+    return g_memdup2(&(sock){ watched }, sizeof(sock));
+}
+
+void sock_close(sock *self)
+{
+    if (!self)
+        return;
+    if (self->ssl)
+        SSL_free(self->ssl);
+    io_close(self->io);
+    g_free(self);
+}
+
+/* After a TLS call that failed: waits until it is worth repeating, or says why it is not. */
+static bool tls_wait(sock *self, int result, GError **err)
+{
+    int cause = errno;
+    long verdict = SSL_get_verify_result(self->ssl);
+
+    switch (SSL_get_error(self->ssl, result)) {
+    case SSL_ERROR_WANT_READ:
+        return io_wait(self->io, UV_READABLE, err);
+    case SSL_ERROR_WANT_WRITE:
+        return io_wait(self->io, UV_WRITABLE, err);
+    case SSL_ERROR_ZERO_RETURN:
+        return fail_network(err, 0);
+    case SSL_ERROR_SYSCALL:
+        return fail_network(err, cause);
+    default:
+        fail_openssl(err, CODE_UNAVAILABLE,
+                     verdict == X509_V_OK ? "TLS" : X509_verify_cert_error_string(verdict));
+        return false;
+    }
+}
+
+/* server_name is NULL for the server's own end. */
+static bool tls_start(sock *self, SSL_CTX *tls, const char *server_name, GError **err)
+{
+    self->ssl = SSL_new(tls);
+    if (!self->ssl || !SSL_set_fd(self->ssl, io_fd(self->io)) ||
+        (server_name && !SSL_set1_host(self->ssl, server_name)))
+        return fail_openssl(err, CODE_INTERNAL, "start TLS");
+    if (server_name && !g_hostname_is_ip_address(server_name))
+        SSL_set_tlsext_host_name(self->ssl, server_name);
+    for (;;) {
+        ERR_clear_error();
+        int result = server_name ? SSL_connect(self->ssl) : SSL_accept(self->ssl);
+
+        self->undrained = true;
+        if (result == 1)
+            return true;
+        if (!tls_wait(self, result, err))
+            return false;
+    }
+}
+
+static bool connect_to(sock *self, const addresses *to, GError **err)
+{
+    int cause = 0;
+
+    if (connect(io_fd(self->io), to->ai_addr, to->ai_addrlen) < 0 && errno != EINPROGRESS)
+        return fail_network(err, errno);
+    if (!io_wait(self->io, UV_WRITABLE, err))
+        return false;
+    getsockopt(io_fd(self->io), SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){ sizeof cause });
+    return cause == 0 || fail_network(err, cause);
+}
+
+static sock *dial_one(const addresses *to, GError **err)
+{
+    int fd = socket(to->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+    if (fd < 0) {
+        fail_network(err, errno);
+        return NULL;
+    }
+    g_autoptr(sock) self = sock_new(fd, err);
+    return self && connect_to(self, to, err) ? g_steal_pointer(&self) : NULL;
+}
+
+sock *sock_dial(const char *host, int port, SSL_CTX *tls, const char *server_name, GError **err)
+{
+    g_autoptr(addresses) found = address_resolve(host, port, err);
+    g_autoptr(sock) self = NULL;
+
+    for (const addresses *to = found; to && !self; to = to->ai_next)
+        self = dial_one(to, to->ai_next ? NULL : err);
+    if (!self || (tls && !tls_start(self, tls, server_name, err)))
+        return NULL;
+    return g_steal_pointer(&self);
+}
+
+sock *sock_accept(int fd, SSL_CTX *tls, GError **err)
+{
+    g_autoptr(sock) self = sock_new(fd, err);
+
+    if (!self || (tls && !tls_start(self, tls, NULL, err)))
+        return NULL;
+    return g_steal_pointer(&self);
+}
+
+static bool tls_read(sock *self, uint8_t *buffer, size_t *size, GError **err)
+{
+    size_t done = 0;
+
+    /* Either way the loop has a turn, so an endless writer cannot starve it. */
+    if (self->undrained)
+        fiber_yield();
+    if (self->undrained ? !fiber_check(err) : !io_wait(self->io, UV_READABLE, err))
+        return false;
+    while (done == 0 || (done < *size && SSL_has_pending(self->ssl))) {
+        size_t count = 0;
+
+        ERR_clear_error();
+        int result = SSL_read_ex(self->ssl, buffer + done, *size - done, &count);
+        self->undrained = result != 1 || SSL_has_pending(self->ssl);
+        if (result == 1)
+            done += count;
+        else if (done > 0)
+            break;
+        else if (!tls_wait(self, result, err))
+            return false;
+    }
+    *size = done;
+    return true;
+}
+
+/* Gives a failed system call the code of a failed network. */
+static bool fail_io(GError **err)
+{
+    if (err && error_code(*err) == CODE_INTERNAL)
+        (*err)->code = CODE_UNAVAILABLE;
+    return false;
+}
+
+bool sock_read(sock *self, void *buffer, size_t *size, GError **err)
+{
+    if (self->ssl)
+        return tls_read(self, buffer, size, err);
+    if (!io_read(self->io, buffer, size, err))
+        return fail_io(err);
+    return *size > 0 || fail_network(err, 0);
+}
+
+bool sock_write(sock *self, const void *data, size_t size, GError **err)
+{
+    if (!self->ssl)
+        return io_write(self->io, data, size, err) || fail_io(err);
+    while (size > 0) {
+        ERR_clear_error();
+        int result = SSL_write_ex(self->ssl, data, size, &(size_t){ 0 });
+
+        if (result == 1)
+            break;
+        if (!tls_wait(self, result, err))
+            return false;
+    }
+    return true;
+}
+
+void sock_shutdown(sock *self, int how)
+{
+    shutdown(io_fd(self->io), how);
+}
+
+static bool is_ready(const sock *self, short events)
+{
+    return poll(&(struct pollfd){ io_fd(self->io), events }, 1, 0) > 0;
+}
+
+bool sock_has_input(const sock *self)
+{
+    return is_ready(self, POLLIN);
+}
+
+bool sock_is_hung_up(const sock *self)
+{
+    return is_ready(self, POLLRDHUP);
+}
+
+char *sock_peer_name(const sock *self)
+{
+    X509 *certificate = self->ssl ? SSL_get0_peer_certificate(self->ssl) : NULL;
+
+    return certificate ? certificate_name(certificate, NULL) : NULL;
+}

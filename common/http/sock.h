@@ -1,0 +1,38 @@
+/*
+ * A TCP connection, with or without TLS, that one fiber may read while another writes. The
+ * network's failures are UNAVAILABLE.
+ */
+#pragma once
+
+#include "common/http/tls.h"
+#include "common/loop/fiber.h"
+
+/* A good size for one read or write. */
+#define SOCK_BATCH ((size_t)64 << 10)
+
+typedef struct sock sock;
+
+/* If tls is set, the server's certificate must say server_name. */
+sock *sock_dial(const char *host, int port, SSL_CTX *tls, const char *server_name, GError **err);
+
+/* Takes the descriptor, even on failure. tls may be NULL. */
+sock *sock_accept(int fd, SSL_CTX *tls, GError **err);
+
+/* No fiber may be waiting on it. Accepts NULL. */
+void sock_close(sock *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sock, sock_close)
+
+/* *size is the room on entry and the count on return. The end of input is a failure. */
+bool sock_read(sock *self, void *buffer, size_t *size, GError **err);
+
+bool sock_write(sock *self, const void *data, size_t size, GError **err);
+
+/* how is SHUT_WR or SHUT_RDWR. */
+void sock_shutdown(sock *self, int how);
+
+/* These ask the kernel, so they know what the loop has not yet seen. */
+bool sock_has_input(const sock *self);
+bool sock_is_hung_up(const sock *self);
+
+/* The name in the peer's verified certificate, or NULL. */
+char *sock_peer_name(const sock *self);

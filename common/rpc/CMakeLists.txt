@@ -1,0 +1,2 @@
+paddock_library(rpc *.c)
+target_link_libraries(rpc PUBLIC http json)
