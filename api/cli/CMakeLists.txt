@@ -1,0 +1,20 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_executable(paddock ${sources})
+target_link_libraries(paddock PRIVATE rpc json pki run daemon)
+
+# Loading shared libraries would take longer than all else that the CLI does for a command. The
+# linker looks first in a folder that offers only their static archives.
+if(NOT PADDOCK_SANITIZE)
+  set(archives ${CMAKE_CURRENT_BINARY_DIR}/archives)
+  file(MAKE_DIRECTORY ${archives})
+  foreach(name glib-2.0 uv protobuf-c jansson nghttp2 ssl crypto)
+    find_library(${name}_archive NAMES lib${name}.a lib${name}_a.a REQUIRED)
+    file(CREATE_LINK ${${name}_archive} ${archives}/lib${name}.a SYMBOLIC)
+    set_property(TARGET paddock APPEND PROPERTY LINK_DEPENDS ${${name}_archive})
+  endforeach()
+  target_link_directories(paddock PRIVATE ${archives})
+  # What the archives themselves need goes last.
+  pkg_check_modules(archives REQUIRED QUIET glib-2.0 libssl)
+  list(TRANSFORM archives_STATIC_LIBRARIES PREPEND " -l" OUTPUT_VARIABLE needed)
+  string(APPEND CMAKE_C_STANDARD_LIBRARIES ${needed})
+endif()

@@ -1,0 +1,154 @@
+#include "api/cli/attach.h"
+
+#include "api/cli/command.h"
+#include "api/cli/stdio.h"
+
+#define GRACE_MS 2000
+#define INPUT_CHUNK ((size_t)64 << 10)
+
+static const int passed_signals[] = { SIGINT, SIGTERM, SIGHUP };
+
+/* A process has one set of signals and one input, so it attaches once. */
+static struct {
+    client *api;
+    PbRunRequest *request;
+    attach_event_fn on_event;
+    void *arg;
+    stream *call;
+    fiber *relay; /* cancelling it hangs up */
+    GError *failure;
+    int64_t started_ms; /* 0 until the command runs */
+    int signal;         /* the first one caught */
+    struct waitq signalled;
+    uv_signal_t handlers[G_N_ELEMENTS(passed_signals)];
+    uv_timer_t grace;
+} run;
+
+static void hang_up(uv_timer_t *timer)
+{
+    fiber_cancel(run.relay);
+}
+
+static void on_signal(uv_signal_t *handler, int number)
+{
+    uv_timer_start(&run.grace, hang_up, run.signal || !run.started_ms ? 0 : GRACE_MS, 0);
+    if (!run.signal)
+        run.signal = number;
+    waitq_wake(&run.signalled);
+}
+
+static void catch_signals(void)
+{
+    uv_timer_init(loop_get(), &run.grace);
+    for (size_t i = 0; i < G_N_ELEMENTS(passed_signals); i++) {
+        struct sigaction inherited;
+
+        uv_signal_init(loop_get(), &run.handlers[i]);
+        sigaction(passed_signals[i], NULL, &inherited);
+        /* nohup's wish is kept. */
+        if (passed_signals[i] != SIGHUP || inherited.sa_handler != SIG_IGN)
+            uv_signal_start(&run.handlers[i], on_signal, passed_signals[i]);
+    }
+}
+
+static void release_signals(void)
+{
+    uv_timer_stop(&run.grace);
+    for (size_t i = 0; i < G_N_ELEMENTS(passed_signals); i++)
+        uv_signal_stop(&run.handlers[i]);
+}
+
+static void send_signal(void *unused)
+{
+    PbRunInput input = PB_INIT(RunInput);
+
+    while (!run.signal)
+        if (!waitq_wait(&run.signalled, NULL))
+            return;
+    input.input_case = PB_RUN_INPUT_SIGNAL;
+    input.signal = run.signal;
+    stream_send_pb(run.call, &input, NULL);
+}
+
+static void send_input(void *unused)
+{
+    g_autofree uint8_t *buffer = g_malloc(INPUT_CHUNK);
+    g_autoptr(GError) error = NULL;
+    PbRunInput input = PB_INIT(RunInput);
+    size_t size;
+
+    do {
+        size = INPUT_CHUNK;
+        if (!stdio_read(buffer, &size, &error)) {
+            /* Input that was cut short must not pass for input that ended. */
+            if (fiber_check(NULL))
+                stream_break(run.call, error);
+            return;
+        }
+        input.input_case = size ? PB_RUN_INPUT_STDIN : PB_RUN_INPUT_CLOSE_STDIN;
+        if (size)
+            input.stdin = (ProtobufCBinaryData){ size, buffer };
+        else
+            input.close_stdin = true;
+    } while (stream_send_pb(run.call, &input, NULL) && size);
+}
+
+static bool receive_events(GError **err)
+{
+    for (;;) {
+        g_autoptr(PbRunEvent) event = stream_expect(run.call, PB_TYPE(RunEvent), err);
+
+        if (!event || !run.on_event(event, run.arg, err))
+            return false;
+        if (event->event_case == PB_RUN_EVENT_STARTED)
+            run.started_ms = now_ms();
+        if (event->event_case == PB_RUN_EVENT_ENDED)
+            return true;
+    }
+}
+
+static void relay(void *unused)
+{
+    g_autoptr(stream) call = client_open(run.api, METHOD_RUN_STREAM, &run.failure);
+    PbRunInput start = PB_INIT(RunInput);
+
+    start.input_case = PB_RUN_INPUT_START;
+    start.start = run.request;
+    if (!call || !stream_send_pb(call, &start, &run.failure))
+        return;
+    run.call = call;
+    g_autoptr(fiber) input = fiber_spawn(send_input, NULL);
+    g_autoptr(fiber) signals = fiber_spawn(send_signal, NULL);
+    receive_events(&run.failure);
+}
+
+static bool end_by_signal(GError **err)
+{
+    PbRunEvent event = PB_INIT(RunEvent);
+    PbEnded ended = PB_INIT(Ended);
+
+    ended.exit_code = EXIT_SIGNAL(run.signal);
+    ended.reason = PB_END_REASON_SIGNAL;
+    ended.duration_ms = run.started_ms ? now_ms() - run.started_ms : 0;
+    event.event_case = PB_RUN_EVENT_ENDED;
+    event.ended = &ended;
+    return run.on_event(&event, run.arg, err);
+}
+
+bool attach_run(client *api, PbRunRequest *request, attach_event_fn on_event, void *arg,
+                GError **err)
+{
+    run.api = api;
+    run.request = request;
+    run.on_event = on_event;
+    run.arg = arg;
+    catch_signals();
+    run.relay = fiber_spawn(relay, NULL);
+    fiber_join(run.relay);
+    release_signals();
+
+    g_autoptr(GError) failure = g_steal_pointer(&run.failure);
+    if (!failure)
+        return true;
+    return run.signal ? end_by_signal(err) : fail_with(err, failure);
+}

@@ -1,0 +1,52 @@
+/* The tree of commands that dispatch, help and completion all read. */
+#pragma once
+
+#include "common/base/error.h"
+
+#define EXIT_PADDOCK 125
+#define EXIT_SIGNAL(number) (128 + (number))
+
+/* GLib would convert a STRING from the locale's encoding; a FILENAME stays as it was typed. */
+#define OPTION_TEXT(name, to, value, help)                                                         \
+    {                                                                                              \
+        name, 0, 0, G_OPTION_ARG_FILENAME, to, help, value                                         \
+    }
+#define OPTION_LIST(name, to, value, help)                                                         \
+    {                                                                                              \
+        name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, to, help, value                                   \
+    }
+#define OPTION_FLAG(name, to, help)                                                                \
+    {                                                                                              \
+        name, 0, 0, G_OPTION_ARG_NONE, to, help, NULL                                              \
+    }
+
+struct invocation {
+    char **argv;         /* as main received it */
+    const char *operand; /* NULL if there is none */
+    char **rest;         /* the words after "--", or NULL */
+    bool json;
+    int status; /* the exit status, if the command succeeds */
+};
+
+/* A group has `commands`, and its `run` is for when none of them is named. */
+struct command {
+    const char *name;
+    const char *summary;
+    const char *usage; /* what follows the name */
+    const char *example;
+    const GOptionEntry *options[4]; /* each ends with a row of zeros */
+    bool takes_operand;
+    bool takes_rest;
+    bool (*run)(struct invocation *call, GError **err);
+    const struct command *const *commands; /* ends with NULL */
+};
+
+extern const struct command paddock_command;
+
+/* NULL if the group has none of that name. */
+const struct command *command_find(const struct command *group, const char *name);
+
+/* Its own options, then those that every command takes. Ends with a row of zeros. */
+GOptionEntry *command_options(const struct command *command);
+
+bool command_dispatch(char **argv, int *status, GError **err);

@@ -1,0 +1,40 @@
+/* The table of commands. A new command, or group of them, is one row here. */
+#include "api/cli/command.h"
+#include "api/cli/print.h"
+
+extern const struct command run_command, create_command, list_command, inspect_command,
+    destroy_command, up_command, down_command, env_command, doctor_command, completion_command;
+
+static const struct command *const commands[] = {
+    &run_command,     &create_command,     &list_command, &inspect_command,
+    &destroy_command, &up_command,         &down_command, &env_command,
+    &doctor_command,  &completion_command, NULL,
+};
+
+static gboolean version;
+
+static const GOptionEntry options[] = {
+    OPTION_FLAG("version", &version, "Print the version"),
+    { 0 },
+};
+
+static bool show_version(struct invocation *call, GError **err)
+{
+    if (!version)
+        return fail(err, CODE_INVALID_ARGUMENT, "no command was given; see `paddock --help`");
+    if (call->json)
+        print_json(json_pack("{ss}", "version", PADDOCK_VERSION));
+    else
+        print_line("paddock %s", PADDOCK_VERSION);
+    return true;
+}
+
+const struct command paddock_command = {
+    .name = "paddock",
+    .summary = "Run untrusted code in virtual machines",
+    .usage = "COMMAND [OPTIONS]",
+    .example = "paddock run -- python3 -c 'print(6 * 7)'",
+    .options = { options },
+    .run = show_version,
+    .commands = commands,
+};

@@ -1,0 +1,175 @@
+/* run: one RunStream call. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "api/cli/attach.h"
+#include "api/cli/describe.h"
+#include "api/cli/sandbox_options.h"
+#include "api/cli/stdio.h"
+#include "api/cli/values.h"
+#include "common/run/collector.h"
+
+#define DEFAULT_TIMEOUT_SECONDS 60
+
+static struct {
+    char *cmd;
+    gboolean ephemeral;
+    char *timeout;
+    char **env;
+    char *workdir;
+} given;
+
+static const GOptionEntry options[] = {
+    OPTION_TEXT("cmd", &given.cmd, "LINE", "Run this line with /bin/sh"),
+    OPTION_FLAG("ephemeral", &given.ephemeral, "Use a fresh sandbox, and destroy it afterwards"),
+    OPTION_TEXT("timeout", &given.timeout, "SECONDS", "Kill the command after this; 0: never (60)"),
+    OPTION_LIST("env", &given.env, "NAME[=VALUE]", "Set a variable for this command"),
+    OPTION_TEXT("workdir", &given.workdir, "DIR", "Where this command starts (/workspace)"),
+    { 0 },
+};
+
+struct watch {
+    struct invocation *call;
+    const PbRunRequest *request;
+    collector *collected; /* with --json */
+};
+
+/* The server learns neither the machine's id nor the folder's name. */
+static char *session_here(GError **err)
+{
+    g_autofree char *folder = getcwd(NULL, 0);
+    g_autofree char *machine = NULL;
+
+    if (!folder) {
+        fail(err, CODE_FAILED_PRECONDITION,
+             "find the current folder: %s; move to another, or use --name or --ephemeral",
+             g_strerror(errno));
+        return NULL;
+    }
+    /* Containers often have no id. */
+    bool has_id = g_file_get_contents("/etc/machine-id", &machine, NULL, NULL) && *machine;
+    g_autofree char *place = g_strconcat(has_id ? machine : g_get_host_name(), folder, NULL);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, place, -1);
+}
+
+static bool read_command(const struct invocation *call, PbRunRequest *request, GError **err)
+{
+    request->cmd = given.cmd;
+    request->argv = call->rest;
+    request->n_argv = call->rest ? g_strv_length(call->rest) : 0;
+    if (given.cmd && request->n_argv)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "both --cmd and words after -- give a command; use one of them");
+    if (!request->n_argv && (!given.cmd || !*given.cmd))
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "there is no command to run; give --cmd 'LINE', or put its words after --");
+    request->workdir = given.workdir;
+    request->explain = explain_asked();
+    if (given.timeout)
+        request->timeout_case = PB_RUN_REQUEST_TIMEOUT_SECONDS;
+    return parse_seconds("--timeout", given.timeout, &request->timeout_seconds, err);
+}
+
+static bool read_sandbox(const struct invocation *call, PbRunRequest *request, GError **err)
+{
+    /* Taken for a name, the `ls` of `paddock run ls` would create a sandbox. */
+    if (call->operand && !g_str_has_prefix(call->operand, "sb-"))
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "\"%s\" is not a sandbox's id; put a command after --, and a name after --name",
+                    call->operand);
+    if (!read_target(call, &request->sandbox, err))
+        return false;
+    if (request->sandbox && given.ephemeral)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "--ephemeral makes a sandbox of its own, so it cannot go with --name or an id; "
+                    "use one of them");
+    return read_settings(request->settings, err);
+}
+
+static double timeout_of(const PbRunRequest *request)
+{
+    return request->timeout_case ? request->timeout_seconds : DEFAULT_TIMEOUT_SECONDS;
+}
+
+static void report_start(const struct watch *watch, const PbStarted *started)
+{
+    g_autoptr(table) rows = table_new();
+    double timeout = timeout_of(watch->request);
+
+    if (started->sandbox && !given.ephemeral && isatty(STDERR_FILENO))
+        say("%s sandbox %s%s", started->created ? "created" : "reused",
+            describe_target(started->sandbox), watch->request->sandbox ? "" : " for this folder");
+    if (!started->isolation || watch->collected)
+        return;
+    g_autofree char *limit = timeout > 0 ? g_strdup_printf("%g s", timeout) : g_strdup("none");
+    describe_isolation(rows, started->isolation);
+    table_add(rows, "Timeout:", limit, NULL);
+    table_show(rows, say_line);
+}
+
+static void report_end(const struct watch *watch, const PbEnded *ended)
+{
+    watch->call->status = ended->exit_code;
+    if (ended->reason == PB_END_REASON_TIMEOUT)
+        say("the command timed out after %g s; allow more with --timeout SECONDS, or 0 for no "
+            "limit",
+            timeout_of(watch->request));
+}
+
+static bool on_event(const PbRunEvent *event, void *arg, GError **err)
+{
+    const struct watch *watch = arg;
+
+    if (event->event_case == PB_RUN_EVENT_STARTED)
+        report_start(watch, event->started);
+    if (event->event_case == PB_RUN_EVENT_ENDED)
+        report_end(watch, event->ended);
+    if (watch->collected)
+        collector_add(watch->collected, event);
+    else if (event->event_case == PB_RUN_EVENT_OUTPUT)
+        return stdio_write(event->output->fd == 1 ? STDOUT_FILENO : STDERR_FILENO,
+                           event->output->data.data, event->output->data.len, err);
+    return true;
+}
+
+static bool send_request(struct invocation *call, PbRunRequest *request, GError **err)
+{
+    g_autoptr(collector) collected = call->json ? collector_new() : NULL;
+    g_autoptr(client) api = client_new(endpoint_find(err), err);
+
+    if (!api ||
+        !attach_run(api, request, on_event, &(struct watch){ call, request, collected }, err))
+        return false;
+    if (collected)
+        print_message(collector_response(collected));
+    return true;
+}
+
+static bool run(struct invocation *call, GError **err)
+{
+    PbRunRequest request = PB_INIT(RunRequest);
+    PbSettings settings = PB_INIT(Settings);
+    g_autoptr(GPtrArray) env = read_env(given.env, PB_TYPE(RunRequestEnvEntry), err);
+    g_autofree char *session = NULL;
+
+    request.settings = &settings;
+    if (!env || !read_sandbox(call, &request, err) || !read_command(call, &request, err))
+        return false;
+    if (!request.sandbox && !given.ephemeral && !(session = session_here(err)))
+        return false;
+    request.session = session;
+    request.env = (PbRunRequestEnvEntry **)env->pdata;
+    request.n_env = env->len;
+    return send_request(call, &request, err);
+}
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "Run a command in this folder's sandbox, a named one or a fresh one",
+    .usage = "[--name NAME | ID | --ephemeral] [OPTIONS] (--cmd 'LINE' | -- ARGV...)",
+    .example = "echo 'print(6 * 7)' | paddock run --name work -- python3",
+    .options = { name_options, options, settings_options, explain_options },
+    .takes_operand = true,
+    .takes_rest = true,
+    .run = run,
+};

@@ -1,0 +1,163 @@
+#include "api/cli/local/plan.h"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include "api/cli/local/home.h"
+#include "common/base/fd.h"
+#include "common/daemon/config.h"
+
+#define PLAN_FILE "plan"
+#define PLAN_VERSION 1
+#define PROBE_FILE "kvm-probe"
+#define DEFAULT_CACHE "/var/cache/paddock"
+#define DEFAULT_API_PORT 7233
+#define LOWEST_PORT 10000
+#define PORT_TRIES 1000
+
+static void use_cache_setting(plan *self)
+{
+    const char *set = g_getenv("PADDOCK_CACHE");
+
+    if (!set || !*set)
+        return;
+    g_free(self->cache);
+    self->cache = g_strdup(set);
+}
+
+plan *plan_new(void)
+{
+    plan *self = g_new0(plan, 1);
+
+    self->nodes = 1;
+    self->overcommit = 1;
+    self->accelerator = g_strdup("auto");
+    self->cache = g_strdup(DEFAULT_CACHE);
+    self->ports[PORT_API] = home_is_default() ? DEFAULT_API_PORT : 0;
+    use_cache_setting(self);
+    return self;
+}
+
+plan *plan_load(GError **err)
+{
+    if (!g_file_test(PLAN_FILE, G_FILE_TEST_EXISTS))
+        return plan_new();
+    g_autoptr(plan) self = g_new0(plan, 1);
+    g_autofree char *path = home_path(PLAN_FILE);
+    g_auto(GStrv) ports = NULL;
+    uint64_t version = 0;
+    const struct setting settings[] = {
+        { "version", SETTING_COUNT, &version, true },
+        { "nodes", SETTING_COUNT, &self->nodes, true },
+        { "overcommit", SETTING_NUMBER, &self->overcommit, true },
+        { "memory_mib", SETTING_COUNT, &self->memory_mib, true },
+        { "accelerator", SETTING_TEXT, &self->accelerator, true },
+        { "pool", SETTING_TEXT, &self->pool },
+        { "cache", SETTING_TEXT, &self->cache, true },
+        { "owner", SETTING_COUNT, &self->owner, true },
+        { "ports", SETTING_LIST, &ports, true },
+        { 0 },
+    };
+
+    if (!config_read(PLAN_FILE, "plan", settings, err) ||
+        !home_check_version(path, version, PLAN_VERSION, err))
+        return NULL;
+    self->nodes = CLAMP(self->nodes, 1, NODES_MAX);
+    for (size_t i = 0; i < PORT_COUNT && ports[i]; i++)
+        self->ports[i] = g_ascii_strtoull(ports[i], NULL, 10);
+    use_cache_setting(self);
+    return g_steal_pointer(&self);
+}
+
+bool plan_save(const plan *self, GError **err)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    g_autoptr(GString) ports = g_string_new(NULL);
+
+    for (size_t i = 0; i < PORT_COUNT && self->ports[i]; i++)
+        g_string_append_printf(ports, "%s%u", i ? " " : "", self->ports[i]);
+    g_key_file_set_uint64(file, "plan", "version", PLAN_VERSION);
+    g_key_file_set_uint64(file, "plan", "nodes", self->nodes);
+    g_key_file_set_double(file, "plan", "overcommit", self->overcommit);
+    g_key_file_set_uint64(file, "plan", "memory_mib", self->memory_mib);
+    g_key_file_set_string(file, "plan", "accelerator", self->accelerator);
+    if (self->pool)
+        g_key_file_set_string(file, "plan", "pool", self->pool);
+    g_key_file_set_string(file, "plan", "cache", self->cache);
+    g_key_file_set_uint64(file, "plan", "owner", self->owner);
+    g_key_file_set_string(file, "plan", "ports", ports->str);
+    g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
+    return home_write(PLAN_FILE, text, 0644, err);
+}
+
+void plan_free(plan *self)
+{
+    g_free(self->accelerator);
+    g_free(self->pool);
+    g_free(self->cache);
+    g_free(self);
+}
+
+static bool is_free(uint16_t port)
+{
+    struct sockaddr_in address = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) } };
+    scoped_fd int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+    /* As the programs bind, so that connections that linger do not count. */
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
+    return bind(fd, (struct sockaddr *)&address, sizeof address) == 0;
+}
+
+static bool is_planned(const plan *self, uint16_t port)
+{
+    for (size_t i = 0; i < PORT_COUNT; i++)
+        if (self->ports[i] == port)
+            return true;
+    return false;
+}
+
+bool plan_choose_port(plan *self, unsigned port, GError **err)
+{
+    g_autofree char *range = NULL;
+    char *rest;
+
+    if (self->ports[port] && is_free(self->ports[port]))
+        return true;
+    /* Any outgoing connection may take a port in this range while its program is down. */
+    if (!g_file_get_contents("/proc/sys/net/ipv4/ip_local_port_range", &range, NULL, err))
+        return false;
+    uint64_t first = g_ascii_strtoull(range, &rest, 10);
+    uint64_t last = g_ascii_strtoull(rest, NULL, 10);
+    for (int tries = 0; tries < PORT_TRIES; tries++) {
+        uint16_t candidate = g_random_int_range(LOWEST_PORT, UINT16_MAX + 1);
+        /* A host may have given the whole span to that range. */
+        bool avoid = candidate >= first && candidate <= last && tries < PORT_TRIES / 2;
+
+        if (!avoid && !is_planned(self, candidate) && is_free(candidate)) {
+            self->ports[port] = candidate;
+            return true;
+        }
+    }
+    return fail(err, CODE_RESOURCE_EXHAUSTED,
+                "no port of 127.0.0.1 is free; check that the loopback interface is up");
+}
+
+bool plan_kvm_was_tried(const plan *self)
+{
+    g_autofree char *path = g_build_filename(self->cache, PROBE_FILE, NULL);
+
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+char *plan_emulation_reason(const plan *self)
+{
+    g_autoptr(GKeyFile) probe = g_key_file_new();
+    g_autofree char *path = g_build_filename(self->cache, PROBE_FILE, NULL);
+
+    if (g_str_equal(self->accelerator, "emulation"))
+        return g_strdup("--accelerator emulation was given");
+    if (!g_key_file_load_from_file(probe, path, G_KEY_FILE_NONE, NULL) ||
+        g_key_file_get_boolean(probe, "probe", "works", NULL))
+        return NULL;
+    return g_key_file_get_string(probe, "probe", "reason", NULL);
+}

@@ -1,0 +1,187 @@
+/* up: makes what is missing of a local cluster, and starts what is not running. */
+#include <unistd.h>
+
+#include "api/cli/client.h"
+#include "api/cli/command.h"
+#include "api/cli/describe.h"
+#include "api/cli/local/configs.h"
+#include "api/cli/local/home.h"
+#include "api/cli/local/programs.h"
+#include "api/cli/local/secrets.h"
+#include "api/cli/values.h"
+
+#define POOL_MAX 1000
+
+static struct {
+    char *nodes;
+    char *overcommit;
+    char *memory;
+    char *accelerator;
+    char *pool;
+} given;
+
+static const GOptionEntry options[] = {
+    OPTION_TEXT("nodes", &given.nodes, "N", "How many nodes share this host (1)"),
+    OPTION_TEXT("memory", &given.memory, "SIZE",
+                "What they may hand out in all (7/8 of the host's)"),
+    OPTION_TEXT("overcommit", &given.overcommit, "RATIO",
+                "Promise this many times that memory (1)"),
+    OPTION_TEXT("accelerator", &given.accelerator, "KIND", "kvm, emulation or auto (auto)"),
+    OPTION_TEXT("pool", &given.pool, "N", "The least number of warm guests on each node"),
+    { 0 },
+};
+
+static void replace(char **kept, const char *text)
+{
+    if (!text)
+        return;
+    g_free(*kept);
+    *kept = g_strdup(text);
+}
+
+/* What is not given keeps its value. */
+static bool apply_options(plan *wanted, GError **err)
+{
+    static const char *const accelerators[] = { "auto", "kvm", "emulation", NULL };
+    const char *invoker = g_getenv("SUDO_UID");
+    uint32_t memory_mib = wanted->memory_mib;
+    uint64_t pool;
+
+    if (given.accelerator && !g_strv_contains(accelerators, given.accelerator))
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "--accelerator: \"%s\" is unknown; write auto, kvm or emulation",
+                    given.accelerator);
+    if (!g_path_is_absolute(wanted->cache) || !g_utf8_validate(wanted->cache, -1, NULL))
+        return fail(err, CODE_INVALID_ARGUMENT, "PADDOCK_CACHE must be an absolute path, in UTF-8");
+    if (!parse_count("--nodes", given.nodes, 1, NODES_MAX, &wanted->nodes, err) ||
+        !parse_size("--memory", given.memory, &memory_mib, err) ||
+        !parse_positive("--overcommit", given.overcommit, &wanted->overcommit, err) ||
+        !parse_count("--pool", given.pool, 0, POOL_MAX, &pool, err) ||
+        !parse_count("SUDO_UID", invoker, 0, UINT32_MAX - 1, &wanted->owner, err))
+        return false;
+    wanted->memory_mib = memory_mib;
+    replace(&wanted->accelerator, given.accelerator);
+    replace(&wanted->pool, given.pool);
+    return true;
+}
+
+static void send_output_to_stderr(void *unused)
+{
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    (void)signal(SIGPIPE, SIG_DFL);
+}
+
+static bool ensure_images(const plan *wanted, GError **err)
+{
+    g_autofree char *tool = home_program("paddock-image");
+    char *argv[] = { tool, "ensure", wanted->cache, "base", NULL };
+    int status;
+
+    if (!g_spawn_sync(NULL, argv, NULL, 0, send_output_to_stderr, NULL, NULL, NULL, &status, err))
+        return false;
+    return status == 0 || fail(err, CODE_FAILED_PRECONDITION,
+                               "the base template was not built; mend what is reported above");
+}
+
+static bool retire_spare_nodes(const plan *wanted, unsigned count_before, GError **err)
+{
+    for (unsigned node = program_count(wanted); node < PROGRAM_COUNT; node++) {
+        if (node < count_before)
+            say("stopping %s; its sandboxes keep their files, and return with --nodes %u",
+                program_name(node), node - PROGRAM_FIRST_NODE + 1);
+        if (!program_retire(node, err))
+            return false;
+    }
+    return true;
+}
+
+/* Those from `first` and before `end` start side by side. */
+static bool start_stage(unsigned first, unsigned end, GError **err)
+{
+    g_autoptr(GPtrArray) launches = g_ptr_array_new_with_free_func((GDestroyNotify)launch_free);
+
+    for (unsigned program = first; program < end; program++) {
+        if (process_find(program_name(program)))
+            continue;
+        say("starting %s", program_name(program));
+        launch *started = program_start(program, err);
+        if (!started)
+            return false;
+        g_ptr_array_add(launches, started);
+    }
+    for (unsigned i = 0; i < launches->len; i++)
+        if (!launch_await_ready(launches->pdata[i], err))
+            return false;
+    return true;
+}
+
+static bool start_programs(const plan *wanted, const char *key, GError **err)
+{
+    for (unsigned program = program_count(wanted); program-- > 0;)
+        if (!program_configure(program, wanted, key, err))
+            return false;
+    return start_stage(PROGRAM_ETCD, PROGRAM_SCHEDULER, err) &&
+           start_stage(PROGRAM_SCHEDULER, PROGRAM_API, err) &&
+           start_stage(PROGRAM_API, program_count(wanted), err);
+}
+
+static bool admit_owner(const plan *wanted, const char *url, const char *key, GError **err)
+{
+    g_autofree char *text = endpoint_format(url, key);
+
+    if (!home_publish_client(text, wanted->owner, err))
+        return false;
+    g_autoptr(client) api = client_new(endpoint_local(err), err);
+    return api && client_check(api, err);
+}
+
+static void report(const struct invocation *call, const plan *wanted, const char *url)
+{
+    g_autofree char *emulated = plan_emulation_reason(wanted);
+
+    if (emulated)
+        say("guests are emulated (%s); " EMULATION_WARNING, emulated);
+    if (!call->json) {
+        print_line("Paddock is up at %s", url);
+        return;
+    }
+    json_t *pids = json_object();
+    for (unsigned program = 0; program < program_count(wanted); program++)
+        json_object_set_new(pids, program_name(program),
+                            json_integer(process_find(program_name(program))));
+    print_json(json_pack("{ss ss si ss so}", "url", url, "home", home_folder(), "nodes",
+                         (int)wanted->nodes, "accelerator", emulated ? "emulation" : "kvm", "pids",
+                         pids));
+}
+
+static bool up(struct invocation *call, GError **err)
+{
+    /* A mistake in the options is reported before sudo asks for a password. */
+    g_autoptr(plan) trial = plan_new();
+
+    if (!apply_options(trial, err) || !home_become_root(call->argv, err) || !home_lock(err))
+        return false;
+    g_autoptr(plan) wanted = plan_load(err);
+    if (!wanted)
+        return false;
+    unsigned count_before = program_count(wanted);
+    if (!apply_options(wanted, err) || !ensure_images(wanted, err) ||
+        !retire_spare_nodes(wanted, count_before, err) || !programs_choose_ports(wanted, err) ||
+        !plan_save(wanted, err) || !secrets_ensure_identities(wanted, err))
+        return false;
+    g_autofree char *key = secrets_ensure_key(err);
+    g_autofree char *url = loopback_address("http", wanted->ports[PORT_API]);
+    if (!key || !start_programs(wanted, key, err) || !admit_owner(wanted, url, key, err))
+        return false;
+    report(call, wanted, url);
+    return true;
+}
+
+const struct command up_command = {
+    .name = "up",
+    .summary = "Start a cluster on this machine, or whatever part of it is not running",
+    .usage = "[OPTIONS]",
+    .example = "sudo paddock up --nodes 2 --memory 8G",
+    .options = { options },
+    .run = up,
+};
