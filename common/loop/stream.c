@@ -130,16 +130,16 @@ static void pump_requests(void *arg)
     stream_end(pump->onward, NULL);
 }
 
-static bool pump_replies(struct pump *pump, stream_check_fn check, void *arg, GError **err)
+bool stream_relay(stream *served, stream *onward, stream_check_fn check, void *arg, GError **err)
 {
     for (;;) {
         g_autoptr(GBytes) reply = NULL;
 
-        if (!stream_recv(pump->onward, &reply, err))
+        if (!stream_recv(onward, &reply, err))
             return false;
         if (!reply)
             return true;
-        if ((check && !check(reply, arg, err)) || !stream_send(pump->served, reply, err))
+        if ((check && !check(reply, arg, err)) || !stream_send(served, reply, err))
             return false;
     }
 }
@@ -148,7 +148,7 @@ bool stream_pump(stream *served, stream *onward, stream_check_fn check, void *ar
 {
     struct pump pump = { served, onward };
     fiber *requests = fiber_spawn(pump_requests, &pump);
-    bool ok = pump_replies(&pump, check, arg, err);
+    bool ok = stream_relay(served, onward, check, arg, err);
 
     fiber_stop(requests);
     g_clear_error(&pump.failure);

@@ -45,6 +45,9 @@ typedef bool (*stream_check_fn)(GBytes *reply, void *arg, GError **err);
  */
 bool stream_pump(stream *served, stream *onward, stream_check_fn check, void *arg, GError **err);
 
+/* The half of that which brings replies back, for an onward call whose requests have ended. */
+bool stream_relay(stream *served, stream *onward, stream_check_fn check, void *arg, GError **err);
+
 /* The rest is for transports, which embed a struct stream. None of it waits. */
 
 struct stream_ops {
