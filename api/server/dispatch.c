@@ -1,0 +1,121 @@
+#include "api/server/dispatch.h"
+
+#include "api/server/directory.h"
+#include "api/server/handlers.h"
+#include "api/server/nodes.h"
+#include "api/server/scheduler.h"
+#include "common/daemon/log.h"
+
+#define FIRST_MESSAGE_MS 120000
+
+#define DEFINE_UNARY(id, name, Request, Response)                                                  \
+    static GBytes *call_##name(const PbCaller *caller, GBytes *bytes, GError **err)                \
+    {                                                                                              \
+        g_autoptr(Pb##Request) request = pb_unpack(PB_TYPE(Request), bytes, err);                  \
+        return request ? handle_##name(caller, request, err) : NULL;                               \
+    }
+#define DEFINE_STREAM(id, name, Request, Response)                                                 \
+    static bool call_##name(const PbCaller *caller, GBytes *bytes, stream *client, GError **err)   \
+    {                                                                                              \
+        g_autoptr(Pb##Request) first = pb_unpack(PB_TYPE(Request), bytes, err);                    \
+        return first && handle_##name(caller, first, client, err);                                 \
+    }
+API_METHODS(DEFINE_UNARY, DEFINE_STREAM)
+
+#define UNARY_ROW(id, name, Request, Response) [id] = { .unary = call_##name },
+#define STREAM_ROW(id, name, Request, Response) [id] = { .streaming = call_##name },
+static const struct {
+    GBytes *(*unary)(const PbCaller *caller, GBytes *request, GError **err);
+    bool (*streaming)(const PbCaller *caller, GBytes *first, stream *client, GError **err);
+} handlers[METHOD_COUNT] = { API_METHODS(UNARY_ROW, STREAM_ROW) };
+
+static bool authorise(const PbCaller *caller, const struct method *method, GError **err)
+{
+    if (!method->public)
+        return fail(err, CODE_UNIMPLEMENTED, "%s is not part of the public API", method->path);
+    if (caller->role >= method->role)
+        return true;
+    g_autofree char *held = pb_enum_word(PB_TYPE(Role), caller->role);
+    g_autofree char *needed = pb_enum_word(PB_TYPE(Role), method->role);
+    return fail(err, CODE_PERMISSION_DENIED, "this key's role is %s; %s needs a key with role %s",
+                held, method->path, needed);
+}
+
+static GBytes *receive_first(const struct rpc_call *call, GError **err)
+{
+    g_auto(fiber_scope) limit = fiber_limit(FIRST_MESSAGE_MS);
+    GBytes *first = NULL;
+
+    if (stream_recv(call->stream, &first, err) && !first)
+        fail(err, CODE_INVALID_ARGUMENT, "the call ended without a %s",
+             call->method->request->name);
+    if (error_code(*err) == CODE_DEADLINE_EXCEEDED)
+        fail_within(err, "waiting for the request: ");
+    return first;
+}
+
+static bool forward_to_node(const struct rpc_call *call, const PbCaller *caller, GBytes *first,
+                            GError **err)
+{
+    const struct method *method = call->method;
+    void *request = pb_unpack(method->request, first, err);
+    PbAcquireRequest target = PB_INIT(AcquireRequest);
+    g_auto(node_call) onward = { 0 };
+
+    if (!request)
+        return false;
+    /* The generator has checked that the first field is `sandbox`. */
+    g_autofree char *sandbox =
+        g_strdup(G_STRUCT_MEMBER(char *, request, method->request->fields[0].offset));
+    pb_free(request);
+    if (!*sandbox)
+        return fail(err, CODE_INVALID_ARGUMENT, "sandbox: give an id or a name");
+    target.sandbox = sandbox;
+    const struct node_request opening = { caller, &target, method->id, first,
+                                          method->client_streams };
+    if (!node_call_open(&onward, &opening, err) ||
+        !stream_send(call->stream, onward.first_reply, err))
+        return false;
+    return (opening.more ? stream_pump(call->stream, onward.stream, NULL, NULL, err)
+                         : stream_relay(call->stream, onward.stream, NULL, NULL, err)) ||
+           node_call_explain(&onward, err);
+}
+
+static bool route(const struct rpc_call *call, const PbCaller *caller, GBytes *first, GError **err)
+{
+    const struct method *method = call->method;
+
+    if (method->route == PB_ROUTE_NODE || method->route == PB_ROUTE_GUEST)
+        return forward_to_node(call, caller, first, err);
+    if (handlers[method->id].streaming)
+        return handlers[method->id].streaming(caller, first, call->stream, err);
+    g_autoptr(GBytes) reply =
+        method->route == PB_ROUTE_SCHEDULER
+            ? scheduler_call(method->id, caller, first, method->idempotent, err)
+            : handlers[method->id].unary(caller, first, err);
+    return reply && stream_send(call->stream, reply, err);
+}
+
+bool dispatch_public(struct rpc_call *call, void *arg, GError **err)
+{
+    g_autoptr(PbCaller) caller =
+        directory_authenticate(rpc_call_header(call, "authorization"), err);
+
+    if (!caller || !authorise(caller, call->method, err))
+        return false;
+    g_autoptr(GBytes) first = receive_first(call, err);
+    if (first && route(call, caller, first, err))
+        return true;
+    /* The other codes are the caller's own business. */
+    if (error_code(*err) == CODE_INTERNAL || error_code(*err) == CODE_UNAVAILABLE)
+        log_warning("%s for %s: %s", call->method->path, caller->tenant, (*err)->message);
+    return false;
+}
+
+GBytes *dispatch_link(const struct method *method, GBytes *request, void *arg, GError **err)
+{
+    if (!method->public && handlers[method->id].unary)
+        return handlers[method->id].unary(NULL, request, err);
+    fail(err, CODE_UNIMPLEMENTED, "an API server does not serve %s on its link", method->path);
+    return NULL;
+}

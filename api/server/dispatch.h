@@ -1,0 +1,10 @@
+/* Sends each call where the method table says. */
+#pragma once
+
+#include "common/rpc/server.h"
+
+/* Serves a tenant's call, for rpc_server_config. */
+bool dispatch_public(struct rpc_call *call, void *arg, GError **err);
+
+/* Serves the scheduler's call, for uplink_config. */
+GBytes *dispatch_link(const struct method *method, GBytes *request, void *arg, GError **err);

@@ -1,0 +1,94 @@
+#include "api/server/nodes.h"
+
+#include <inttypes.h>
+
+#include "api/server/directory.h"
+
+static struct {
+    const identity *self;
+    GHashTable *clients; /* by name and address, since an old route may name an old address */
+} nodes;
+
+void nodes_init(const identity *self)
+{
+    nodes.self = self;
+    nodes.clients = g_hash_table_new(g_str_hash, g_str_equal);
+}
+
+static rpc_client *client_of(const PbAcquireResponse *route, GError **err)
+{
+    g_autofree char *key = g_strconcat(route->sandbox->node, " ", route->node_address, NULL);
+    rpc_client *client = g_hash_table_lookup(nodes.clients, key);
+
+    if (client)
+        return client;
+    g_autofree char *url = g_strconcat("https://", route->node_address, NULL);
+    g_autofree char *name = g_strconcat(route->sandbox->node, NODE_IDENTITY_SUFFIX, NULL);
+    client = rpc_client_new(&(struct rpc_client_config){ url, nodes.self, name }, err);
+    if (client)
+        g_hash_table_insert(nodes.clients, g_steal_pointer(&key), client);
+    return client;
+}
+
+void node_call_clear(node_call *self)
+{
+    pb_free(self->route);
+    stream_close(self->stream);
+    g_bytes_unref(self->first_reply);
+    *self = (node_call){ 0 };
+}
+
+bool node_call_explain(const node_call *self, GError **err)
+{
+    if (error_code(*err) != CODE_UNAVAILABLE || (self->stream && !rpc_was_cut_off(self->stream)))
+        return false;
+    const PbSandbox *sandbox = self->route->sandbox;
+    g_autoptr(GError) cause = g_steal_pointer(err);
+    return fail(
+        err, CODE_UNAVAILABLE, "node %s %s (%s); %stry again when the node is back", sandbox->node,
+        self->stream ? "went away during the call" : "cannot be reached", cause->message,
+        sandbox->kind == PB_SANDBOX_KIND_EPHEMERAL ? "" : "the sandbox's files are safe, so ");
+}
+
+static bool begin(node_call *self, const struct node_request *request, GError **err)
+{
+    g_autofree char *epoch = g_strdup_printf("%" PRIu64, self->route->epoch);
+    const char *const headers[] = {
+        HEADER_TENANT,  request->caller->tenant,
+        HEADER_SANDBOX, self->route->sandbox->id,
+        HEADER_EPOCH,   epoch,
+        NULL,
+    };
+    rpc_client *client = client_of(self->route, err);
+
+    self->stream = client ? rpc_open(client, request->method, headers, err) : NULL;
+    if (!self->stream || !stream_send(self->stream, request->first, err))
+        return false;
+    if (!request->more)
+        stream_end(self->stream, NULL);
+    return stream_recv(self->stream, &self->first_reply, err) &&
+           (self->first_reply || fail(err, CODE_INTERNAL, "node %s ended the call without a reply",
+                                      self->route->sandbox->node));
+}
+
+bool node_call_open(node_call *self, const struct node_request *request, GError **err)
+{
+    for (bool last = false;; last = true) {
+        bool remembered;
+
+        self->route = directory_acquire(request->caller, request->target, &remembered, err);
+        if (!self->route)
+            return false;
+        if (begin(self, request, err))
+            return true;
+        /* A node that is not where it was may have come back elsewhere. */
+        bool moved = remembered && !self->stream && error_code(*err) == CODE_UNAVAILABLE;
+        bool stale = moved || error_code(*err) == CODE_NOT_FOUND;
+        if (stale)
+            directory_forget_sandbox(self->route->sandbox->id);
+        if (!stale || last)
+            return node_call_explain(self, err);
+        g_clear_error(err);
+        node_call_clear(self);
+    }
+}

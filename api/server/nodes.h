@@ -1,0 +1,34 @@
+/* Calls to the node that holds a sandbox, over mutual TLS. */
+#pragma once
+
+#include "common/rpc/client.h"
+
+/* self must last as long as the process. */
+void nodes_init(const identity *self);
+
+/* Zero it first. */
+typedef struct {
+    PbAcquireResponse *route;
+    stream *stream;
+    GBytes *first_reply;
+} node_call;
+
+void node_call_clear(node_call *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(node_call, node_call_clear)
+
+struct node_request {
+    const PbCaller *caller;
+    const PbAcquireRequest *target;
+    enum method_id method;
+    GBytes *first;
+    bool more; /* other messages will follow the first, once it is answered */
+};
+
+/*
+ * Finds the sandbox, sends its node the first message and waits for the first reply. If the route
+ * proves stale before anything has run, it is acquired once more.
+ */
+bool node_call_open(node_call *self, const struct node_request *request, GError **err);
+
+/* For a failure later on: if the node was lost, says which, and what that means. Always false. */
+bool node_call_explain(const node_call *self, GError **err);
