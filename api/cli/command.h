@@ -7,18 +7,12 @@
 #define EXIT_SIGNAL(number) (128 + (number))
 
 /* GLib would convert a STRING from the locale's encoding; a FILENAME stays as it was typed. */
-#define OPTION_TEXT(name, to, value, help)                                                         \
-    {                                                                                              \
-        name, 0, 0, G_OPTION_ARG_FILENAME, to, help, value                                         \
-    }
-#define OPTION_LIST(name, to, value, help)                                                         \
-    {                                                                                              \
-        name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, to, help, value                                   \
-    }
-#define OPTION_FLAG(name, to, help)                                                                \
-    {                                                                                              \
-        name, 0, 0, G_OPTION_ARG_NONE, to, help, NULL                                              \
-    }
+/* clang-format off */
+#define OPTION_TEXT(name, to, value, help) { name, 0, 0, G_OPTION_ARG_FILENAME, to, help, value }
+#define OPTION_LIST(name, to, value, help) \
+    { name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, to, help, value }
+#define OPTION_FLAG(name, to, help) { name, 0, 0, G_OPTION_ARG_NONE, to, help, NULL }
+/* clang-format on */
 
 struct invocation {
     char **argv;         /* as main received it */
