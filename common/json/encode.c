@@ -55,12 +55,14 @@ static json_t *encode_timestamp(const PbTimestamp *time)
 
     if (!date || fraction < 0 || fraction > 999999999)
         return json_null();
-    g_autofree char *whole = g_date_time_format(date, "%04Y-%m-%dT%H:%M:%S");
+    g_autofree char *rest = g_date_time_format(date, "%m-%dT%H:%M:%S");
+    /* GLib does not pad the year. */
+    int year = g_date_time_get_year(date);
     if (fraction == 0)
-        return json_sprintf("%sZ", whole);
+        return json_sprintf("%04d-%sZ", year, rest);
     for (; fraction % 1000 == 0; digits -= 3)
         fraction /= 1000;
-    return json_sprintf("%s.%0*dZ", whole, digits, fraction);
+    return json_sprintf("%04d-%s.%0*dZ", year, rest, digits, fraction);
 }
 
 static json_t *encode_value(const pb_field *field, const void *value, enum json_style style)

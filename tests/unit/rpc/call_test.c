@@ -245,7 +245,6 @@ static void bad_addresses_and_headers_are_explained(void **state)
     assert_error(&error, CODE_INVALID_ARGUMENT, "control character");
 }
 
-#define PLAIN(test) cmocka_unit_test_setup_teardown(test, set_up_plain, tear_down)
 #define TLS(test) cmocka_unit_test_setup_teardown(test, set_up_tls, tear_down)
 #define BOTH(test) PLAIN(test), TLS(test)
 

@@ -1,5 +1,7 @@
 #include "tests/unit/rpc/fixture.h"
 
+#include <string.h>
+
 #define PATIENCE_MS 30000
 
 struct fixture fixture;
@@ -29,6 +31,13 @@ rpc_client *new_client(const identity *self, const char *server_name)
     g_autofree char *url = g_strconcat(self ? "https://" : "http://", fixture.address, NULL);
 
     return rpc_client_new(&(struct rpc_client_config){ url, self, server_name }, NULL);
+}
+
+sock *dial(void)
+{
+    int port = (int)g_ascii_strtoll(strchr(fixture.address, ':') + 1, NULL, 10);
+
+    return sock_dial("127.0.0.1", port, NULL, NULL, NULL);
 }
 
 int set_up_plain(void **state)

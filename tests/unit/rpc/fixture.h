@@ -3,6 +3,7 @@
 
 #include "tests/unit/support.h"
 
+#include "common/http/sock.h"
 #include "common/rpc/client.h"
 #include "common/rpc/server.h"
 
@@ -27,9 +28,13 @@ extern struct fixture fixture;
 int set_up_plain(void **state);
 int set_up_tls(void **state);
 int tear_down(void **state);
+#define PLAIN(test) cmocka_unit_test_setup_teardown(test, set_up_plain, tear_down)
 
 void start_server(const char *listen);
 rpc_client *new_client(const identity *self, const char *server_name);
+
+/* A bare connection to the server. */
+sock *dial(void);
 
 /* Waits until a counter has reached a value, or has stopped growing. */
 void await_count(const unsigned *counter, unsigned value);
