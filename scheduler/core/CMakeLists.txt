@@ -1,0 +1,2 @@
+paddock_library(core *.c)
+target_link_libraries(core PUBLIC base m)

@@ -1,0 +1,79 @@
+/*
+ * Every decision that the scheduler makes: events in, actions out. It does no I/O and reads no
+ * clock, so a whole cluster's history can be replayed from a seed.
+ *
+ * A core is loaded with records, kept current while it stands by, and leads at most once.
+ */
+#pragma once
+
+#include "common/base/method.h"
+
+typedef struct core core;
+
+core *core_new(void (*random_bytes)(void *out, size_t size));
+void core_free(core *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(core, core_free)
+
+/* Before leading: takes in a stored record, or with NULL its deletion. */
+bool core_load(core *self, const char *key, GBytes *value, GError **err);
+
+/* NULL until the cluster is founded. */
+const char *core_cluster_id(const core *self);
+
+/* Before leading: makes a new cluster's records, as writes to be committed together. */
+bool core_found(core *self, const char *tenant, const char *key_hash, GError **err);
+
+enum event_kind {
+    EVENT_LEAD,
+    EVENT_TICK, /* several times a second */
+    EVENT_JOINED,
+    EVENT_LEFT, /* comes before the failures of the calls that were made on the link */
+    EVENT_CALL,
+    EVENT_ANSWER,    /* exactly one for each ACTION_CALL that has an id */
+    EVENT_COMMITTED, /* also ends a stall */
+    EVENT_STALLED,   /* writes are late. They are still being tried, and may yet be committed */
+};
+
+/* All that it points to is borrowed. */
+struct event {
+    enum event_kind kind;
+    int64_t now_ms;              /* monotonic */
+    int64_t wall_us;             /* since 1970 */
+    uint64_t term;               /* LEAD */
+    size_t writes;               /* COMMITTED: how many more, in the order asked for */
+    uint32_t link;               /* JOINED, LEFT, CALL; never 0 and never used again */
+    const char *node;            /* JOINED: its proved name, or NULL for an API server */
+    uint64_t id;                 /* CALL, ANSWER */
+    const struct method *method; /* CALL, with the next three; one that this peer may call */
+    const PbCaller *caller;
+    const char *request_id;
+    GBytes *body;
+    const GError *error; /* STALLED; ANSWER, if the call failed */
+};
+
+void core_step(core *self, const struct event *event);
+
+enum action_kind {
+    ACTION_ANSWER, /* link, id, and body or error */
+    ACTION_CALL,   /* link, method, body, timeout_ms, text as request id; id 0 needs no answer */
+    ACTION_WRITE,  /* text as key, and body, or none to delete; no key only proves that we lead */
+    ACTION_DROP,   /* link */
+    ACTION_LOG,    /* text */
+};
+
+typedef struct action {
+    enum action_kind kind;
+    uint32_t link;
+    uint64_t id;
+    enum method_id method;
+    int64_t timeout_ms;
+    char *text;
+    GBytes *body;
+    GError *error;
+} action;
+
+/* The oldest action not yet taken, or NULL. They are to be carried out in this order. */
+action *core_next_action(core *self);
+
+void action_free(action *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(action, action_free)

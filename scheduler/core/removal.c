@@ -1,0 +1,110 @@
+#include "scheduler/core/removal.h"
+
+/* It may have to wait for the sandbox's Place. */
+#define REMOVE_TIMEOUT_MS 600000
+#define RETRY_MS 5000
+
+struct removal {
+    uint64_t call_id;
+    struct node *node;
+    uint32_t link;
+    char *id;
+    uint64_t epoch;
+    GQueue destroyers;
+    int64_t retry_ms;
+};
+
+static struct removal *removal_new(struct node *node, const char *id, uint64_t epoch)
+{
+    struct removal *self = g_new(struct removal, 1);
+
+    *self = (struct removal){
+        .node = node, .link = node->link ? node->link->id : 0, .id = g_strdup(id), .epoch = epoch
+    };
+    return self;
+}
+
+void removal_free(void *removal)
+{
+    struct removal *self = removal;
+
+    g_queue_clear_full(&self->destroyers, call_unref);
+    g_free(self->id);
+    g_free(self);
+}
+
+static bool is_linked(const struct removal *self)
+{
+    return self->node->link && self->node->link->id == self->link;
+}
+
+static void finish(core *c, struct removal *self)
+{
+    PbDestroySandboxResponse reply = PB_INIT(DestroySandboxResponse);
+
+    reply.id = self->id;
+    for (const GList *each = self->destroyers.head; each; each = each->next)
+        call_reply(c, each->data, &reply);
+    removal_free(self);
+}
+
+static void send_remove(core *c, void *removal)
+{
+    struct removal *self = removal;
+    const call *cause = g_queue_peek_head(&self->destroyers);
+    PbRemoveRequest request = PB_INIT(RemoveRequest);
+
+    if (!is_linked(self)) {
+        finish(c, self);
+        return;
+    }
+    request.id = self->id;
+    request.epoch = self->epoch;
+    self->call_id = ask_node(c, self->node, METHOD_REMOVE, &request, cause ? cause->request_id : "",
+                             REMOVE_TIMEOUT_MS);
+    g_hash_table_add(c->removals, self);
+}
+
+void removal_start(core *c, struct node *node, const char *id, uint64_t epoch, GQueue *destroyers)
+{
+    struct removal *self = removal_new(node, id, epoch);
+
+    self->destroyers = *destroyers;
+    g_queue_init(destroyers);
+    send_remove(c, self);
+}
+
+void removal_of_stray(core *c, struct node *node, const PbHeld *held)
+{
+    struct removal *self = removal_new(node, held->id, held->epoch);
+
+    write_record(c, NULL, NULL, (struct write){ send_remove, self, removal_free });
+}
+
+void removal_answered(core *c, uint64_t call_id, const GError *error)
+{
+    struct removal *self;
+    g_autoptr(GError) failure = NULL;
+
+    if (!g_hash_table_steal_extended(c->removals, &call_id, (void **)&self, NULL))
+        return;
+    if (!error || !is_linked(self)) {
+        finish(c, self);
+        return;
+    }
+    fail(&failure, error_code(error),
+         "sandbox %s is deleted, but node %s has not yet removed it and will be asked again: %s",
+         self->id, self->node->name, error->message);
+    note(c, "%s", failure->message);
+    calls_fail(c, &self->destroyers, failure);
+    self->retry_ms = c->now_ms + RETRY_MS;
+    g_queue_push_tail(&c->failed_removals, self);
+}
+
+void removal_tick(core *c)
+{
+    const struct removal *next;
+
+    while ((next = g_queue_peek_head(&c->failed_removals)) && next->retry_ms <= c->now_ms)
+        send_remove(c, g_queue_pop_head(&c->failed_removals));
+}

@@ -1,0 +1,224 @@
+#include "scheduler/etcd/writer.h"
+
+#include "common/daemon/log.h"
+#include "scheduler/etcd/keys.h"
+
+/*
+ * etcd allows 128 operations in a list, less the length of the list that it is nested in, and
+ * 1.5 MiB in all.
+ */
+#define GROUP_WRITES 100
+#define BATCH_WRITES 2000
+#define BATCH_BYTES ((size_t)1 << 20)
+
+#define STALL_MS 3000
+#define ATTEMPT_LIMIT_MS 5000
+
+struct write {
+    char *key;
+    GBytes *value;
+};
+
+struct writer {
+    struct writer_config config;
+    GQueue waiting;
+    struct waitq added;
+    int64_t version;  /* of the leader's key */
+    int64_t revision; /* of the last commit */
+    uv_timer_t stall;
+    bool stalled;
+    GError *last_error;
+    fiber *committer, *compactor;
+};
+
+static void write_free(void *arg)
+{
+    struct write *write = arg;
+
+    g_free(write->key);
+    g_clear_pointer(&write->value, g_bytes_unref);
+    g_free(write);
+}
+
+void writer_add(writer *self, const char *key, GBytes *value)
+{
+    struct write write = { key ? g_strconcat(STATE_PREFIX, key, NULL) : NULL,
+                           value ? g_bytes_ref(value) : NULL };
+
+    g_queue_push_tail(&self->waiting, g_memdup2(&write, sizeof write));
+    waitq_wake(&self->added);
+}
+
+static GPtrArray *take_batch(writer *self)
+{
+    GPtrArray *batch = g_ptr_array_new_with_free_func(write_free);
+
+    for (size_t bytes = 0;
+         self->waiting.head && batch->len < BATCH_WRITES && bytes < BATCH_BYTES;) {
+        struct write *write = g_queue_pop_head(&self->waiting);
+
+        bytes += write->key ? strlen(write->key) : 0;
+        bytes += write->value ? g_bytes_get_size(write->value) : 0;
+        g_ptr_array_add(batch, write);
+    }
+    return batch;
+}
+
+static json_t *operation(const struct write *write)
+{
+    if (!write->value)
+        return json_pack("{s{so}}", "request_delete_range", "key", etcd_text(write->key));
+    return json_pack(
+        "{s{so so}}", "request_put", "key", etcd_text(write->key), "value",
+        etcd_bytes(g_bytes_get_data(write->value, NULL), g_bytes_get_size(write->value)));
+}
+
+static json_t *operations(const GPtrArray *batch)
+{
+    /* etcd refuses a key twice in one transaction, and only its last write matters. */
+    g_autoptr(GHashTable) last = g_hash_table_new(g_str_hash, g_str_equal);
+    json_t *list = json_pack("[{s{so sb sb}}]", "request_put", "key", etcd_text(LEADER_KEY),
+                             "ignore_value", true, "ignore_lease", true);
+    json_t *group = NULL;
+
+    for (unsigned i = 0; i < batch->len; i++) {
+        struct write *write = batch->pdata[i];
+
+        if (write->key)
+            g_hash_table_insert(last, write->key, write);
+    }
+    for (unsigned i = 0; i < batch->len; i++) {
+        const struct write *write = batch->pdata[i];
+
+        if (!write->key || g_hash_table_lookup(last, write->key) != write)
+            continue;
+        if (!group || json_array_size(group) == GROUP_WRITES)
+            json_array_append_new(
+                list, json_pack("{s{so}}", "request_txn", "success", group = json_array()));
+        json_array_append_new(group, operation(write));
+    }
+    return list;
+}
+
+static json_t *transaction(const writer *self, const GPtrArray *batch)
+{
+    g_autoptr(json_t) key = etcd_text(LEADER_KEY);
+
+    return json_pack("{s[{sO ss sI} {sO ss sI}] so s[{s{sO}}]}", "compare", "key", key, "target",
+                     "CREATE", "create_revision", (json_int_t)self->config.reign->term, "key", key,
+                     "target", "VERSION", "version", (json_int_t)self->version, "success",
+                     operations(batch), "failure", "request_range", "key", key);
+}
+
+/* The guard also fails when an earlier copy landed and its reply was lost. */
+static bool has_landed(const writer *self, const json_t *reply)
+{
+    const json_t *range =
+        json_object_get(json_array_get(json_object_get(reply, "responses"), 0), "response_range");
+    const json_t *leader = json_array_get(json_object_get(range, "kvs"), 0);
+
+    return json_is_true(json_object_get(reply, "succeeded")) ||
+           (etcd_get_number(leader, "create_revision") == self->config.reign->term &&
+            etcd_get_number(leader, "version") == self->version + 1);
+}
+
+static void on_stall(uv_timer_t *timer)
+{
+    writer *self = timer->data;
+
+    if (!self->last_error)
+        fail(&self->last_error, CODE_UNAVAILABLE, "etcd has not answered for %d s",
+             STALL_MS / 1000);
+    log_warning("changes are held up: %s", self->last_error->message);
+    self->stalled = true;
+    self->config.stalled(self->last_error, self->config.arg);
+}
+
+/* NULL only if the writer is stopped. */
+static json_t *send_until_answered(writer *self, json_t *request)
+{
+    json_t *reply;
+
+    uv_timer_start(&self->stall, on_stall, STALL_MS, 0);
+    do {
+        GError *error = NULL;
+
+        reply = etcd_call(self->config.reign->etcd, "kv/txn", json_incref(request),
+                          ATTEMPT_LIMIT_MS, &error);
+        g_clear_error(&self->last_error);
+        self->last_error = error;
+    } while (!reply && fiber_sleep(ETCD_RETRY_MS, NULL));
+    uv_timer_stop(&self->stall);
+    if (reply && self->stalled)
+        log_info("etcd is answering again");
+    self->stalled = false;
+    return reply;
+}
+
+static bool commit_batch(writer *self)
+{
+    g_autoptr(GPtrArray) batch = take_batch(self);
+    g_autoptr(json_t) request = transaction(self, batch);
+    g_autoptr(json_t) reply = send_until_answered(self, request);
+
+    if (!reply || !has_landed(self, reply))
+        return false;
+    self->version++;
+    self->revision = etcd_revision(reply);
+    self->config.committed(batch->len, self->config.arg);
+    return true;
+}
+
+static void commit_batches(void *arg)
+{
+    writer *self = arg;
+
+    while (self->waiting.head ? commit_batch(self) : waitq_wait(&self->added, NULL)) {
+    }
+    self->config.reign->over = true;
+}
+
+/* Up to where we were one interval ago, which leaves a standby that long to catch up. */
+static void compact(void *arg)
+{
+    writer *self = arg;
+
+    for (int64_t compacted = 0, mark = self->revision; fiber_sleep(self->config.history_ms, NULL);
+         mark = self->revision) {
+        if (mark == compacted)
+            continue;
+        g_autoptr(json_t) reply =
+            etcd_call(self->config.reign->etcd, "kv/compaction",
+                      json_pack("{sI}", "revision", (json_int_t)mark), ATTEMPT_LIMIT_MS, NULL);
+        if (reply)
+            compacted = mark;
+    }
+}
+
+writer *writer_start(const struct writer_config *config)
+{
+    writer *self = g_new(writer, 1);
+
+    *self = (writer){ .config = *config, .version = 1, .revision = config->reign->term };
+    uv_timer_init(loop_get(), &self->stall);
+    self->stall.data = self;
+    self->committer = fiber_spawn(commit_batches, self);
+    self->compactor = fiber_spawn(compact, self);
+    return self;
+}
+
+static void free_closed(uv_handle_t *timer)
+{
+    g_free(timer->data);
+}
+
+void writer_stop(writer *self)
+{
+    if (!self)
+        return;
+    fiber_stop(self->committer);
+    fiber_stop(self->compactor);
+    g_queue_clear_full(&self->waiting, write_free);
+    g_clear_error(&self->last_error);
+    uv_close((uv_handle_t *)&self->stall, free_closed);
+}
