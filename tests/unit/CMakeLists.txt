@@ -19,3 +19,7 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${library})
   set_tests_properties(${name} PROPERTIES TIMEOUT 120)
 endforeach()
+
+# It runs the scheduler itself, and links to it as its peers do.
+target_link_libraries(etcd_scheduler_test PRIVATE link)
+add_dependencies(etcd_scheduler_test paddock-scheduler)
