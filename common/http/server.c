@@ -18,8 +18,12 @@
 /* How long a slow client has to take the end of its response; less if its body was refused. */
 #define DRAIN_MS ((int64_t)3600 * 1000)
 #define REFUSAL_DRAIN_MS 10000
-/* Some clients lose a response that is followed at once by a reset, even a polite one. */
-#define RESET_DELAY_MS 1000
+/*
+ * How long a client that has its answer may go on sending. curl calls even a polite reset a
+ * failure; clients that read trailers do not.
+ */
+#define RESET_DELAY_MS 30000
+#define RESET_AFTER_TRAILERS_MS 1000
 
 struct http_server {
     void (*serve)(http_exchange *exchange, void *arg);
@@ -54,7 +58,8 @@ static void drain(http_exchange *exchange)
     while (exchange->connection && !exchange->sent)
         if (!exchange->out_ended || !waitq_wait(&exchange->progress, NULL))
             return;
-    g_auto(fiber_scope) delay = fiber_limit(RESET_DELAY_MS);
+    g_auto(fiber_scope) delay =
+        fiber_limit(exchange->trailers ? RESET_AFTER_TRAILERS_MS : RESET_DELAY_MS);
     while (exchange->connection && waitq_wait(&exchange->progress, NULL))
         continue;
 }

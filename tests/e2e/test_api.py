@@ -226,6 +226,13 @@ def test_a_command_that_ignores_its_input_still_answers(rpc, pb, box):
     assert (stdout_of(events), events[-1].ended.reason) == (b"hi\n", pb.END_REASON_EXIT)
 
 
+@versions
+def test_curl_is_answered_before_it_has_sent_everything(curl, box, version):
+    body = enveloped({"start": {"sandbox": box, "cmd": "true"}}, *[{"stdin": "A" * MIB}] * 20)
+    *_, ended, end = envelopes(curl("RunStream", body, version, kind="connect+json").body)
+    assert (ended[1]["ended"]["reason"], end) == ("END_REASON_EXIT", (2, {}))
+
+
 def test_a_stream_must_begin_with_start(rpc, pb):
     for messages, part in ([], "ended without"), ([pb.RunInput(signal=2)], "must be `start`"):
         assert_status(
