@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,51 +13,58 @@ class Census:
 
     programs: list = field(default_factory=list)  # pids
     guests: list = field(default_factory=list)  # pids of QEMUs
+    namespaces: list = field(default_factory=list)  # names for `ip -n`
     taps: list = field(default_factory=list)
-    mounts: list = field(default_factory=list)
+    mounts: list = field(default_factory=list)  # lines of the host's own mountinfo
 
 
-def mentions(process, home):
-    """Whether its arguments or its open files lie in the home."""
-    if os.fsencode(home) in (process / "cmdline").read_bytes():
-        return True
-    return any(os.path.realpath(fd).startswith(home) for fd in (process / "fd").iterdir())
-
-
-def mounts_in(home):
-    """Yields (mount point, type) for what is mounted in the home, or from it."""
-    for line in Path("/proc/self/mountinfo").read_text().splitlines():
-        fields = [re.sub(r"\\(\d{3})", lambda m: chr(int(m[1], 8)), f) for f in line.split()]
-        source, point, kind = fields[3], fields[4], fields[fields.index("-") + 1]
-        if point.startswith(home) or (source != "/" and home in source + "/"):
-            yield point, kind
+def ignoring_the_departed(look, paths):
+    """Yields look(path), but for processes and descriptors that went away meanwhile."""
+    for path in paths:
+        try:
+            yield look(path)
+        except OSError:
+            continue
 
 
 def taps_in(namespace):
-    command = ["nsenter", f"--net={namespace}", "ip", "-json", "link", "show", "type", "tun"]
-    links = json.loads(subprocess.run(command, capture_output=True).stdout or "[]")
+    command = ["ip", "-n", namespace, "-json", "link", "show", "type", "tun"]
+    links = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     return [link["ifname"] for link in links if link]
 
 
-def take(home):
-    home = f"{home}/"
-    found = Census()
-    namespaces = {}
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            if int(process.name) == os.getpid() or not mentions(process, home):
-                continue
-            is_guest = (process / "comm").read_text().startswith("qemu")
-            (found.guests if is_guest else found.programs).append(int(process.name))
-            for path in [process / "ns" / "net", *(process / "fd").iterdir()]:
-                if os.readlink(path).startswith("net:"):
-                    namespaces[path.stat().st_ino] = path
-        except (FileNotFoundError, ProcessLookupError, PermissionError):
-            continue
-    for point, kind in mounts_in(home):
-        found.mounts.append(point)
-        if kind == "nsfs":
-            namespaces[os.stat(point).st_ino] = point
-    namespaces.pop(os.stat("/proc/self/ns/net").st_ino, None)
-    found.taps = [tap for namespace in namespaces.values() for tap in taps_in(namespace)]
-    return found
+class CensusTaker:
+    """mark is a folder name that lies on the path of this cluster's home and of no other."""
+
+    def __init__(self, mark):
+        self.mark = f"/{mark}/"
+        # A namespace can be told from others only while a node has it open, so it is remembered.
+        self.namespaces = set()
+
+    def look_at(self, process):
+        """The process's name if it is this cluster's. Nodes and guests mount from the home."""
+        texts = ((process / name).read_text(errors="replace") for name in ("cmdline", "mountinfo"))
+        if not any(self.mark in text for text in texts):
+            return process, None
+        held = set(ignoring_the_departed(identify, (process / "fd").iterdir()))
+        for namespace in Path("/run/netns").glob("*"):
+            if held.intersection(ignoring_the_departed(identify, [namespace])):
+                self.namespaces.add(namespace)
+        return process, (process / "comm").read_text()
+
+    def take(self):
+        found = Census()
+        for process, name in ignoring_the_departed(self.look_at, Path("/proc").glob("[0-9]*")):
+            if name:
+                kind = found.guests if name.startswith("qemu") else found.programs
+                kind.append(int(process.name))
+        found.namespaces = sorted(path.name for path in self.namespaces if path.exists())
+        found.taps = [tap for namespace in found.namespaces for tap in taps_in(namespace)]
+        mounts = Path("/proc/self/mountinfo").read_text(errors="replace").splitlines()
+        found.mounts = [line for line in mounts if self.mark in line]
+        return found
+
+
+def identify(path):
+    status = os.stat(path)
+    return status.st_dev, status.st_ino

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import census
+from census import CensusTaker
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = ROOT / "build" / "bin"
@@ -48,6 +48,7 @@ class Cluster:
         self.scratch = Path(tempfile.mkdtemp(prefix="paddock-test-", dir="/var/tmp"))
         self.scratch.chmod(0o755)
         self.home = self.scratch / folder
+        self.census_taker = CensusTaker(self.scratch.name)
         foreign = ("PADDOCK_URL", "PADDOCK_TOKEN", "SUDO_UID")
         self.env = {key: value for key, value in os.environ.items() if key not in foreign}
         self.env["PADDOCK_HOME"] = str(self.home)
@@ -95,7 +96,10 @@ class Cluster:
         return self.ok("run", "--name", sandbox, "--cmd", line, *args, **options)
 
     def up(self, *options):
-        return self.json("up", *options, timeout=UP_PATIENCE)
+        state = self.json("up", *options, timeout=UP_PATIENCE)
+        # While the nodes run, a census learns which namespaces are theirs.
+        self.census()
+        return state
 
     def down(self):
         self.ok("down")
@@ -141,4 +145,4 @@ class Cluster:
 
     def census(self):
         """What this cluster holds on the host."""
-        return census.take(self.home)
+        return self.census_taker.take()
