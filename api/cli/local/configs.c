@@ -51,7 +51,8 @@ char *config_for_etcd(const plan *wanted)
         { "auto-compaction-mode", json_string("periodic") },
         { "auto-compaction-retention", json_string("1h") },
         { "logger", json_string("zap") },
-        { "log-level", json_string("warn") },
+        /* At "warn", each request through the gateway logs that its certificate has a name. */
+        { "log-level", json_string("error") },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
