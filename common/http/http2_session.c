@@ -160,7 +160,7 @@ static int on_frame_received(nghttp2_session *nghttp2, const nghttp2_frame *fram
     /* Answered before its upload ends, curl 7.88 hangs until some further frame wakes it. */
     if (self->dispatch && exchange->in_ended && exchange->sent && !exchange->trailers)
         nghttp2_submit_ping(nghttp2, NGHTTP2_FLAG_NONE, NULL);
-    if (!exchange->begun) {
+    if (self->dispatch && !exchange->begun) {
         self->begun++;
         self->dispatch(exchange_begin(exchange), self->arg);
     }
