@@ -1,5 +1,7 @@
 #include "tests/unit/support.h"
 
+#include <sys/wait.h>
+
 #include "common/link/uplink.h"
 #include "tests/unit/link/scheduler.h"
 #include "tests/unit/ports.h"
@@ -258,6 +260,69 @@ static void strangers_are_refused_and_members_still_link(void **scheme)
     scheduler_kill(&node_as_scheduler);
 }
 
+/* Closes in one of the ways that a dying program's connections do. */
+static void hang_up(int fd, int way)
+{
+    struct linger reset = { .l_onoff = 1 };
+
+    if (way & 1)
+        shutdown(fd, SHUT_WR);
+    if (way & 2)
+        setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+    close(fd);
+}
+
+static struct sockaddr_in address_of(const char *url)
+{
+    return (struct sockaddr_in){ AF_INET,
+                                 htons(g_ascii_strtoull(strrchr(url, ':') + 1, NULL, 10)),
+                                 { htonl(INADDR_LOOPBACK) } };
+}
+
+static void peers_that_die_while_connecting_do_not_stop_the_listener(void **scheme)
+{
+    struct scheduler scheduler = start(*scheme, SCHEDULER_IDENTITY, 1);
+    struct sockaddr_in address = address_of(scheduler.url);
+
+    for (int way = 0; way < 4; way++) {
+        int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+        kill(scheduler.pid, SIGSTOP);
+        assert_int_equal(waitpid(scheduler.pid, NULL, WUNTRACED), scheduler.pid);
+        assert_int_equal(connect(fd, (struct sockaddr *)&address, sizeof address), 0);
+        hang_up(fd, way);
+        kill(scheduler.pid, SIGCONT);
+        fiber_sleep(50, NULL);
+        linked(API_IDENTITY, &scheduler);
+    }
+    scheduler_kill(&scheduler);
+}
+
+static void a_scheduler_that_dies_while_accepting_does_not_stop_the_dialler(void **scheme)
+{
+    struct scheduler scheduler = { keep(free_url(*scheme)), issue(authority, SCHEDULER_IDENTITY) };
+    struct sockaddr_in address = address_of(scheduler.url);
+    int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct timeval patience = { 10 };
+
+    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
+    setsockopt(listener, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    assert_int_equal(bind(listener, (struct sockaddr *)&address, sizeof address), 0);
+    assert_int_equal(listen(listener, 1), 0);
+    struct peer *api = dial(issue(authority, API_IDENTITY), scheduler.url, NULL);
+    for (int i = 0; i < 100; i++) {
+        int fd = accept(listener, NULL, NULL);
+
+        assert_true(fd >= 0);
+        hang_up(fd, i);
+        fiber_yield();
+    }
+    close(listener);
+    scheduler_start(&scheduler, 1);
+    eventually(uplink_is_up(api->link));
+    scheduler_kill(&scheduler);
+}
+
 static void another_version_is_refused_by_name(void **state)
 {
     g_autoptr(GError) error = NULL;
@@ -352,6 +417,8 @@ int main(int argc, char **argv)
         on_both_transports(calls_keep_their_order_both_ways_under_load),
         on_both_transports(a_restarted_scheduler_is_found_and_no_call_is_repeated),
         on_both_transports(strangers_are_refused_and_members_still_link),
+        on_both_transports(peers_that_die_while_connecting_do_not_stop_the_listener),
+        on_both_transports(a_scheduler_that_dies_while_accepting_does_not_stop_the_dialler),
         cmocka_unit_test(each_kind_of_peer_calls_only_its_own_services),
         cmocka_unit_test(another_version_is_refused_by_name),
         cmocka_unit_test(plain_tcp_stays_on_loopback),
