@@ -308,7 +308,6 @@ static void a_record_that_cannot_be_read_stops_the_election(void **state)
 static void etcd_needs_https_and_its_own_authority(void **state)
 {
     static const char *urls[2];
-    static identity *other, *stranger;
     static struct etcd *etcd;
     g_autoptr(GError) error = NULL;
 
@@ -317,8 +316,8 @@ static void etcd_needs_https_and_its_own_authority(void **state)
     assert_error(&error, CODE_INVALID_ARGUMENT, "https://");
 
     urls[0] = server.url;
-    other = identity_new_authority("cluster authority", NULL);
-    stranger = identity_issue(other, API_IDENTITY, NULL, NULL);
+    g_autoptr(identity) other = identity_new_authority("cluster authority", NULL);
+    g_autoptr(identity) stranger = identity_issue(other, API_IDENTITY, NULL, NULL);
     etcd = etcd_new(urls, stranger, NULL);
     assert_null(etcd_call(etcd, "kv/range", json_object(), 30000, &error));
     assert_error(&error, CODE_UNAVAILABLE, "certificate");
