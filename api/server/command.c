@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "common/base/defaults.h"
 #include "common/base/validate.h"
 
-#define TIMEOUT_DEFAULT_SECONDS 60
 #define TIMEOUT_MAX_SECONDS (30 * 24 * 3600)
 /* Half of what Linux allows, which leaves room for the sandbox's own variables. */
 #define COMMAND_MAX ((size_t)1 << 20)
@@ -53,7 +53,7 @@ bool command_prepare(PbRunRequest *command, GError **err)
         return fail(err, CODE_INVALID_ARGUMENT, "argv: the first item is empty; name a program");
     if (command->timeout_case != PB_RUN_REQUEST_TIMEOUT_SECONDS) {
         command->timeout_case = PB_RUN_REQUEST_TIMEOUT_SECONDS;
-        command->timeout_seconds = TIMEOUT_DEFAULT_SECONDS;
+        command->timeout_seconds = DEFAULT_TIMEOUT_SECONDS;
     }
     /* Written so that NaN fails. */
     if (!(command->timeout_seconds >= 0 && command->timeout_seconds <= TIMEOUT_MAX_SECONDS))

@@ -12,9 +12,13 @@ bool stream_recv(stream *s, GBytes **message, GError **err)
         return false;
     if (!s->inbox.head && s->ops->wanted)
         s->ops->wanted(s);
-    while (!s->inbox.head && !s->peer_ended && !s->failure)
-        if (!waitq_wait(&s->changed, err))
+    while (!s->inbox.head && !s->peer_ended && !s->failure) {
+        s->awaited = true;
+        bool woken = waitq_wait(&s->changed, err);
+        s->awaited = false;
+        if (!woken)
             return false;
+    }
     *message = g_queue_pop_head(&s->inbox);
     if (!*message && s->failure)
         return fail_with(err, s->failure);
@@ -79,6 +83,11 @@ void *stream_unary(stream *s, const void *request, const ProtobufCMessageDescrip
     if (reply && !stream_recv(s, &extra, err))
         g_clear_pointer(&reply, pb_free);
     return reply;
+}
+
+bool stream_is_awaited(const stream *s)
+{
+    return s->awaited;
 }
 
 void stream_end(stream *s, const GError *status)

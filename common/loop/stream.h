@@ -29,6 +29,9 @@ void *stream_expect(stream *s, const ProtobufCMessageDescriptor *type, GError **
 void *stream_unary(stream *s, const void *request, const ProtobufCMessageDescriptor *type,
                    GError **err);
 
+/* Whether a fiber is waiting for the peer's next message. */
+bool stream_is_awaited(const stream *s);
+
 /* Sends nothing more. status is NULL for success, and always for a caller. */
 void stream_end(stream *s, const GError *status);
 
@@ -69,6 +72,7 @@ struct stream {
     GQueue inbox;
     bool peer_ended;
     bool ended;
+    bool awaited;
     GError *failure;
     fiber *handler; /* if set, it is cancelled when the stream breaks */
     struct waitq changed;

@@ -2,17 +2,12 @@
 
 #include <math.h>
 
+#include "common/base/defaults.h"
 #include "common/base/validate.h"
 #include "scheduler/core/sandbox.h"
 
-#define DEFAULT_TEMPLATE "base"
-#define DEFAULT_CPUS 1
-#define DEFAULT_MEMORY_MIB 512
-#define DEFAULT_DISK_MIB 4096
-
 #define CPUS_MIN 0.1
 #define MEMORY_MIB_MIN 128
-#define DISK_MIB_MIN 64
 #define ENV_BYTES_MAX ((size_t)64 << 10)
 #define NAME_LENGTH_MAX 63
 

@@ -1,0 +1,14 @@
+/* What every program agrees on about a command's time and its exit status. */
+#pragma once
+
+#include "pb.h"
+
+#define EXIT_TIMEOUT 124
+#define EXIT_SIGNAL_BASE 128
+
+/* Of a request that the API server has checked. INT64_MAX if there is no limit. */
+static inline int64_t command_timeout_ms(const PbRunRequest *request)
+{
+    return request->timeout_seconds > 0 ? (int64_t)(request->timeout_seconds * 1000) + 1
+                                        : INT64_MAX;
+}

@@ -1,0 +1,2 @@
+paddock_library(channel *.c)
+target_link_libraries(channel PUBLIC loop)
