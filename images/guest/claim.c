@@ -1,0 +1,171 @@
+#include "images/guest/claim.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/random.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include "common/base/fd.h"
+#include "common/base/netif.h"
+#include "images/guest/boot.h"
+#include "images/guest/guest.h"
+
+#define SEED_SIZE 32
+
+struct profile profile;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
+static bool set_clock(int64_t unix_nanos, GError **err)
+{
+    struct timespec now = { unix_nanos / 1000000000, unix_nanos % 1000000000 };
+
+    return clock_settime(CLOCK_REALTIME, &now) == 0 || fail_errno(err, "set the clock");
+}
+
+static bool reseed(const ProtobufCBinaryData *seed, GError **err)
+{
+    struct {
+        int bits;
+        int size;
+        uint8_t bytes[SEED_SIZE];
+    } entropy = { SEED_SIZE * 8, SEED_SIZE };
+    scoped_fd int device = open("/dev/urandom", O_WRONLY | O_CLOEXEC);
+
+    if (seed->len != SEED_SIZE)
+        return fail(err, CODE_INVALID_ARGUMENT, "the seed must be %d bytes", SEED_SIZE);
+    memcpy(entropy.bytes, seed->data, SEED_SIZE);
+    /* Adding alone would leave the generator on its old key for up to a minute. */
+    if (device < 0 || ioctl(device, RNDADDENTROPY, &entropy) < 0 ||
+        ioctl(device, RNDRESEEDCRNG) < 0)
+        return fail_errno(err, "reseed the kernel's generator");
+    return true;
+}
+
+/* In place and without truncating first, which ext4 would answer by writing to the disk. */
+static bool rewrite(const char *path, const char *text, GError **err)
+{
+    scoped_fd int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+    ssize_t size = (ssize_t)strlen(text);
+
+    return (fd >= 0 && write(fd, text, size) == size && ftruncate(fd, size) == 0) ||
+           fail_errno(err, "write %s", path);
+}
+
+static bool set_names(const PbClaimRequest *request, GError **err)
+{
+    g_autofree char *id = g_strconcat(request->machine_id, "\n", NULL);
+    g_autofree char *name = g_strconcat(request->hostname, "\n", NULL);
+    g_autofree char *hosts =
+        g_strconcat("127.0.0.1 localhost\n::1 localhost\n127.0.1.1 ", name, NULL);
+
+    if (sethostname(request->hostname, strlen(request->hostname)) < 0)
+        return fail_errno(err, "set the host name");
+    /* A disk that boots again keeps the files as its tenant left them. */
+    if (request->used_disk)
+        return true;
+    return rewrite("/etc/hostname", name, err) && rewrite("/etc/hosts", hosts, err) &&
+           rewrite("/etc/machine-id", id, err);
+}
+
+static bool set_address(uint32_t address, uint32_t gateway, GError **err)
+{
+    static uint32_t current;
+
+    if (address == current)
+        return true;
+    /* The node carries no IPv6, and its solicitations would keep an idle guest awake. */
+    if (!current &&
+        !(sysctl_set("net/ipv6/conf/eth0/disable_ipv6", "1", err) && netif_up("lo", 0, err)))
+        return false;
+    if (!netif_up("eth0", address, err) || !netif_route_by(gateway, err))
+        return false;
+    current = address;
+    return true;
+}
+
+static void find_groups(const char *user)
+{
+    g_autoptr(FILE) file = fopen("/etc/group", "re");
+    GArray *groups = g_array_new(FALSE, FALSE, sizeof(gid_t));
+
+    g_array_append_val(groups, profile.gid);
+    for (const struct group *group; file && (group = fgetgrent(file));)
+        if (g_strv_contains((const char *const *)group->gr_mem, user))
+            g_array_append_val(groups, group->gr_gid);
+    g_free(profile.groups);
+    profile.groups = g_array_steal(groups, &profile.group_count);
+    g_array_unref(groups);
+}
+
+/* Gives the variables that a login would set. It reads the files itself: static code has no NSS. */
+static char **find_account(const char *user)
+{
+    g_autoptr(FILE) file = fopen("/etc/passwd", "re");
+    /* A tenant who removed the account can still reach the sandbox's files. */
+    const struct passwd *account = &(struct passwd){ .pw_name = "root", .pw_dir = "/root" };
+
+    for (const struct passwd *entry; file && (entry = fgetpwent(file));) {
+        if (g_str_equal(entry->pw_name, user)) {
+            account = entry;
+            break;
+        }
+    }
+    profile.uid = account->pw_uid;
+    profile.gid = account->pw_gid;
+    find_groups(account->pw_name);
+    char **env = g_environ_setenv(NULL, "HOME", account->pw_dir, TRUE);
+    env = g_environ_setenv(env, "USER", account->pw_name, TRUE);
+    return g_environ_setenv(env, "LOGNAME", account->pw_name, TRUE);
+}
+
+static void set_profile(const PbClaimRequest *request)
+{
+    static char *user;
+    static char **login;
+
+    if (g_strcmp0(user, request->user) != 0) {
+        g_free(user);
+        g_strfreev(login);
+        user = g_strdup(request->user);
+        login = find_account(user);
+    }
+    g_strfreev(profile.env);
+    profile.env = g_strdupv(login);
+    for (size_t i = 0; i < request->n_env; i++) {
+        g_auto(GStrv) pair = g_strsplit(request->env[i], "=", 2);
+
+        profile.env = g_environ_setenv(profile.env, pair[0], pair[1], TRUE);
+    }
+    g_free(profile.workdir);
+    profile.workdir = g_strdup(request->workdir);
+}
+
+/* Each folder that is made belongs to the user. */
+static bool make_workdir(GError **err)
+{
+    g_autofree char *path = g_strconcat(profile.workdir, "/", NULL);
+
+    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (!g_file_test(path, G_FILE_TEST_IS_DIR) &&
+            (mkdir(path, 0755) < 0 || chown(path, profile.uid, profile.gid) < 0))
+            return fail(err, CODE_INVALID_ARGUMENT, "workdir: cannot make the folder %s: %s", path,
+                        g_strerror(errno));
+    }
+    return true;
+}
+
+bool serve_claim(const PbClaimRequest *request, PbNothing *response, GError **err)
+{
+    if (!set_clock(request->unix_nanos, err) || !reseed(&request->seed, err) ||
+        !set_names(request, err) || !set_address(request->address, request->gateway, err) ||
+        !boot_grow_disk(request->disk_mib, err))
+        return false;
+    set_profile(request);
+    return request->used_disk || make_workdir(err);
+}

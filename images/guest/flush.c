@@ -1,0 +1,12 @@
+#include <unistd.h>
+
+#include "images/guest/guest.h"
+#include "images/guest/process.h"
+
+bool serve_flush(const PbFlushRequest *request, PbNothing *response, GError **err)
+{
+    if (request->final)
+        processes_end_all();
+    sync();
+    return true;
+}

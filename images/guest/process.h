@@ -1,0 +1,35 @@
+/* Commands' processes. Each command has a cgroup, which holds its whole tree however it forks. */
+#pragma once
+
+#include "common/loop/fiber.h"
+
+typedef struct process process;
+
+struct process_spec {
+    char **argv;
+    char **env;
+    const char *workdir;
+    int stdio[3];
+};
+
+/* Starts reaping, for orphans too. */
+bool processes_start(GError **err);
+
+/* Ends every process in the guest, giving each a moment to do so by itself. */
+void processes_end_all(void);
+
+/* As the profile's user. A program that cannot run says why and exits 126 or 127, as in a shell. */
+process *process_start(const struct process_spec *spec, GError **err);
+
+/* Waits for the first process alone, and gives its wait status. */
+bool process_wait(process *self, int *status, GError **err);
+
+/* To its process group. */
+void process_signal(process *self, int number);
+
+/* Kills the whole tree and waits for it to be gone. */
+void process_kill(process *self);
+
+/* What is left of the tree runs on. */
+void process_free(process *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(process, process_free)
