@@ -1,0 +1,21 @@
+/* The calls that make a guest fit for use. */
+#pragma once
+
+#include "nodeagent/guests/vm.h"
+
+/* Enough for a boot under emulation on a busy host. */
+#define GUEST_PATIENCE_MS 120000
+
+/* Sets its clock, reseeds its generator, and gives it the sandbox's identity and settings. */
+bool guest_claim(vm *target, const struct template *template, const PbPlacement *placement,
+                 bool used_disk, GError **err);
+
+/*
+ * Claims it for nobody and runs a command, if there is one. That proves that it works, and does the
+ * slow first run of that code before a caller is waiting.
+ */
+bool guest_rehearse(vm *target, const struct template *template, uint32_t disk_mib,
+                    const char *command, GError **err);
+
+/* Has it write its cached changes to the disk; if final, after ending its processes. */
+bool guest_flush(vm *target, bool final, GError **err);

@@ -1,0 +1,150 @@
+#include "nodeagent/guests/domain_xml.h"
+
+#define SPARE_DISKS 4
+#define MMIO "<address type='virtio-mmio'/>"
+
+#define CODE_CACHE_MIB 64
+
+static const char kernel_arguments[] =
+    "console=ttyS0 loglevel=4 panic=-1 reboot=t "
+    /* Probing for hardware that microvm lacks. */
+    "pci=off i8042.noaux i8042.nokbd cryptomgr.notests "
+    /* A clone's clock jumps, which must not look like a broken timer or a hung CPU. */
+    "no_timer_check tsc=reliable nowatchdog rcupdate.rcu_cpu_stall_suppress=1 "
+    /* One touch would make 2 MiB of shared memory private. */
+    "transparent_hugepage=madvise "
+    "sysctl.vm.stat_interval=120 sysctl.vm.compaction_proactiveness=0 audit=0";
+
+/* Arguments are escaped, so they stay text whatever they hold. */
+static G_GNUC_PRINTF(2, 3) void add(GString *xml, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    g_autofree char *text = g_markup_vprintf_escaped(format, args);
+    va_end(args);
+    g_string_append(xml, text);
+    g_string_append_c(xml, '\n');
+}
+
+static void add_limits(GString *xml, const struct vm_shape *shape)
+{
+    add(xml, "<memory unit='MiB'>%u</memory><vcpu>%u</vcpu>", shape->memory_mib, shape->vcpus);
+    add(xml, "<cputune><period>%d</period><quota>%d</quota>", CPU_PERIOD_US, CPU_PERIOD_US);
+    add(xml, "<emulator_period>%d</emulator_period><emulator_quota>%d</emulator_quota></cputune>",
+        CPU_PERIOD_US, CPU_PERIOD_US);
+}
+
+static void add_machine(GString *xml, const struct domain_plan *plan)
+{
+    add(xml, "<os><type arch='x86_64' machine='microvm'>hvm</type>");
+    if (plan->origin != VM_CLONE)
+        add(xml, "<kernel>%s</kernel><initrd>%s</initrd><cmdline>%s</cmdline>", plan->boot->kernel,
+            plan->boot->initrd, kernel_arguments);
+    add(xml, "</os><on_reboot>destroy</on_reboot>");
+    if (plan->shape.kvm) {
+        add(xml, "<features><acpi/></features><cpu mode='host-passthrough'>");
+        /* Nested guests are a large part of KVM's attack surface. */
+        add(xml, "<feature policy='disable' name='vmx'/><feature policy='disable' name='svm'/>");
+    } else {
+        add(xml, "<features><acpi/><tcg><tb-cache unit='MiB'>%d</tb-cache></tcg></features>",
+            CODE_CACHE_MIB);
+        /* Without arat, an idle guest ticks 250 times a second. The rest is x86-64-v2. */
+        add(xml, "<cpu mode='custom' check='none'><model fallback='forbid'>qemu64</model>");
+        static const char *const features[] = { "arat", "ssse3", "sse4.1", "sse4.2", "popcnt" };
+        for (size_t i = 0; i < G_N_ELEMENTS(features); i++)
+            add(xml, "<feature policy='require' name='%s'/>", features[i]);
+    }
+    add(xml, "</cpu>");
+}
+
+static void add_devices(GString *xml, const struct domain_plan *plan)
+{
+    add(xml, "<devices><emulator>" QEMU_PROGRAM "</emulator>");
+    add(xml,
+        "<disk type='file'><driver name='qemu' type='raw'/><source file='%s'/>"
+        "<target dev='vda' bus='virtio'/><serial>template</serial><readonly/>" MMIO "</disk>",
+        plan->shape.template->root);
+    /* A full host disk pauses the guest: an I/O error would cost it unwritten data. */
+    add(xml,
+        "<disk type='file'><driver name='qemu' type='raw' cache='writeback' discard='unmap' "
+        "error_policy='enospace'/><source file='%s'/>"
+        "<target dev='" WRITABLE_DISK "' bus='virtio'/><serial>writable</serial>" MMIO "</disk>",
+        plan->disk);
+    /* Taps are not bridged, so clones may share one MAC address. */
+    add(xml,
+        "<interface type='ethernet'><mac address='02:70:64:00:00:01'/>"
+        "<target dev='%s' managed='no'/><model type='virtio'/><driver name='qemu'/>" MMIO
+        "</interface>",
+        plan->tap);
+    add(xml, "<controller type='virtio-serial' ports='2'>" MMIO "</controller>");
+    add(xml,
+        "<channel type='unix'><source mode='bind' path='%s'/>"
+        "<target type='virtio' name='paddock'/></channel>",
+        plan->channel);
+    if (plan->console)
+        add(xml, "<serial type='file'><source path='%s'/></serial>", plan->console);
+    else
+        add(xml, "<serial type='null'/>");
+    add(xml, "<controller type='usb' model='none'/><memballoon model='none'/></devices>");
+}
+
+static void add_option(GString *xml, const char *name, const char *value)
+{
+    add(xml, "<qemu:arg value='%s'/><qemu:arg value='%s'/>", name, value);
+}
+
+/* Empty until blockdev-reopen puts a file under one and block_resize tells the guest. */
+static void add_spare_disks(GString *xml)
+{
+    for (int i = 0; i < SPARE_DISKS; i++) {
+        g_autofree char *node =
+            g_strdup_printf("raw,node-name=spare%d,file.driver=null-co,file.size=0", i);
+        g_autofree char *device =
+            g_strdup_printf("virtio-blk-device,drive=spare%d,serial=spare%d", i, i);
+
+        add_option(xml, "-blockdev", node);
+        add_option(xml, "-device", device);
+    }
+}
+
+static void add_image(GString *xml, const struct domain_plan *plan)
+{
+    bool clone = plan->origin == VM_CLONE;
+    g_autofree char *backend = g_strdup_printf(
+        "memory-backend-file,id=image,size=%uM,mem-path=%s" IMAGE_RAM ",%s", plan->shape.memory_mib,
+        plan->image, clone ? "share=off,readonly=on,rom=off" : "share=on");
+
+    add_option(xml, "-object", backend);
+    add_option(xml, "-machine", "memory-backend=image");
+    if (clone) {
+        /* The saved devices have none of a migration's preamble or description. */
+        add_option(xml, "-global", "migration.send-configuration=off");
+        add_option(xml, "-machine", "suppress-vmdesc=on");
+        add_option(xml, "-incoming", "defer");
+    }
+}
+
+char *domain_xml(const struct domain_plan *plan)
+{
+    GString *xml = g_string_new(NULL);
+
+    add(xml, "<domain type='%s' xmlns:qemu='http://libvirt.org/schemas/domain/qemu/1.0'>",
+        plan->shape.kvm ? "kvm" : "qemu");
+    add(xml, "<name>%s</name>", plan->name);
+    add_limits(xml, &plan->shape);
+    add_machine(xml, plan);
+    add_devices(xml, plan);
+    add(xml, "<seclabel type='static' model='dac' relabel='no'><label>+%u:+%u</label></seclabel>",
+        plan->uid, plan->uid);
+    add(xml, "<qemu:commandline>");
+    add_spare_disks(xml);
+    if (plan->origin != VM_BOOTED)
+        add_image(xml, plan);
+    add(xml, "</qemu:commandline>");
+    /* With this capability libvirt reads each CPU flag in a monitor call of its own: 360 ms. */
+    add(xml,
+        "<qemu:capabilities><qemu:del capability='cpu-unavailable-features'/></qemu:capabilities>");
+    add(xml, "</domain>");
+    return g_string_free(xml, FALSE);
+}

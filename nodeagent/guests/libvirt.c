@@ -1,0 +1,140 @@
+#include "nodeagent/guests/libvirt.h"
+
+#include <libvirt/virterror.h>
+
+#include "common/daemon/log.h"
+#include "common/loop/fiber.h"
+#include "nodeagent/host/files.h"
+#include "nodeagent/host/slots.h"
+
+#define LOGS_DIR LIBVIRT_DIR "/log/qemu"
+#define LOG_SUFFIX ".log"
+#define FULL_DISK_RETRY_MS 1000
+
+/* 8.2 is the first that can map the shared memory image without opening it for writing. */
+#define QEMU_VERSION_MIN 8002000
+
+static const char settings[] = "user = \"+%u\"\n"
+                               "group = \"+%u\"\n"
+                               "dynamic_ownership = 0\n"
+                               "remember_owner = 0\n"
+                               "security_driver = \"none\"\n"
+                               "seccomp_sandbox = 1\n"
+                               "stdio_handler = \"file\"\n"
+                               "namespaces = []\n"
+                               /* On a hybrid host, libvirt fails without cpuacct. */
+                               "cgroup_controllers = [\"cpu\", \"cpuacct\", \"memory\"]\n";
+
+static virConnect *connection;
+
+static void *dispatch_events(void *unused)
+{
+    while (virEventRunDefaultImpl() == 0)
+        continue;
+    g_error("libvirt's event loop failed: %s", virGetLastErrorMessage());
+    return NULL;
+}
+
+static void ignore_error(void *unused, virError *error)
+{
+}
+
+static bool resume(void *domain, GError **err)
+{
+    return virDomainResume(domain) == 0;
+}
+
+/* If the disk is still full the guest pauses again, and this repeats. */
+static void resume_later(void *arg)
+{
+    g_autoptr(virDomain) domain = arg;
+
+    log_warning("guest %s is paused because the node's disk is full; free some space",
+                virDomainGetName(domain));
+    fiber_sleep(FULL_DISK_RETRY_MS, NULL);
+    fiber_offload(resume, domain, NULL);
+}
+
+static void start_resume_later(void *domain)
+{
+    fiber_go(resume_later, domain);
+}
+
+static void on_io_error(virConnect *unused, virDomain *domain, const char *path, const char *device,
+                        int action, void *arg)
+{
+    if (action == VIR_DOMAIN_EVENT_IO_ERROR_PAUSE && virDomainRef(domain) == 0)
+        loop_post(start_resume_later, domain);
+}
+
+static bool open_driver(void *unused, GError **err)
+{
+    g_autofree char *text = g_strdup_printf(settings, slots_spare_uid(), slots_spare_uid());
+    unsigned long version;
+
+    if (!folder_make(LIBVIRT_DIR "/etc", 0700, err) ||
+        !g_file_set_contents_full(LIBVIRT_DIR "/etc/qemu.conf", text, -1, G_FILE_SET_CONTENTS_NONE,
+                                  0600, err))
+        return false;
+    virSetErrorFunc(NULL, ignore_error);
+    if (virEventRegisterDefaultImpl() < 0)
+        return fail_libvirt(err, "start libvirt's event loop");
+    g_thread_unref(g_thread_new("libvirt-events", dispatch_events, NULL));
+    connection = virConnectOpen("qemu:///embed?root=" LIBVIRT_DIR);
+    if (!connection || virConnectGetVersion(connection, &version) < 0 ||
+        virConnectDomainEventRegisterAny(connection, NULL, VIR_DOMAIN_EVENT_ID_IO_ERROR,
+                                         VIR_DOMAIN_EVENT_CALLBACK((void (*)(void))on_io_error),
+                                         NULL, NULL) < 0)
+        return fail_libvirt(err, "open libvirt's QEMU driver (`paddock doctor` checks it)");
+    return version >= QEMU_VERSION_MIN || fail(err, CODE_FAILED_PRECONDITION,
+                                               "QEMU %lu.%lu would let one guest write to memory "
+                                               "that all share; install 8.2 or later",
+                                               version / 1000000, version / 1000 % 1000);
+}
+
+bool libvirt_open(GError **err)
+{
+    /* It would warn at every start that our own QEMU arguments taint the domain. */
+    g_setenv("LIBVIRT_DEBUG", "error", FALSE);
+    return fiber_offload(open_driver, NULL, err);
+}
+
+virConnect *libvirt_connection(void)
+{
+    return connection;
+}
+
+bool fail_libvirt(GError **err, const char *doing)
+{
+    return fail(err, CODE_INTERNAL, "%s: %s", doing, virGetLastErrorMessage());
+}
+
+bool libvirt_monitor(virDomain *domain, const char *command, GError **err)
+{
+    g_autofree char *reply = NULL;
+
+    if (virDomainQemuMonitorCommand(domain, command, &reply, 0) < 0)
+        return fail_libvirt(err, "talk to QEMU");
+    return g_str_has_prefix(reply, "{\"return\"") ||
+           fail(err, CODE_INTERNAL, "QEMU refused %s: %s", command, reply);
+}
+
+void libvirt_sweep(const char *name, bool crashed)
+{
+    if (crashed) {
+        remove_matching("/sys/fs/cgroup/{,*/}machine/qemu-embed-*-%s.libvirt-qemu", name);
+        remove_matching(LIBVIRT_DIR "/{lib/qemu/domain-*-%s,run/qemu/channel/*-%s,run/qemu/%s.*}",
+                        name, name, name);
+    }
+    /* Last, because it is what libvirt_traces goes by. */
+    remove_matching(LOGS_DIR "/%s" LOG_SUFFIX, name);
+}
+
+GStrv libvirt_traces(void)
+{
+    GStrv names = folder_list(LOGS_DIR);
+
+    for (char **name = names; *name; name++)
+        g_strdelimit(*name, ".", '\0');
+    return names;
+}

@@ -1,0 +1,29 @@
+/* libvirt's QEMU driver, embedded in the node. Guests outlive the process and are found again. */
+#pragma once
+
+#include <libvirt/libvirt-qemu.h>
+#include <libvirt/libvirt.h>
+
+#include "common/base/error.h"
+#include "nodeagent/host/view.h"
+
+#define LIBVIRT_DIR STATE_DIR "/libvirt"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(virDomain, virDomainFree)
+
+bool libvirt_open(GError **err);
+
+/* Its calls block, so they belong in fiber_offload. */
+virConnect *libvirt_connection(void);
+
+/* False, with this thread's last libvirt error after `doing`. */
+bool fail_libvirt(GError **err, const char *doing);
+
+/* Sends QEMU one JSON command, and fails if it answers with an error. */
+bool libvirt_monitor(virDomain *domain, const char *command, GError **err);
+
+/* Removes what libvirt leaves of a domain that has ended, or that it never finished starting. */
+void libvirt_sweep(const char *name, bool crashed);
+
+/* The names of all domains that have left anything. */
+GStrv libvirt_traces(void);

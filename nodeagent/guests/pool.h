@@ -1,0 +1,24 @@
+/*
+ * Guests that are running and rehearsed before anyone asks. Each size class has a pool, which holds
+ * as many as were taken from it in the last half minute.
+ */
+#pragma once
+
+#include "nodeagent/guests/memory_image.h"
+
+struct pool_config {
+    uint32_t most; /* in all pools together */
+    /* A callback for each change in how many are ready. */
+    void (*changed)(const struct size_class *class, uint32_t ready);
+};
+
+void pools_start(const struct pool_config *config);
+
+/* Makes the class's memory image, and keeps at least this many ready from now on. */
+bool pool_keep(const struct size_class *class, uint32_t least, GError **err);
+
+/* A guest that has served nobody: a waiting one, or else a new clone. */
+bool pool_take(const struct size_class *class, guest *out, GError **err);
+
+/* Calls `changed` for every pool. */
+void pools_announce(void);

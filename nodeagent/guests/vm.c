@@ -1,0 +1,352 @@
+#include "nodeagent/guests/vm.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <signal.h>
+#include <sys/pidfd.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "common/base/fd.h"
+#include "common/daemon/log.h"
+#include "common/loop/io.h"
+#include "nodeagent/guests/libvirt.h"
+#include "nodeagent/host/files.h"
+#include "nodeagent/host/slots.h"
+#include "nodeagent/network/namespace.h"
+#include "nodeagent/network/tap.h"
+
+#define CHANNELS_DIR PRIVATE_DIR "/channels"
+
+/* What QEMU needs beside the guest's memory: its heap, the emulator's code and disk buffers. */
+#define QEMU_OVERHEAD_MIB 256
+#define PAGE_TABLES_SHARE 128
+
+#define FORGET_POLL_US 5000
+#define FORGET_POLLS 2000
+
+struct vm {
+    char *name; /* DISK-SLOT, which is all that a later process needs to adopt it */
+    int slot;
+    virDomain *domain;
+    io *process;
+    channel *channel;
+};
+
+struct job {
+    vm *vm;
+    const char *text;
+    uint64_t number;
+};
+
+static char *channel_path(const vm *self)
+{
+    return g_strconcat(CHANNELS_DIR "/", self->name, NULL);
+}
+
+static bool open_process(vm *self, GError **err)
+{
+    g_autofree char *path = g_strdup_printf(LIBVIRT_DIR "/run/qemu/%s.pid", self->name);
+    g_autofree char *pid = NULL;
+
+    if (!g_file_get_contents(path, &pid, NULL, err))
+        return false;
+    int fd = pidfd_open((pid_t)g_ascii_strtoll(pid, NULL, 10), 0);
+    if (fd < 0)
+        return fail_errno(err, "find the QEMU of %s", self->name);
+    self->process = io_new(fd, err);
+    return self->process != NULL;
+}
+
+static bool open_channel(vm *self, GError **err)
+{
+    g_autofree char *path = channel_path(self);
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    scoped_fd int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+    g_strlcpy(address.sun_path, path, sizeof address.sun_path);
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
+        return fail_errno(err, "connect to the guest %s", self->name);
+    self->channel = channel_to_guest(g_steal_fd(&fd), NULL, err);
+    return self->channel != NULL;
+}
+
+static bool create_domain(void *arg, GError **err)
+{
+    const struct job *job = arg;
+    uint64_t mib = job->number + job->number / PAGE_TABLES_SHARE + QEMU_OVERHEAD_MIB;
+    /* Not in the XML, where it would also let QEMU lock that much memory. */
+    virTypedParameter limit = { VIR_DOMAIN_MEMORY_HARD_LIMIT, VIR_TYPED_PARAM_ULLONG,
+                                .value.ul = mib << 10 };
+
+    job->vm->domain = virDomainCreateXML(libvirt_connection(), job->text, 0);
+    if (!job->vm->domain)
+        return fail_libvirt(err, "start a guest");
+    return virDomainSetMemoryParameters(job->vm->domain, &limit, 1, VIR_DOMAIN_AFFECT_LIVE) == 0 ||
+           fail_libvirt(err, "limit a guest's memory");
+}
+
+/* libvirt has already told QEMU to run, so it does as soon as the devices are loaded. */
+static bool load_devices(void *arg, GError **err)
+{
+    const struct job *job = arg;
+    g_autofree char *command = g_strdup_printf(
+        "{\"execute\":\"migrate-incoming\",\"arguments\":{\"uri\":\"file:%s" IMAGE_DEVICES "\"}}",
+        job->text);
+
+    return libvirt_monitor(job->vm->domain, command, err);
+}
+
+vm *vm_start(const struct vm_shape *shape, enum vm_origin origin, const char *image,
+             const disk *writable, GError **err)
+{
+    int slot = slot_take(err);
+
+    if (slot == NO_SLOT)
+        return NULL;
+    g_autoptr(vm) self = g_new0(vm, 1);
+    self->slot = slot;
+    self->name = g_strdup_printf("%s-%d", writable->id, slot);
+
+    struct tap tap = tap_of(slot);
+    g_autofree char *socket_path = channel_path(self);
+    g_autofree char *console = origin == VM_SOURCE ? g_strconcat(image, IMAGE_CONSOLE, NULL) : NULL;
+    g_autofree char *xml = domain_xml(&(struct domain_plan){
+        .shape = *shape,
+        .origin = origin,
+        .image = image,
+        .boot = catalog_boot_files(),
+        .name = self->name,
+        .disk = writable->path,
+        .tap = tap.name,
+        .channel = socket_path,
+        .console = console,
+        .uid = slot_uid(slot),
+    });
+    if (origin == VM_SOURCE && chown(image, slot_uid(slot), slot_uid(slot)) < 0) {
+        fail_errno(err, "hand over %s", image);
+        return NULL;
+    }
+    /* QEMU inherits the namespace, so even one that is broken into has no network. */
+    if (!disk_give(writable, slot_uid(slot), err) || !tap_create(slot, err) ||
+        !namespace_offload(create_domain, &(struct job){ self, xml, shape->memory_mib }, err) ||
+        !open_process(self, err) || !open_channel(self, err) ||
+        (origin == VM_CLONE && !fiber_offload(load_devices, &(struct job){ self, image }, err)))
+        return NULL;
+    return g_steal_pointer(&self);
+}
+
+void vm_kill(vm *self)
+{
+    if (self->process)
+        pidfd_send_signal(io_fd(self->process), SIGKILL, NULL, 0);
+}
+
+static void sweep(const char *name, bool crashed)
+{
+    g_autofree char *disk_id = g_strndup(name, strcspn(name, "-"));
+    g_autofree char *disk_path = g_strconcat(DISKS_DIR "/", disk_id, NULL);
+
+    /* The uid will be another guest's. */
+    (void)!chown(disk_path, 0, 0);
+    remove_matching(CHANNELS_DIR "/%s", name);
+    libvirt_sweep(name, crashed);
+}
+
+static bool forget_domain(void *arg, GError **err)
+{
+    vm *self = arg;
+
+    if (self->domain)
+        virDomainDestroy(self->domain);
+    /* libvirt may have seen QEMU end first, and be cleaning up on a thread of its own. */
+    for (int i = 0; self->domain && i < FORGET_POLLS && virDomainIsActive(self->domain) >= 0; i++)
+        g_usleep(FORGET_POLL_US);
+    sweep(self->name, false);
+    return true;
+}
+
+void vm_stop(vm *self)
+{
+    if (!self)
+        return;
+    g_auto(fiber_scope) patient = fiber_shield(NO_DEADLINE);
+
+    /* libvirt's own way is a SIGTERM, which flushes disks, and a poll every 200 ms. */
+    vm_kill(self);
+    channel_free(self->channel);
+    if (self->process)
+        io_wait(self->process, UV_READABLE, NULL);
+    io_close(self->process);
+    namespace_offload(forget_domain, self, NULL);
+    g_clear_pointer(&self->domain, virDomainFree);
+    tap_remove(self->slot);
+    slot_release(self->slot);
+    g_free(self->name);
+    g_free(self);
+}
+
+channel *vm_channel(const vm *self)
+{
+    return self->channel;
+}
+
+int vm_slot(const vm *self)
+{
+    return self->slot;
+}
+
+static bool save_devices(void *arg, GError **err)
+{
+    const struct job *job = arg;
+    /* No Xen is involved: it is QEMU's only way to save the devices without the memory. */
+    g_autofree char *command =
+        g_strdup_printf("{\"execute\":\"xen-save-devices-state\",\"arguments\":{\"filename\":\"%"
+                        "s\",\"live\":false}}",
+                        job->text);
+
+    if (virDomainSuspend(job->vm->domain) < 0)
+        return fail_libvirt(err, "suspend a guest");
+    return libvirt_monitor(job->vm->domain, command, err);
+}
+
+bool vm_save_devices(vm *self, const char *path, GError **err)
+{
+    return fiber_offload(save_devices, &(struct job){ self, path }, err);
+}
+
+static bool grow_disk(void *arg, GError **err)
+{
+    const struct job *job = arg;
+
+    return virDomainBlockResize(job->vm->domain, WRITABLE_DISK, job->number << 20,
+                                VIR_DOMAIN_BLOCK_RESIZE_BYTES) == 0 ||
+           fail_libvirt(err, "grow the disk");
+}
+
+bool vm_grow_disk(vm *self, uint32_t size_mib, GError **err)
+{
+    return fiber_offload(grow_disk, &(struct job){ self, .number = size_mib }, err);
+}
+
+static bool set_quota(void *arg, GError **err)
+{
+    const struct job *job = arg;
+    virTypedParameter quotas[] = {
+        { VIR_DOMAIN_SCHEDULER_VCPU_QUOTA, VIR_TYPED_PARAM_LLONG, .value.l = (int64_t)job->number },
+        { VIR_DOMAIN_SCHEDULER_EMULATOR_QUOTA, VIR_TYPED_PARAM_LLONG,
+          .value.l = (int64_t)job->number },
+    };
+
+    return virDomainSetSchedulerParametersFlags(job->vm->domain, quotas, G_N_ELEMENTS(quotas),
+                                                VIR_DOMAIN_AFFECT_LIVE) == 0 ||
+           fail_libvirt(err, "limit a guest's CPU");
+}
+
+bool vm_limit_cpu(vm *self, double share, GError **err)
+{
+    return fiber_offload(set_quota, &(struct job){ self, .number = lround(share * CPU_PERIOD_US) },
+                         err);
+}
+
+struct reading {
+    virDomain *domain;
+    struct vm_limits *limits;
+};
+
+static bool read_limits(void *arg, GError **err)
+{
+    const struct reading *reading = arg;
+    virTypedParameter cpu[16];
+    virTypedParameter memory[4];
+    int cpu_count = G_N_ELEMENTS(cpu);
+    int memory_count = G_N_ELEMENTS(memory);
+    long long quota = 0;
+    unsigned long long kib = 0;
+
+    if (virDomainGetSchedulerParametersFlags(reading->domain, cpu, &cpu_count,
+                                             VIR_DOMAIN_AFFECT_LIVE) < 0 ||
+        virDomainGetMemoryParameters(reading->domain, memory, &memory_count,
+                                     VIR_DOMAIN_AFFECT_LIVE) < 0)
+        return fail_libvirt(err, "read a guest's limits");
+    g_autofree char *xml = virDomainGetXMLDesc(reading->domain, 0);
+    if (!xml)
+        return fail_libvirt(err, "read a guest's definition");
+    virTypedParamsGetLLong(cpu, cpu_count, VIR_DOMAIN_SCHEDULER_VCPU_QUOTA, &quota);
+    virTypedParamsGetULLong(memory, memory_count, VIR_DOMAIN_MEMORY_HARD_LIMIT, &kib);
+    *reading->limits = (struct vm_limits){ g_str_has_prefix(xml, "<domain type='kvm'"),
+                                           (double)quota / CPU_PERIOD_US, kib >> 10 };
+    return true;
+}
+
+bool vm_read_limits(vm *self, struct vm_limits *limits, GError **err)
+{
+    return fiber_offload(read_limits, &(struct reading){ self->domain, limits }, err);
+}
+
+/* libvirt reconnects to each QEMU in the background. A monitor call waits for that. */
+static bool list_domains(void *arg, GError **err)
+{
+    virDomain ***domains = arg;
+
+    if (virConnectListAllDomains(libvirt_connection(), domains, 0) < 0)
+        return fail_libvirt(err, "list guests");
+    for (virDomain **domain = *domains; *domain; domain++)
+        libvirt_monitor(*domain, "{\"execute\":\"query-status\"}", NULL);
+    return true;
+}
+
+/* A guest that ended a moment ago, or that was still starting, goes to `broken`. */
+static void adopt(virDomain *domain, GHashTable *by_disk, GPtrArray *broken)
+{
+    const char *name = virDomainGetName(domain);
+    g_auto(GStrv) parts = g_strsplit(name, "-", 2);
+    guint64 slot;
+
+    if (!parts[1] || !g_ascii_string_to_unsigned(parts[1], 10, 0, SLOT_COUNT - 1, &slot, NULL)) {
+        log_warning("the domain %s is not one of Paddock's; it is left running", name);
+        return;
+    }
+    vm *self = g_new(vm, 1);
+    *self = (vm){ .name = g_strdup(name), .slot = (int)slot, .domain = domain };
+    virDomainRef(domain);
+    slot_hold(self->slot);
+    if (open_process(self, NULL) && open_channel(self, NULL))
+        g_hash_table_insert(by_disk, g_strdup(parts[0]), self);
+    else
+        g_ptr_array_add(broken, self);
+}
+
+static void sweep_dead_domains(void)
+{
+    g_auto(GStrv) traces = libvirt_traces();
+
+    slots_kill_strays();
+    for (char **name = traces; *name; name++) {
+        g_autoptr(virDomain) domain = virDomainLookupByName(libvirt_connection(), *name);
+
+        if (!domain)
+            sweep(*name, true);
+    }
+}
+
+GHashTable *vms_recover(GError **err)
+{
+    g_autoptr(GHashTable) by_disk = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) broken = g_ptr_array_new();
+    g_autofree virDomain **domains = NULL;
+
+    if (!folder_make(CHANNELS_DIR, 0700, err) || !libvirt_open(err) ||
+        !fiber_offload(list_domains, &domains, err))
+        return NULL;
+    for (virDomain **domain = domains; *domain; domain++) {
+        adopt(*domain, by_disk, broken);
+        virDomainFree(*domain);
+    }
+    sweep_dead_domains();
+    if (!taps_recover(err))
+        return NULL;
+    for (unsigned i = 0; i < broken->len; i++)
+        vm_stop(broken->pdata[i]);
+    return g_steal_pointer(&by_disk);
+}

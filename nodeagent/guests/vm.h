@@ -1,0 +1,48 @@
+/* One running guest: its QEMU, uid, cgroup, tap and channel. Its disk is its owner's. */
+#pragma once
+
+#include "common/channel/channel.h"
+#include "nodeagent/guests/domain_xml.h"
+#include "nodeagent/storage/disk.h"
+
+typedef struct vm vm;
+
+/*
+ * Returns once QEMU runs; the guest answers its first call when it is up. image is a folder, and
+ * NULL for VM_BOOTED. A source's console goes to the file "console" there.
+ */
+vm *vm_start(const struct vm_shape *shape, enum vm_origin origin, const char *image,
+             const disk *writable, GError **err);
+
+/* It never runs again, and its channel is lost. Does not wait. */
+void vm_kill(vm *self);
+
+/* Kills it, waits until nothing is left of it, and frees it. Accepts NULL. */
+void vm_stop(vm *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(vm, vm_stop)
+
+channel *vm_channel(const vm *self);
+int vm_slot(const vm *self);
+
+/* Stops a source for good and writes its devices' state to a file. */
+bool vm_save_devices(vm *self, const char *path, GError **err);
+
+bool vm_grow_disk(vm *self, uint32_t size_mib, GError **err);
+
+/* Lets each vCPU run for this share of the time. */
+bool vm_limit_cpu(vm *self, double share, GError **err);
+
+/* As its domain and its cgroup have them. */
+struct vm_limits {
+    bool kvm;
+    double cpu_share;
+    uint32_t host_memory_mib;
+};
+
+bool vm_read_limits(vm *self, struct vm_limits *limits, GError **err);
+
+/*
+ * Finds the guests that an earlier process left running: a table from disk id to vm. Everything
+ * else that it left, half-started guests included, is removed.
+ */
+GHashTable *vms_recover(GError **err);

@@ -1,0 +1,191 @@
+/* paddock-node: runs the guests of one machine. */
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "common/base/defaults.h"
+#include "common/daemon/daemon.h"
+#include "common/daemon/log.h"
+#include "nodeagent/guests/pool.h"
+#include "nodeagent/host/files.h"
+#include "nodeagent/host/reaper.h"
+#include "nodeagent/host/slots.h"
+#include "nodeagent/network/namespace.h"
+#include "nodeagent/sandboxes/capacity.h"
+#include "nodeagent/sandboxes/report.h"
+#include "nodeagent/sandboxes/sandbox.h"
+#include "nodeagent/service.h"
+#include "nodeagent/storage/records.h"
+
+#define LOCK_TRIES 100
+#define LOCK_RETRY_US 20000
+
+static struct {
+    char *listen;
+    char *identity;
+    char **schedulers;
+    char *state;
+    char *images;
+    char *accelerator;
+    struct capacity_config capacity;
+    uint64_t pool_min;
+    uint64_t pool_max;
+} config = {
+    .accelerator = "kvm",
+    .capacity = { .overcommit = 1, .disk_reserve_mib = 1024 },
+    .pool_min = 2,
+    .pool_max = 16,
+};
+
+static const struct setting settings[] = {
+    { "listen", SETTING_TEXT, &config.listen, true },
+    { "identity", SETTING_TEXT, &config.identity, true },
+    { "schedulers", SETTING_LIST, &config.schedulers, true },
+    { "state", SETTING_TEXT, &config.state, true },
+    { "images", SETTING_TEXT, &config.images, true },
+    { "accelerator", SETTING_TEXT, &config.accelerator },
+    { "overcommit", SETTING_NUMBER, &config.capacity.overcommit },
+    { "memory_mib", SETTING_COUNT, &config.capacity.memory_mib },
+    { "cpus", SETTING_NUMBER, &config.capacity.cpus },
+    { "disk_reserve_mib", SETTING_COUNT, &config.capacity.disk_reserve_mib },
+    { "pool_min", SETTING_COUNT, &config.pool_min },
+    { "pool_max", SETTING_COUNT, &config.pool_max },
+    { 0 },
+};
+
+static gboolean shutting_down;
+
+static const GOptionEntry options[] = {
+    { "shutdown", 0, 0, G_OPTION_ARG_NONE, &shutting_down,
+      "Stop the guests that the node left running, keep their disks, and exit", NULL },
+    { 0 },
+};
+
+/* Held until the process ends. One that was just killed may still have it. */
+static bool lock_state(GError **err)
+{
+    int folder = open(config.state, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    for (int tries = 0; flock(folder, LOCK_EX | LOCK_NB) < 0; tries++) {
+        if (tries == LOCK_TRIES)
+            return fail(err, CODE_FAILED_PRECONDITION, "another node is using %s; stop it first",
+                        config.state);
+        g_usleep(LOCK_RETRY_US);
+    }
+    return true;
+}
+
+static bool prepare(GError **err)
+{
+    g_autofree char *private = g_build_filename(config.state, "private", NULL);
+    g_autofree char *database = g_build_filename(private, "node.db", NULL);
+
+    if (geteuid() != 0)
+        return fail(err, CODE_PERMISSION_DENIED, "a node needs root; run it with sudo");
+    /* Guests' uids must get through the folders that we and libvirt make. */
+    umask(022);
+    return reaper_start(err) && folder_make(config.state, 0711, err) && lock_state(err) &&
+           folder_make(private, 0700, err) && records_open(database, err) &&
+           slots_open(records_store_id(), err) && namespace_open(records_store_id(), err) &&
+           view_enter(config.state, config.images, err);
+}
+
+static bool read_wish(enum accelerator_wish *wish, GError **err)
+{
+    static const char *const words[] = {
+        [WISH_KVM] = "kvm", [WISH_AUTO] = "auto", [WISH_EMULATION] = "emulation"
+    };
+
+    for (*wish = 0;
+         *wish < G_N_ELEMENTS(words) && g_ascii_strcasecmp(config.accelerator, words[*wish]) != 0;)
+        (*wish)++;
+    if (*wish == G_N_ELEMENTS(words))
+        return fail(err, CODE_INVALID_ARGUMENT, "accelerator: \"%s\" is not kvm, auto or emulation",
+                    config.accelerator);
+    return *wish == WISH_KVM || g_str_has_prefix(config.listen, "127.") ||
+           fail(err, CODE_INVALID_ARGUMENT,
+                "emulation is not a security boundary, so a node that may use it listens only on "
+                "127.0.0.1; set accelerator = kvm");
+}
+
+static const struct template *default_template(GError **err)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(program);
+    g_autofree char *archive = g_build_filename(folder, "../share/paddock/guest.cpio", NULL);
+
+    if (!catalog_open(archive, err))
+        return NULL;
+    g_autoptr(GHashTable) names = catalog_names();
+    const char *digest = g_hash_table_lookup(names, DEFAULT_TEMPLATE);
+    if (!digest)
+        fail(err, CODE_FAILED_PRECONDITION, "%s has no template; run `paddock-image ensure` on it",
+             config.images);
+    return digest ? catalog_find(digest, err) : NULL;
+}
+
+static bool keep_default_pool(const struct template *template, GError **err)
+{
+    PbSettings usual = PB_INIT(Settings);
+
+    usual.cpus = DEFAULT_CPUS;
+    usual.memory_mib = DEFAULT_MEMORY_MIB;
+    usual.disk_mib = DEFAULT_DISK_MIB;
+    struct size_class class = sandbox_class(template, &usual);
+    return pool_keep(&class, config.pool_min, err);
+}
+
+static bool serve(GError **err)
+{
+    static struct accelerator accelerator;
+    enum accelerator_wish wish;
+    const identity *own = read_wish(&wish, err) ? identity_load(config.identity, err) : NULL;
+    const struct template *template = own ? default_template(err) : NULL;
+
+    if (!template || !sandboxes_recover(err) ||
+        !accelerator_choose(wish, template, &accelerator, err))
+        return false;
+    log_info("guests run under %s: %s", accelerator.kvm ? "KVM" : "emulation", accelerator.reason);
+    sandboxes_use(&accelerator);
+    capacity_start(&config.capacity);
+    pools_start(&(struct pool_config){ config.pool_max, report_pool });
+    if (!service_start(config.listen, (const char *const *)config.schedulers, own, err))
+        return false;
+    /* A node that can make no new guest must still serve the ones that it has. */
+    g_autoptr(GError) error = NULL;
+    if (!keep_default_pool(template, &error))
+        log_error("%s", error->message);
+    daemon_ready();
+    daemon_wait();
+    /* Without libvirt's exit handlers, which its threads may be racing. A stop is like a crash. */
+    _exit(EXIT_SUCCESS);
+}
+
+static bool shut_down(GError **err)
+{
+    if (!sandboxes_recover(err))
+        return false;
+    sandboxes_stop_all();
+    namespace_remove();
+    slots_close();
+    _exit(EXIT_SUCCESS);
+}
+
+static bool run(GError **err)
+{
+    return shutting_down ? shut_down(err) : serve(err);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct daemon node = {
+        .group = "node",
+        .summary = "Runs the guests of one machine. They outlive it, and it finds them again.",
+        .settings = settings,
+        .options = options,
+        .prepare = prepare,
+        .run = run,
+    };
+
+    return daemon_main(&node, argc, argv);
+}

@@ -1,0 +1,112 @@
+#include "nodeagent/network/tap.h"
+
+#include <fcntl.h>
+#include <linux/if_tun.h>
+#include <sys/ioctl.h>
+
+#include "common/base/fd.h"
+#include "common/base/netif.h"
+#include "common/loop/fiber.h"
+#include "nodeagent/host/slots.h"
+#include "nodeagent/network/firewall.h"
+#include "nodeagent/network/namespace.h"
+
+/* 100.64.0.0, the shared address space. Nothing outside the namespace ever sees it. */
+#define FIRST_ADDRESS 0x64400000U
+#define NAME_PREFIX "tap"
+
+struct tap tap_of(int slot)
+{
+    struct tap tap = { .node_address = FIRST_ADDRESS + 2 * (slot + 1) };
+
+    tap.guest_address = tap.node_address + 1;
+    g_snprintf(tap.name, sizeof tap.name, NAME_PREFIX "%d", slot);
+    return tap;
+}
+
+static bool set_persistent(const struct tap *tap, bool persistent)
+{
+    scoped_fd int fd = open("/dev/net/tun", O_RDWR | O_CLOEXEC);
+    struct ifreq request = { .ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR };
+
+    g_strlcpy(request.ifr_name, tap->name, sizeof request.ifr_name);
+    return fd >= 0 && ioctl(fd, TUNSETIFF, &request) == 0 &&
+           ioctl(fd, TUNSETPERSIST, persistent) == 0;
+}
+
+static bool create(void *arg, GError **err)
+{
+    const struct tap *tap = arg;
+
+    if (!set_persistent(tap, true))
+        return fail_errno(err, "make a tap with /dev/net/tun");
+    return netif_up(tap->name, tap->node_address, err) && firewall_add(tap, err);
+}
+
+bool tap_create(int slot, GError **err)
+{
+    struct tap tap = tap_of(slot);
+
+    return namespace_offload(create, &tap, err);
+}
+
+static bool destroy(void *tap, GError **err)
+{
+    firewall_remove(tap);
+    return set_persistent(tap, false);
+}
+
+void tap_remove(int slot)
+{
+    struct tap tap = tap_of(slot);
+
+    namespace_offload(destroy, &tap, NULL);
+}
+
+static void remove_stale(void *arg)
+{
+    g_autoptr(GArray) slots = arg;
+
+    for (unsigned i = 0; i < slots->len; i++) {
+        tap_remove(g_array_index(slots, int, i));
+        slot_release(g_array_index(slots, int, i));
+    }
+}
+
+static bool survey(void *stale, GError **err)
+{
+    if (!firewall_install(err))
+        return false;
+    struct if_nameindex *all = if_nameindex();
+    bool ok = all || fail_errno(err, "list the taps");
+
+    for (const struct if_nameindex *one = all; ok && one->if_name; one++) {
+        guint64 number;
+
+        if (!g_str_has_prefix(one->if_name, NAME_PREFIX) ||
+            !g_ascii_string_to_unsigned(one->if_name + strlen(NAME_PREFIX), 10, 0, SLOT_COUNT - 1,
+                                        &number, NULL))
+            continue;
+        int slot = (int)number;
+        struct tap tap = tap_of(slot);
+        if (slot_is_held(slot))
+            ok = firewall_add(&tap, err);
+        else
+            g_array_append_val(stale, slot);
+    }
+    if (all)
+        if_freenameindex(all);
+    return ok;
+}
+
+bool taps_recover(GError **err)
+{
+    g_autoptr(GArray) stale = g_array_new(FALSE, FALSE, sizeof(int));
+
+    if (!namespace_offload(survey, stale, err))
+        return false;
+    for (unsigned i = 0; i < stale->len; i++)
+        slot_hold(g_array_index(stale, int, i));
+    fiber_go(remove_stale, g_steal_pointer(&stale));
+    return true;
+}

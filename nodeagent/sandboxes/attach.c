@@ -1,0 +1,135 @@
+/* Attach: carries one command between an API server and a guest. */
+#include "common/base/command.h"
+#include "nodeagent/sandboxes/handlers.h"
+#include "nodeagent/sandboxes/report.h"
+
+/*
+ * The guest keeps the timeout, but its tenant can stop it from doing so. Past the timeout it may
+ * keep us waiting this long in all, and send this much that was already on its way.
+ */
+#define OVERTIME_MS 5000
+#define OVERTIME_BYTES ((size_t)4 << 20)
+#define OVERTIME_STEP_MS 100
+
+struct command {
+    stream *exec;
+    int64_t timeout_ms;
+    bool overtime;
+    size_t overtime_bytes;
+    bool cut_off;
+};
+
+static void keep_timeout(void *arg)
+{
+    struct command *command = arg;
+    g_autoptr(GError) cause = NULL;
+
+    if (!fiber_sleep(command->timeout_ms, NULL))
+        return;
+    command->overtime = true;
+    /* Time in which output waits for a slow client is not the guest's. */
+    for (int waited = 0; waited < OVERTIME_MS && command->overtime_bytes < OVERTIME_BYTES;) {
+        if (!fiber_sleep(OVERTIME_STEP_MS, NULL))
+            return;
+        if (stream_is_awaited(command->exec))
+            waited += OVERTIME_STEP_MS;
+    }
+    command->cut_off = true;
+    fail(&cause, CODE_DEADLINE_EXCEEDED, "the guest did not end the command at its timeout");
+    stream_break(command->exec, cause);
+}
+
+static bool count_output(GBytes *event, void *arg, GError **err)
+{
+    struct command *command = arg;
+
+    if (command->overtime)
+        command->overtime_bytes += g_bytes_get_size(event);
+    return true;
+}
+
+static bool send_started(sandbox *target, stream *call, bool explain, GError **err)
+{
+    g_autoptr(PbIsolation) isolation = explain ? serve_explain_sandbox(target, NULL, err) : NULL;
+    PbStarted started = PB_INIT(Started);
+    PbRunEvent event = PB_INIT(RunEvent);
+
+    started.isolation = isolation;
+    event.event_case = PB_RUN_EVENT_STARTED;
+    event.started = &started;
+    return (isolation || !explain) && stream_send_pb(call, &event, err);
+}
+
+static bool send_timed_out(stream *call, int64_t timeout_ms, GError **err)
+{
+    PbEnded ended = PB_INIT(Ended);
+    PbRunEvent event = PB_INIT(RunEvent);
+
+    ended.reason = PB_END_REASON_TIMEOUT;
+    ended.exit_code = EXIT_TIMEOUT;
+    ended.duration_ms = timeout_ms;
+    event.event_case = PB_RUN_EVENT_ENDED;
+    event.ended = &ended;
+    return stream_send_pb(call, &event, err);
+}
+
+static stream *open_exec(sandbox *target, GError **err)
+{
+    if (!sandbox_lock_running(target, err))
+        return NULL;
+    stream *exec = channel_open(vm_channel(target->vm), METHOD_EXEC, err);
+    fiber_unlock(&target->busy);
+    return exec;
+}
+
+static bool explain_failure(const sandbox *target, const GError *cause, GError **err)
+{
+    const char *id = target->placement->id;
+
+    if (target->ended)
+        return fail(err, CODE_ABORTED, "the sandbox %s was destroyed while the command ran", id);
+    if (error_code(cause) != CODE_UNAVAILABLE)
+        return fail_with(err, cause);
+    return fail(err, CODE_ABORTED, "the sandbox %s stopped while the command ran (%s)%s", id,
+                cause->message,
+                target->placement->ephemeral
+                    ? ""
+                    : "; it keeps the files that it had synced, and boots on its next use");
+}
+
+static bool run(sandbox *target, stream *call, GError **err)
+{
+    g_autoptr(PbRunInput) first = stream_expect(call, PB_TYPE(RunInput), err);
+    g_autoptr(GError) error = NULL;
+
+    if (!first)
+        return false;
+    if (first->input_case != PB_RUN_INPUT_START)
+        return fail(err, CODE_INVALID_ARGUMENT, "the first message must be `start`");
+    g_autoptr(stream) exec = open_exec(target, err);
+    if (!exec || !send_started(target, call, first->start->explain, err))
+        return false;
+
+    struct command command = { exec, command_timeout_ms(first->start) };
+    g_autoptr(fiber) timekeeper = fiber_spawn(keep_timeout, &command);
+    if (stream_send_pb(exec, first, &error) &&
+        stream_pump(call, exec, count_output, &command, &error))
+        return true;
+    return command.cut_off ? send_timed_out(call, command.timeout_ms, err)
+                           : explain_failure(target, error, err);
+}
+
+bool serve_attach(sandbox *target, stream *call, GError **err)
+{
+    /* A later call that names an ephemeral sandbox by its id is only a visitor. */
+    bool owner = target->placement->ephemeral && !target->attached;
+
+    target->attached = true;
+    bool ok = run(target, call, err);
+    if (owner) {
+        sandbox_end(target);
+        /* So that the caller's next request finds the sandbox gone and its room free. */
+        reports_settle();
+    }
+    return ok;
+}

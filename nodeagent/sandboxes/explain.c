@@ -1,0 +1,73 @@
+/* How a sandbox is isolated, read back from its domain, its cgroup and nftables. */
+#include <math.h>
+
+#include "nodeagent/host/slots.h"
+#include "nodeagent/network/firewall.h"
+#include "nodeagent/sandboxes/handlers.h"
+
+static char *writable_paths[] = {
+    "/ (the sandbox's own disk, over the template)",
+    "/dev/shm (memory)",
+    "/run (memory)",
+};
+
+struct rules {
+    struct tap tap;
+    GStrv lines;
+};
+
+static bool read_rules(void *arg, GError **err)
+{
+    struct rules *rules = arg;
+
+    rules->lines = firewall_read_back(&rules->tap, err);
+    return rules->lines != NULL;
+}
+
+/* A guest outlives its node's process, and so may have been started under another setting. */
+static void set_accelerator(PbIsolation *isolation, bool kvm)
+{
+    const struct accelerator *now = sandboxes_accelerator();
+
+    isolation->accelerator = kvm ? "kvm" : "emulation";
+    isolation->accelerator_reason =
+        kvm == now->kvm ? now->reason : "the node had another setting when the guest started";
+}
+
+static bool read_back(vm *running, PbIsolation *isolation, GStrv *lines, GError **err)
+{
+    struct rules rules = { tap_of(vm_slot(running)) };
+    struct vm_limits limits;
+
+    if (!vm_read_limits(running, &limits, err) || !fiber_offload(read_rules, &rules, err))
+        return false;
+    set_accelerator(isolation, limits.kvm);
+    isolation->host_uid = slot_uid(vm_slot(running));
+    isolation->cpus = round(ceil(isolation->cpus) * limits.cpu_share * 1000) / 1000;
+    isolation->host_memory_limit_mib = limits.host_memory_mib;
+    isolation->network_rules = *lines = rules.lines;
+    isolation->n_network_rules = g_strv_length(rules.lines);
+    return true;
+}
+
+PbIsolation *serve_explain_sandbox(sandbox *target, const PbExplainSandboxRequest *request,
+                                   GError **err)
+{
+    const PbSettings *settings = target->placement->settings;
+    PbIsolation isolation = PB_INIT(Isolation);
+    g_auto(GStrv) rules = NULL;
+
+    if (!fiber_lock(&target->busy, err))
+        return NULL;
+    isolation.node = node_name;
+    set_accelerator(&isolation, sandboxes_accelerator()->kvm);
+    isolation.cpus = settings->cpus;
+    isolation.memory_mib = settings->memory_mib;
+    isolation.disk_mib = settings->disk_mib;
+    isolation.writable_paths = writable_paths;
+    isolation.n_writable_paths = G_N_ELEMENTS(writable_paths);
+    isolation.network_mode = "none";
+    bool ok = !target->vm || read_back(target->vm, &isolation, &rules, err);
+    fiber_unlock(&target->busy);
+    return ok ? pb_copy(&isolation) : NULL;
+}

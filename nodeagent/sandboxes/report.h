@@ -1,0 +1,15 @@
+/* Tells the scheduler what has changed. Reports are gathered, and sent again until they arrive. */
+#pragma once
+
+#include "common/link/uplink.h"
+#include "nodeagent/guests/memory_image.h"
+
+void reports_start(struct uplink *scheduler);
+
+PbHeld *held_new(const PbPlacement *placement, PbSandboxState state, bool ended);
+
+void report_sandbox(const PbPlacement *placement, PbSandboxState state, bool ended);
+void report_pool(const struct size_class *class, uint32_t ready);
+
+/* Waits until all that was reported so far has arrived, but briefly, and not without a link. */
+void reports_settle(void);

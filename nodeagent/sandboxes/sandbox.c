@@ -1,0 +1,313 @@
+#include "nodeagent/sandboxes/sandbox.h"
+
+#include <math.h>
+
+#include "common/base/defaults.h"
+#include "common/daemon/log.h"
+#include "nodeagent/guests/claim.h"
+#include "nodeagent/guests/pool.h"
+#include "nodeagent/sandboxes/capacity.h"
+#include "nodeagent/sandboxes/report.h"
+
+/* The API server, or its client, may die between creating an ephemeral sandbox and using it. */
+#define ATTACH_WAIT_MS 10000
+#define SHUTDOWN_FLUSH_MS 60000
+
+static GHashTable *by_id;
+static const struct accelerator *accelerator;
+
+static void clear_sandbox(void *arg)
+{
+    sandbox *self = arg;
+
+    guest_discard_later((guest){ .disk = self->disk });
+    pb_free(self->placement);
+}
+
+sandbox *sandbox_ref(sandbox *self)
+{
+    return g_rc_box_acquire(self);
+}
+
+void sandbox_unref(sandbox *self)
+{
+    g_rc_box_release_full(self, clear_sandbox);
+}
+
+static sandbox *add(const PbPlacement *placement, PbSandboxState state)
+{
+    sandbox *self = g_rc_box_new0(sandbox);
+
+    self->placement = pb_copy(placement);
+    self->state = state;
+    g_hash_table_insert(by_id, self->placement->id, self);
+    capacity_take(placement->settings);
+    return self;
+}
+
+sandbox *sandbox_find(const char *id)
+{
+    return g_hash_table_lookup(by_id, id);
+}
+
+GList *sandboxes_list(void)
+{
+    return g_hash_table_get_values(by_id);
+}
+
+void sandboxes_use(const struct accelerator *chosen)
+{
+    accelerator = chosen;
+}
+
+const struct accelerator *sandboxes_accelerator(void)
+{
+    return accelerator;
+}
+
+void sandbox_end(sandbox *self)
+{
+    if (self->ended)
+        return;
+    self->ended = true;
+    if (self->vm)
+        vm_kill(self->vm);
+    capacity_return(self->placement->settings);
+    report_sandbox(self->placement, self->state, true);
+    g_hash_table_remove(by_id, self->placement->id);
+    sandbox_unref(self);
+}
+
+static void set_state(sandbox *self, PbSandboxState state)
+{
+    self->state = state;
+    if (!self->ended)
+        report_sandbox(self->placement, state, false);
+}
+
+static void end_if_never_attached(sandbox *self)
+{
+    g_auto(fiber_scope) limit = fiber_limit(ATTACH_WAIT_MS);
+
+    channel_wait_lost(vm_channel(self->vm));
+    if (!self->attached)
+        sandbox_end(self);
+}
+
+/* Whatever ends a guest closes its channel: a kill, a crash, a power-off or a broken rule. */
+static void watch(void *arg)
+{
+    g_autoptr(sandbox) self = arg;
+
+    if (self->placement->ephemeral)
+        end_if_never_attached(self);
+    channel_wait_lost(vm_channel(self->vm));
+    fiber_lock(&self->busy, NULL);
+    if (!self->ended)
+        log_info("%s stopped", self->placement->id);
+    set_state(self, PB_SANDBOX_STATE_STOPPED);
+    vm_stop(g_steal_pointer(&self->vm));
+    fiber_unlock(&self->busy);
+}
+
+static void set_running(sandbox *self, vm *running)
+{
+    self->vm = running;
+    self->state = PB_SANDBOX_STATE_RUNNING;
+    fiber_go(watch, sandbox_ref(self));
+}
+
+static bool check_alive(const sandbox *self, GError **err)
+{
+    return !self->ended ||
+           fail(err, CODE_ABORTED, "the sandbox %s was destroyed", self->placement->id);
+}
+
+struct size_class sandbox_class(const struct template *template, const PbSettings *settings)
+{
+    return (struct size_class){
+        .shape = { template, accelerator->kvm, (uint32_t)ceil(settings->cpus),
+                   settings->memory_mib },
+        /* The usual size needs no growing, and two images cover all the others. */
+        .disk_mib = settings->disk_mib >= DEFAULT_DISK_MIB ? DEFAULT_DISK_MIB : DISK_MIB_MIN,
+    };
+}
+
+static bool claim(const sandbox *self, vm *target, const struct vm_shape *shape, bool used_disk,
+                  GError **err)
+{
+    double share = self->placement->settings->cpus / shape->vcpus;
+
+    return guest_claim(target, shape->template, self->placement, used_disk, err) &&
+           (share == 1 || vm_limit_cpu(target, share, err));
+}
+
+static bool start(sandbox *self, GError **err)
+{
+    const PbPlacement *placement = self->placement;
+    const struct template *template = catalog_find(placement->template_digest, err);
+    uint32_t disk_mib = placement->settings->disk_mib;
+    guest fresh;
+
+    if (!template)
+        return false;
+    struct size_class class = sandbox_class(template, placement->settings);
+    if (!pool_take(&class, &fresh, err))
+        return false;
+    if ((disk_mib != class.disk_mib && !vm_grow_disk(fresh.vm, disk_mib, err)) ||
+        !claim(self, fresh.vm, &class.shape, false, err) ||
+        (!placement->ephemeral && !disk_assign(fresh.disk, placement, err)) ||
+        !check_alive(self, err)) {
+        guest_discard_later(fresh);
+        return false;
+    }
+    self->disk = fresh.disk;
+    set_running(self, fresh.vm);
+    return true;
+}
+
+/* A placement that arrives twice gets the first one's outcome. */
+static bool place_again(sandbox *known, const PbPlacement *placement, GError **err)
+{
+    g_autoptr(sandbox) self = sandbox_ref(known);
+
+    if (placement->epoch != self->placement->epoch)
+        return fail(err, CODE_FAILED_PRECONDITION, "the node holds a later placement of %s",
+                    placement->id);
+    if (!fiber_lock(&self->busy, err))
+        return false;
+    fiber_unlock(&self->busy);
+    return check_alive(self, err);
+}
+
+bool sandbox_place(const PbPlacement *placement, GError **err)
+{
+    sandbox *known = sandbox_find(placement->id);
+
+    if (known && known->placement->epoch >= placement->epoch)
+        return place_again(known, placement, err);
+    if (known)
+        sandbox_end(known);
+    if (!capacity_check(placement->settings, err))
+        return false;
+    g_autoptr(sandbox) self = sandbox_ref(add(placement, PB_SANDBOX_STATE_STARTING));
+
+    fiber_lock(&self->busy, NULL);
+    bool ok = start(self, err);
+    fiber_unlock(&self->busy);
+    /* The answer says the same, but it is lost if the leader has changed meanwhile. */
+    if (ok)
+        set_state(self, PB_SANDBOX_STATE_RUNNING);
+    else
+        sandbox_end(self);
+    return ok;
+}
+
+/* Its old memory is gone, and a memory image fits only the disk that it was taken with. */
+static bool boot(sandbox *self, GError **err)
+{
+    /* A caller who gives up must not leave the disk to be recovered all over again. */
+    g_auto(fiber_scope) patient = fiber_shield(NO_DEADLINE);
+    const struct template *template = catalog_find(self->placement->template_digest, err);
+
+    if (!template)
+        return false;
+    struct size_class class = sandbox_class(template, self->placement->settings);
+    g_autoptr(vm) booted = vm_start(&class.shape, VM_BOOTED, NULL, self->disk, err);
+    if (!booted || !claim(self, booted, &class.shape, true, err))
+        return fail_within(
+            err, "the sandbox %s did not boot from its disk, which is kept: ", self->placement->id);
+    if (!check_alive(self, err))
+        return false;
+    set_running(self, g_steal_pointer(&booted));
+    set_state(self, PB_SANDBOX_STATE_RUNNING);
+    return true;
+}
+
+static bool make_running(sandbox *self, GError **err)
+{
+    if (self->state == PB_SANDBOX_STATE_LOST)
+        return fail(err, CODE_DATA_LOSS,
+                    "the disk of %s is gone from its node; destroy the sandbox",
+                    self->placement->id);
+    return check_alive(self, err) && (self->vm || boot(self, err));
+}
+
+bool sandbox_lock_running(sandbox *self, GError **err)
+{
+    /* If its guest has just ended, the watcher clears that away first. */
+    while (self->busy.held || (self->vm && channel_is_lost(vm_channel(self->vm))))
+        if (!waitq_wait(&self->busy.released, err))
+            return false;
+    fiber_lock(&self->busy, NULL);
+    if (make_running(self, err))
+        return true;
+    fiber_unlock(&self->busy);
+    return false;
+}
+
+static void stop_vm(void *unwanted)
+{
+    vm_stop(unwanted);
+}
+
+static void recover_one(disk *found, const PbPlacement *placement, void *vms)
+{
+    sandbox *self = add(placement, PB_SANDBOX_STATE_STOPPED);
+    g_autofree char *key = NULL;
+    vm *running;
+
+    self->disk = found;
+    if (g_hash_table_steal_extended(vms, found->id, (void **)&key, (void **)&running))
+        set_running(self, running);
+    else if (!g_file_test(found->path, G_FILE_TEST_EXISTS))
+        self->state = PB_SANDBOX_STATE_LOST;
+}
+
+/* Runs fn on each item in a fiber of its own, and waits for all. Frees the list. */
+static void for_all(GList *items, loop_fn fn)
+{
+    for (GList *link = items; link; link = link->next)
+        link->data = fiber_spawn(fn, link->data);
+    g_list_free_full(items, (GDestroyNotify)fiber_join);
+}
+
+bool sandboxes_recover(GError **err)
+{
+    g_autoptr(GHashTable) vms = vms_recover(err);
+
+    by_id = g_hash_table_new(g_str_hash, g_str_equal);
+    if (!vms || !disks_recover(recover_one, vms, err))
+        return false;
+    /* These were pooled or ephemeral, and there is no telling which: a guest is never reused. */
+    for_all(g_hash_table_get_values(vms), stop_vm);
+    return true;
+}
+
+static void flush_and_kill(sandbox *self)
+{
+    g_auto(fiber_scope) limit = fiber_limit(SHUTDOWN_FLUSH_MS);
+    g_autoptr(GError) error = NULL;
+
+    if (!guest_flush(self->vm, true, &error))
+        log_warning("%s did not flush its disk, and keeps only what it had synced: %s",
+                    self->placement->id, error->message);
+    vm_kill(self->vm);
+}
+
+static void stop_cleanly(void *arg)
+{
+    sandbox *self = arg;
+
+    fiber_lock(&self->busy, NULL);
+    if (self->vm)
+        flush_and_kill(self);
+    fiber_unlock(&self->busy);
+    while (self->vm || self->busy.held)
+        waitq_wait(&self->busy.released, NULL);
+}
+
+void sandboxes_stop_all(void)
+{
+    for_all(sandboxes_list(), stop_cleanly);
+}

@@ -1,0 +1,47 @@
+/* The sandboxes that this node holds, and their lifecycle: one operation at a time for each. */
+#pragma once
+
+#include "nodeagent/guests/accelerator.h"
+#include "nodeagent/guests/memory_image.h"
+
+/* Counted. One that has ended is no longer found, and its disk goes with the last reference. */
+typedef struct sandbox {
+    PbPlacement *placement;
+    PbSandboxState state;
+    disk *disk;
+    vm *vm; /* while it runs; stopped only by the fiber that watches it, under `busy` */
+    struct fiber_lock busy;
+    bool attached; /* an ephemeral sandbox has had its one command */
+    bool ended;
+} sandbox;
+
+sandbox *sandbox_ref(sandbox *self);
+void sandbox_unref(sandbox *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sandbox, sandbox_unref)
+
+/* Takes back what an earlier process held, and clears away the rest. */
+bool sandboxes_recover(GError **err);
+
+/* For guests started from now on. Keeps the pointer. */
+void sandboxes_use(const struct accelerator *chosen);
+const struct accelerator *sandboxes_accelerator(void);
+
+/* Ends every guest's processes, flushes its disk and stops it. */
+void sandboxes_stop_all(void);
+
+/* Borrowed pointers; free only the list. */
+GList *sandboxes_list(void);
+
+/* Borrowed; NULL if there is none. */
+sandbox *sandbox_find(const char *id);
+
+bool sandbox_place(const PbPlacement *placement, GError **err);
+
+/* Takes `busy`, having booted the sandbox if it was stopped. Its vm is then there until unlock. */
+bool sandbox_lock_running(sandbox *self, GError **err);
+
+/* It never runs again. Does not wait. */
+void sandbox_end(sandbox *self);
+
+/* The class that a sandbox of these settings is cloned from. */
+struct size_class sandbox_class(const struct template *template, const PbSettings *settings);

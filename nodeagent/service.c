@@ -1,0 +1,177 @@
+#include "nodeagent/service.h"
+
+#include "common/rpc/client.h"
+#include "common/rpc/server.h"
+#include "nodeagent/guests/pool.h"
+#include "nodeagent/sandboxes/capacity.h"
+#include "nodeagent/sandboxes/handlers.h"
+#include "nodeagent/sandboxes/report.h"
+#include "nodeagent/storage/records.h"
+
+#define SCHEDULERS_SERVICE "Placements"
+
+char *node_name;
+
+static struct rpc_server *server;
+static struct uplink *scheduler;
+static bool registered;
+static struct waitq first_link;
+
+struct handler {
+    void *(*unary)(sandbox *target, const void *request, GError **err);
+    bool (*streaming)(sandbox *target, stream *call, GError **err);
+};
+
+#define DEFINE_UNARY(id, name, Request, Response)                                                  \
+    static void *call_##name(sandbox *target, const void *request, GError **err)                   \
+    {                                                                                              \
+        return serve_##name(target, request, err);                                                 \
+    }
+#define DEFINE_STREAM(id, name, Request, Response)
+NODE_METHODS(DEFINE_UNARY, DEFINE_STREAM)
+
+#define UNARY_ROW(id, name, Request, Response) [id] = { .unary = call_##name },
+#define STREAM_ROW(id, name, Request, Response) [id] = { .streaming = serve_##name },
+static const struct handler handlers[METHOD_COUNT] = { NODE_METHODS(UNARY_ROW, STREAM_ROW) };
+
+static bool check_method(const struct method *method, bool from_scheduler, GError **err)
+{
+    return (method->route == PB_ROUTE_NODE &&
+            g_str_equal(method->service, SCHEDULERS_SERVICE) == from_scheduler) ||
+           fail(err, CODE_UNIMPLEMENTED, "a node does not serve %s to this caller", method->path);
+}
+
+static GBytes *serve_unary(const struct method *method, sandbox *target, GBytes *packed,
+                           GError **err)
+{
+    void *request = pb_unpack(method->request, packed, err);
+    void *reply = request ? handlers[method->id].unary(target, request, err) : NULL;
+    GBytes *answer = reply ? pb_pack(reply) : NULL;
+
+    pb_free(request);
+    pb_free(reply);
+    return answer;
+}
+
+static GBytes *serve_scheduler(const struct method *method, GBytes *request, void *unused,
+                               GError **err)
+{
+    return check_method(method, true, err) ? serve_unary(method, NULL, request, err) : NULL;
+}
+
+static sandbox *find_target(const struct rpc_call *call, GError **err)
+{
+    const char *id = rpc_call_header(call, HEADER_SANDBOX) ?: "";
+    const char *epoch = rpc_call_header(call, HEADER_EPOCH) ?: "";
+    sandbox *target = sandbox_find(id);
+
+    if (target && g_strcmp0(rpc_call_header(call, HEADER_TENANT), target->placement->tenant) == 0 &&
+        g_ascii_strtoull(epoch, NULL, 10) == target->placement->epoch)
+        return sandbox_ref(target);
+    fail(err, CODE_NOT_FOUND, "the sandbox %s is not on the node %s", id, node_name);
+    return NULL;
+}
+
+static bool serve_api(struct rpc_call *call, void *unused, GError **err)
+{
+    const struct method *method = call->method;
+    g_autoptr(GBytes) request = NULL;
+
+    /* Other nodes hold certificates from the same authority. */
+    if (g_strcmp0(call->peer, API_IDENTITY) != 0)
+        return fail(err, CODE_PERMISSION_DENIED, "a node serves only API servers");
+    g_autoptr(sandbox) target = check_method(method, false, err) ? find_target(call, err) : NULL;
+    if (!target)
+        return false;
+    if (handlers[method->id].streaming)
+        return handlers[method->id].streaming(target, call->stream, err);
+    if (!stream_recv(call->stream, &request, err))
+        return false;
+    if (!request)
+        return fail(err, CODE_INVALID_ARGUMENT, "the call has no request");
+    g_autoptr(GBytes) reply = serve_unary(method, target, request, err);
+    return reply && stream_send(call->stream, reply, err);
+}
+
+static GPtrArray *list_templates(void)
+{
+    g_autoptr(GHashTable) names = catalog_names();
+    GPtrArray *all = g_ptr_array_new_with_free_func(pb_free);
+    PbTemplateInfo info = PB_INIT(TemplateInfo);
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, names);
+    while (g_hash_table_iter_next(&each, (void **)&info.name, (void **)&info.digest))
+        g_ptr_array_add(all, pb_copy(&info));
+    return all;
+}
+
+static GPtrArray *list_held(void)
+{
+    g_autoptr(GList) sandboxes = sandboxes_list();
+    GPtrArray *all = g_ptr_array_new_with_free_func(pb_free);
+
+    for (const GList *link = sandboxes; link; link = link->next) {
+        const sandbox *one = link->data;
+
+        g_ptr_array_add(all, held_new(one->placement, one->state, false));
+    }
+    return all;
+}
+
+struct leader {
+    const char *cluster_id;
+    uint64_t term;
+};
+
+static bool follow(void *arg, GError **err)
+{
+    const struct leader *leader = arg;
+
+    return records_follow(leader->cluster_id, leader->term, err);
+}
+
+static bool on_linked(const char *cluster_id, uint64_t term, void *unused, GError **err)
+{
+    /* A stranger would find no record of any sandbox here, and have them all removed. */
+    if (!fiber_offload(follow, &(struct leader){ cluster_id, term }, err))
+        return false;
+    g_autoptr(GPtrArray) templates = list_templates();
+    g_autoptr(GPtrArray) held = list_held();
+    PbCapacity capacity = capacity_total();
+    PbRegisterRequest request = PB_INIT(RegisterRequest);
+
+    request.store_id = (char *)records_store_id();
+    request.address = (char *)rpc_server_address(server);
+    request.capacity = &capacity;
+    request.templates = (PbTemplateInfo **)templates->pdata;
+    request.n_templates = templates->len;
+    request.held = (PbHeld **)held->pdata;
+    request.n_held = held->len;
+    g_autoptr(PbNothing) reply =
+        uplink_call_pb(scheduler, METHOD_REGISTER_NODE, NULL, &request, err);
+    if (!reply)
+        return false;
+    pools_announce();
+    registered = true;
+    waitq_wake(&first_link);
+    return true;
+}
+
+bool service_start(const char *listen, const char *const *schedulers, const identity *own,
+                   GError **err)
+{
+    static struct uplink_config link;
+
+    if (!g_str_has_suffix(own->name, NODE_IDENTITY_SUFFIX))
+        return fail(err, CODE_INVALID_ARGUMENT, "the identity %s is not a node's", own->name);
+    node_name = g_strndup(own->name, strlen(own->name) - strlen(NODE_IDENTITY_SUFFIX));
+    link = (struct uplink_config){ schedulers, own, .linked = on_linked, .serve = serve_scheduler };
+    if (!(server = rpc_server_start(&(struct rpc_server_config){ listen, own, serve_api }, err)) ||
+        !(scheduler = uplink_start(&link, err)))
+        return false;
+    reports_start(scheduler);
+    while (!registered)
+        waitq_wait(&first_link, NULL);
+    return true;
+}

@@ -1,0 +1,8 @@
+/* The node's two doors: its link to the scheduler, and its port for API servers. */
+#pragma once
+
+#include "common/pki/identity.h"
+
+/* Keeps its arguments. Returns once the scheduler knows the node. */
+bool service_start(const char *listen, const char *const *schedulers, const identity *own,
+                   GError **err);

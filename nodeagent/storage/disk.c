@@ -1,0 +1,171 @@
+#include "nodeagent/storage/disk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/statvfs.h>
+
+#include "common/base/fd.h"
+#include "common/base/random.h"
+#include "common/daemon/log.h"
+#include "common/loop/fiber.h"
+#include "nodeagent/host/files.h"
+#include "nodeagent/storage/records.h"
+
+#define ID_BYTES 7
+
+struct job {
+    const disk *disk;
+    const char *source;
+    uint32_t size_mib;
+    const PbPlacement *placement;
+};
+
+static disk *disk_new(const char *id)
+{
+    disk *self = g_new(disk, 1);
+
+    self->id = g_strdup(id);
+    self->path = g_strconcat(DISKS_DIR "/", id, NULL);
+    return self;
+}
+
+static bool put_record(const struct job *job, GError **err)
+{
+    PbDiskRecord record = PB_INIT(DiskRecord);
+
+    record.id = job->disk->id;
+    record.placement = (PbPlacement *)job->placement;
+    return records_put_disk(&record, err);
+}
+
+static bool make_file_system(const char *path, uint32_t size_mib, GError **err)
+{
+    /* Every choice is spelled out, because the host's mke2fs.conf may be newer than the guest. */
+    const char *argv[] = {
+        "/sbin/mke2fs",
+        "-qF",
+        "-b4096",
+        "-I256",
+        "-i8192",
+        "-m0",
+        /* meta_bg grows to any size, with no blocks set aside for that. */
+        "-Onone,has_journal,extent,huge_file,flex_bg,metadata_csum,64bit,dir_nlink,extra_isize,"
+        "sparse_super,large_file,filetype,dir_index,ext_attr,meta_bg",
+        "-Eassume_storage_prezeroed=1,nodiscard",
+        path,
+        NULL,
+    };
+    scoped_fd int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    g_autofree char *complaint = NULL;
+    int status;
+
+    if (fd < 0 || ftruncate(fd, (off_t)size_mib << 20) < 0)
+        return fail_errno(err, "make a disk");
+    if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_DEFAULT, NULL, NULL, NULL, &complaint,
+                      &status, err))
+        return false;
+    return status == 0 || fail(err, CODE_INTERNAL, "mke2fs: %s", g_strstrip(complaint));
+}
+
+static bool fill(void *arg, GError **err)
+{
+    const struct job *job = arg;
+
+    /* The record comes first: after a crash, a file without one would never be collected. */
+    if (!put_record(job, err))
+        return false;
+    return job->source ? copy_sparse(job->source, job->disk->path, err)
+                       : make_file_system(job->disk->path, job->size_mib, err);
+}
+
+static disk *create(struct job job, GError **err)
+{
+    g_autofree char *id = random_id("", ID_BYTES);
+    g_autoptr(disk) self = disk_new(id);
+
+    job.disk = self;
+    return fiber_offload(fill, &job, err) ? g_steal_pointer(&self) : NULL;
+}
+
+disk *disk_format(uint32_t size_mib, GError **err)
+{
+    return create((struct job){ .size_mib = size_mib }, err);
+}
+
+disk *disk_copy(const char *source, GError **err)
+{
+    return create((struct job){ .source = source }, err);
+}
+
+static bool assign(void *arg, GError **err)
+{
+    const struct job *job = arg;
+
+    return path_sync(job->disk->path, err) && path_sync(DISKS_DIR, err) && put_record(job, err);
+}
+
+bool disk_assign(const disk *self, const PbPlacement *placement, GError **err)
+{
+    return fiber_offload(assign, &(struct job){ .disk = self, .placement = placement }, err);
+}
+
+bool disk_give(const disk *self, uid_t owner, GError **err)
+{
+    return chown(self->path, owner, owner) == 0 ||
+           fail_errno(err, "hand over the disk %s", self->id);
+}
+
+static bool erase(void *arg, GError **err)
+{
+    const disk *self = arg;
+
+    if (unlink(self->path) < 0 && errno != ENOENT)
+        return fail_errno(err, "delete the disk %s", self->id);
+    return records_delete_disk(self->id, err);
+}
+
+void disk_delete(disk *self)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!self)
+        return;
+    if (!fiber_offload(erase, self, &error))
+        log_warning("%s", error->message);
+    g_free(self->id);
+    g_free(self->path);
+    g_free(self);
+}
+
+struct disk_space disks_space(void)
+{
+    struct statvfs space = { 0 };
+
+    statvfs(DISKS_DIR, &space);
+    return (struct disk_space){ space.f_blocks * space.f_frsize >> 20,
+                                space.f_bavail * space.f_frsize >> 20 };
+}
+
+bool disks_recover(void (*found)(disk *self, const PbPlacement *placement, void *arg), void *arg,
+                   GError **err)
+{
+    g_autoptr(GPtrArray) records = records_list_disks(err);
+    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+
+    if (!records || !folder_make(DISKS_DIR, 0711, err))
+        return false;
+    for (unsigned i = 0; i < records->len; i++) {
+        const PbDiskRecord *record = records->pdata[i];
+
+        g_hash_table_add(known, record->id);
+        if (record->placement)
+            found(disk_new(record->id), record->placement, arg);
+        else
+            disk_delete(disk_new(record->id));
+    }
+    g_auto(GStrv) files = folder_list(DISKS_DIR);
+    for (char **file = files; *file; file++)
+        if (!g_hash_table_contains(known, *file))
+            log_warning("disks/%s has no record; it is kept, and is yours to remove", *file);
+    return true;
+}
