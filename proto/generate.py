@@ -94,7 +94,7 @@ def check_method(method: Method, pool: Any) -> None:
     name = f"{method.service}.{method.proto.name}"
     if not method.policy.route:
         sys.exit(f"{name}: its policy needs a route")
-    if method.public and not method.policy.role:
+    if method.public and not (method.policy.role or method.policy.enrols):
         sys.exit(f"{name}: a public method's policy needs a role")
     if method.public and method.route in ("ROUTE_NODE", "ROUTE_GUEST"):
         first = pool.FindMessageTypeByName(method.proto.input_type[1:]).fields_by_number.get(1)
@@ -157,6 +157,7 @@ def method_row(m: Method) -> str:
         f".client_streams = {c_bool(m.proto.client_streaming)}, "
         f".server_streams = {c_bool(m.proto.server_streaming)}, "
         f".public = {c_bool(m.public)}, .role = {m.policy.role}, .route = PB_{m.route}, "
+        f".enrols = {c_bool(m.policy.enrols)}, "
         f'.idempotent = {c_bool(m.policy.idempotent)}, .audit = "{m.policy.audit}" }},'
     )
 

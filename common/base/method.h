@@ -19,6 +19,7 @@ struct method {
     bool server_streams;
     bool public; /* in paddock.v1; the rest are between Paddock's own programs */
     PbRole role;
+    bool enrols;
     PbRoute route;
     bool idempotent;
     const char *audit;
