@@ -172,7 +172,11 @@ static void deliver(struct peer *peer, PbLinkFrame *frame)
         PbLinkEnvelope *envelope = frame->envelopes[i];
         struct link_call call;
 
-        if (session_open(&peer->session, envelope, peer->public.kind, PEER_SCHEDULER, &call)) {
+        if (envelope->cancel) {
+            if (config->cancelled)
+                config->cancelled(&peer->public, envelope->id, config->arg);
+        } else if (session_open(&peer->session, envelope, peer->public.kind, PEER_SCHEDULER,
+                                &call)) {
             config->called(&peer->public, envelope->id, &call, config->arg);
             g_bytes_unref(call.body);
         }

@@ -27,6 +27,8 @@ struct hub_config {
     void (*called)(const struct hub_peer *peer, uint64_t call_id, const struct link_call *call,
                    void *arg);
     void *arg;
+    /* Optional. The peer has stopped waiting for that call, which may have been answered. */
+    void (*cancelled)(const struct hub_peer *peer, uint64_t call_id, void *arg);
 };
 
 /* Lasts as long as the process, and so must all that config points to. */

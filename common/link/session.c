@@ -125,7 +125,13 @@ uint64_t session_call(struct session *self, const struct link_call *call, link_d
 
 void session_abandon(struct session *self, uint64_t call_id)
 {
-    g_free(take_pending(self, call_id));
+    g_autofree struct pending *call = take_pending(self, call_id);
+    PbLinkEnvelope envelope = PB_INIT(LinkEnvelope);
+
+    envelope.id = call_id;
+    envelope.cancel = true;
+    if (call)
+        post(self, &envelope, NULL);
 }
 
 void session_answer(struct session *self, uint64_t call_id, GBytes *reply, const GError *error)

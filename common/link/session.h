@@ -35,7 +35,7 @@ void session_end(struct session *self, const GError *cause);
 uint64_t session_call(struct session *self, const struct link_call *call, link_done_fn done,
                       void *arg, GError **err);
 
-/* Its done will not run. */
+/* For a peer's calls only. Its done will not run, and the scheduler is told. */
 void session_abandon(struct session *self, uint64_t call_id);
 
 /* Give either reply or error. */
