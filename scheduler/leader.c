@@ -98,15 +98,20 @@ static void on_call(const struct hub_peer *peer, uint64_t id, const struct link_
                     void *arg)
 {
     step((struct event){ EVENT_CALL, .link = peer->id, .id = id, .method = call->method,
-                         .caller = call->caller, .request_id = call->request_id,
-                         .body = call->body });
+                         .caller = call->caller, .request_id = call->request_id, .body = call->body,
+                         .deadline_ms = call->deadline });
+}
+
+static void on_cancelled(const struct hub_peer *peer, uint64_t id, void *arg)
+{
+    step((struct event){ EVENT_CANCELLED, .link = peer->id, .id = id });
 }
 
 static void start_serving(void)
 {
     log_info("leading %s, term %" G_GINT64_FORMAT, core_cluster_id(self.core), self.reign->term);
     self.serving = true;
-    step((struct event){ EVENT_LEAD, .term = self.reign->term });
+    step((struct event){ EVENT_LEAD, .term = self.reign->term, .url = self.config->listen });
     hub_lead(self.hub, core_cluster_id(self.core), self.reign->term);
     daemon_ready();
 }
@@ -186,8 +191,10 @@ static char *name_of_listener(const char *url, GError **err)
 
 bool leader_listen(const struct leader_config *config, GError **err)
 {
-    struct hub_config links = { config->listen, config->identity, HUB_HEARTBEAT_MS,
-                                on_joined,      on_left,          on_call };
+    struct hub_config links = {
+        config->listen, config->identity, HUB_HEARTBEAT_MS,         on_joined,
+        on_left,        on_call,          .cancelled = on_cancelled
+    };
 
     self.config = config;
     if (peer_kind_of(config->identity->name) != PEER_SCHEDULER)

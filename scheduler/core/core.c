@@ -132,6 +132,8 @@ void core_step(core *self, const struct event *event)
     case EVENT_CALL:
         on_call(self, event);
         break;
+    case EVENT_CANCELLED:
+        break;
     case EVENT_ANSWER:
         lifecycle_placed(self, event->id, event->error);
         removal_answered(self, event->id, event->error);

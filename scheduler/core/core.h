@@ -29,6 +29,7 @@ enum event_kind {
     EVENT_JOINED,
     EVENT_LEFT, /* comes before the failures of the calls that were made on the link */
     EVENT_CALL,
+    EVENT_CANCELLED, /* the peer no longer waits for that call */
     EVENT_ANSWER,    /* exactly one for each ACTION_CALL that has an id */
     EVENT_COMMITTED, /* also ends a stall */
     EVENT_STALLED,   /* writes are late. They are still being tried, and may yet be committed */
@@ -40,18 +41,35 @@ struct event {
     int64_t now_ms;              /* monotonic */
     int64_t wall_us;             /* since 1970 */
     uint64_t term;               /* LEAD */
+    const char *url;             /* LEAD: where this scheduler listens */
     size_t writes;               /* COMMITTED: how many more, in the order asked for */
-    uint32_t link;               /* JOINED, LEFT, CALL; never 0 and never used again */
+    uint32_t link;               /* JOINED, LEFT, CALL, CANCELLED; never 0 and never used again */
     const char *node;            /* JOINED: its proved name, or NULL for an API server */
-    uint64_t id;                 /* CALL, ANSWER */
-    const struct method *method; /* CALL, with the next three; one that this peer may call */
+    const char *fingerprint;     /* JOINED: of a node's public key */
+    uint64_t id;                 /* CALL, CANCELLED, ANSWER */
+    const struct method *method; /* CALL, with the next four; one that this peer may call */
     const PbCaller *caller;
     const char *request_id;
     GBytes *body;
+    int64_t deadline_ms; /* on the scale of now_ms; 0 or INT64_MAX for none */
     const GError *error; /* STALLED; ANSWER, if the call failed */
 };
 
 void core_step(core *self, const struct event *event);
+
+struct core_stats {
+    /* As things stand. */
+    uint64_t sandboxes, tenants, waiting, pending_writes, api_servers;
+    uint64_t nodes_ready, nodes_unreachable, nodes_lost;
+    uint64_t cpu_millis, memory_mib; /* of the ready nodes */
+    uint64_t used_cpu_millis, used_memory_mib;
+    bool stalled, timers_held;
+    /* Since this core began to lead. */
+    uint64_t created, destroyed, expired, lost, refused_for_room, refused_for_quota;
+};
+
+/* Its cost does not grow with the cluster. */
+struct core_stats core_stats(const core *self);
 
 enum action_kind {
     ACTION_ANSWER, /* link, id, and body or error */
