@@ -9,7 +9,10 @@
 
 #include "common/base/fd.h"
 #include "common/daemon/log.h"
-#include "common/loop/fiber.h"
+#include "common/daemon/monitor.h"
+
+static const struct daemon *running;
+static char *metrics_listen;
 
 static struct {
     uv_signal_t term;
@@ -36,6 +39,11 @@ void daemon_wait(void)
     log_info("stopping");
 }
 
+static bool is_ready(GError **err)
+{
+    return !running || !running->is_ready || running->is_ready(err);
+}
+
 void daemon_ready(void)
 {
     static const char ready[] = "READY=1";
@@ -46,6 +54,7 @@ void daemon_ready(void)
     if (said)
         return;
     said = true;
+    monitor_set_readiness(is_ready);
     log_info("ready");
     if (!path || strlen(path) >= sizeof to.sun_path)
         return;
@@ -67,6 +76,17 @@ bool daemon_become(const char *user, GError **err)
     if (setgroups(0, NULL) < 0 || setgid(account->pw_gid) < 0 || setuid(account->pw_uid) < 0)
         return fail_errno(err, "become the user %s", user);
     return true;
+}
+
+static bool read_settings(const struct daemon *daemon, const char *path, GError **err)
+{
+    g_autoptr(GArray) all = g_array_new(TRUE, FALSE, sizeof(struct setting));
+    const struct setting shared = { "metrics_listen", SETTING_TEXT, &metrics_listen };
+
+    for (const struct setting *setting = daemon->settings; setting->key; setting++)
+        g_array_append_vals(all, setting, 1);
+    g_array_append_vals(all, &shared, 1);
+    return config_read(path, daemon->group, &g_array_index(all, struct setting, 0), err);
 }
 
 static bool configure(const struct daemon *daemon, int argc, char **argv, GError **err)
@@ -92,7 +112,7 @@ static bool configure(const struct daemon *daemon, int argc, char **argv, GError
     }
     if (!path || argc > 1)
         return fail(err, CODE_INVALID_ARGUMENT, "usage: %s --config FILE", g_get_prgname());
-    return config_read(path, daemon->group, daemon->settings, err);
+    return read_settings(daemon, path, err);
 }
 
 static int report(const GError *error)
@@ -103,10 +123,11 @@ static int report(const GError *error)
 
 static int run(void *arg)
 {
-    const struct daemon *daemon = arg;
     g_autoptr(GError) error = NULL;
 
-    return daemon->run(&error) ? EXIT_SUCCESS : report(error);
+    if (metrics_listen && !monitor_listen(metrics_listen, &error))
+        return report(error);
+    return running->run(&error) ? EXIT_SUCCESS : report(error);
 }
 
 int daemon_main(const struct daemon *daemon, int argc, char **argv)
@@ -118,5 +139,6 @@ int daemon_main(const struct daemon *daemon, int argc, char **argv)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
     if (!configure(daemon, argc, argv, &error) || (daemon->prepare && !daemon->prepare(&error)))
         return report(error);
-    return fiber_main(run, (void *)daemon);
+    running = daemon;
+    return fiber_main(run, NULL);
 }

@@ -6,12 +6,17 @@
 struct daemon {
     const char *group; /* of its config file */
     const char *summary;
-    const struct setting *settings;
-    const GOptionEntry *options; /* beyond --config and --version; may be NULL */
+    const struct setting *settings; /* beyond metrics_listen */
+    const GOptionEntry *options;    /* beyond --config and --version; may be NULL */
     /* Optional. Runs once the settings are read, before there is a loop or a thread. */
     bool (*prepare)(GError **err);
     /* Runs in the first fiber. The process ends when it returns. */
     bool (*run)(GError **err);
+    /*
+     * Optional. For /readyz, once daemon_ready has been called: fails with the reason why the
+     * program cannot serve now, and does not wait.
+     */
+    bool (*is_ready)(GError **err);
 };
 
 /* Returns main's exit status. */

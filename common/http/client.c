@@ -14,7 +14,7 @@ struct http_client {
     int port;
     char *address;
     char *server_name;
-    SSL_CTX *tls;
+    tls *tls;
     GQueue connections;
     struct fiber_lock dialling;
     bool freed;
@@ -31,8 +31,7 @@ static void clear(void *arg)
 {
     struct http_client *client = arg;
 
-    if (client->tls)
-        SSL_CTX_free(client->tls);
+    tls_free(client->tls);
     g_free(client->host);
     g_free(client->address);
     g_free(client->server_name);
@@ -53,16 +52,16 @@ static GUri *parse_url(const char *url, GError **err)
 }
 
 struct http_client *http_client_new(const char *url, const identity *self, const char *server_name,
-                                    GError **err)
+                                    const char *ca, GError **err)
 {
     g_autoptr(GUri) uri = parse_url(url, err);
     bool secure = uri && g_str_equal(g_uri_get_scheme(uri), "https");
-    SSL_CTX *tls = secure ? tls_client_new(self, err) : NULL;
+    tls *settings = secure ? tls_client_new(self, ca, err) : NULL;
 
-    if (!uri || (secure && !tls))
+    if (!uri || (secure && !settings))
         return NULL;
     struct http_client *client = g_rc_box_new0(struct http_client);
-    client->tls = tls;
+    client->tls = settings;
     client->host = g_strdup(g_uri_get_host(uri));
     client->port = g_uri_get_port(uri);
     if (client->port < 0)

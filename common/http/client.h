@@ -8,10 +8,11 @@ struct http_client;
 
 /*
  * url is http://HOST[:PORT] or https://HOST[:PORT]. If self is set, it is shown to the server and
- * only its CA is trusted. server_name is NULL for the URL's host. Connects to nothing yet.
+ * only its CA is trusted; if not, the system's are, and those in ca, which is PEM or NULL.
+ * server_name is NULL for the URL's host. Connects to nothing yet.
  */
 struct http_client *http_client_new(const char *url, const identity *self, const char *server_name,
-                                    GError **err);
+                                    const char *ca, GError **err);
 
 /* Exchanges still open fail. */
 void http_client_free(struct http_client *client);

@@ -26,9 +26,8 @@
 #define RESET_AFTER_TRAILERS_MS 1000
 
 struct http_server {
-    void (*serve)(http_exchange *exchange, void *arg);
-    void *arg;
-    SSL_CTX *tls;
+    struct http_server_config config;
+    tls *tls;
     io *listener;
     char *address;
     fiber *acceptor;
@@ -70,7 +69,7 @@ static void serve_request(void *arg)
     struct http_server *server = request->server;
 
     if (!request->exchange->failure)
-        server->serve(request->exchange, server->arg);
+        server->config.serve(request->exchange, server->config.arg);
     drain(request->exchange);
     http_close(request->exchange);
     server->requests--;
@@ -134,7 +133,7 @@ static void serve_connection(void *arg)
 
 static bool accept_one(struct http_server *server)
 {
-    if (server->connections.length == CONNECTIONS_MAX)
+    if (server->connections.length == (server->config.connections_max ?: CONNECTIONS_MAX))
         return waitq_wait(&server->shrank, NULL);
     if (!io_wait(server->listener, UV_READABLE, NULL))
         return false;
@@ -160,8 +159,8 @@ static bool listen_on(struct http_server *server, const char *text, GError **err
 
     if (!at)
         return false;
-    if (!server->tls && !address_is_loopback(at->ai_addr))
-        return fail(err, CODE_INVALID_ARGUMENT,
+    if (!server->tls && !server->config.plain_anywhere && !address_is_loopback(at->ai_addr))
+        return fail(err, CODE_FAILED_PRECONDITION,
                     "will not listen on %s in plain text, where keys would cross the network; "
                     "use a loopback address such as 127.0.0.1",
                     text);
@@ -178,10 +177,9 @@ struct http_server *http_server_start(const struct http_server_config *config, G
 {
     struct http_server *server = g_new0(struct http_server, 1);
 
-    server->serve = config->serve;
-    server->arg = config->arg;
+    server->config = *config;
     if (config->identity)
-        server->tls = tls_server_new(config->identity, err);
+        server->tls = tls_server_new(config->identity, config->open_to_all, err);
     if ((config->identity && !server->tls) || !listen_on(server, config->listen, err)) {
         http_server_stop(server);
         return NULL;
@@ -207,7 +205,7 @@ void http_server_stop(struct http_server *server)
         fiber_cancel(((struct connection *)link->data)->fiber);
     while (server->connections.length > 0 || server->requests > 0)
         waitq_wait(&server->shrank, NULL);
-    SSL_CTX_free(server->tls);
+    tls_free(server->tls);
     g_free(server->address);
     g_free(server);
 }

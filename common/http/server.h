@@ -17,6 +17,9 @@ struct http_server_config {
      */
     void (*serve)(http_exchange *exchange, void *arg);
     void *arg;
+    bool open_to_all;         /* TLS asks for no certificate, and allows version 1.2 */
+    bool plain_anywhere;      /* without TLS, it need not be loopback */
+    unsigned connections_max; /* 0 for as many as a process can carry */
 };
 
 struct http_server *http_server_start(const struct http_server_config *config, GError **err);

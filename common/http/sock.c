@@ -77,9 +77,9 @@ static bool tls_wait(sock *self, int result, GError **err)
 }
 
 /* server_name is NULL for the server's own end. */
-static bool tls_start(sock *self, SSL_CTX *tls, const char *server_name, GError **err)
+static bool tls_start(sock *self, tls *secure, const char *server_name, GError **err)
 {
-    self->ssl = SSL_new(tls);
+    self->ssl = SSL_new(tls_context(secure));
     if (!self->ssl || !SSL_set_fd(self->ssl, io_fd(self->io)) ||
         (server_name && !SSL_set1_host(self->ssl, server_name)))
         return fail_openssl(err, CODE_INTERNAL, "start TLS");
@@ -121,23 +121,23 @@ static sock *dial_one(const addresses *to, GError **err)
     return self && connect_to(self, to, err) ? g_steal_pointer(&self) : NULL;
 }
 
-sock *sock_dial(const char *host, int port, SSL_CTX *tls, const char *server_name, GError **err)
+sock *sock_dial(const char *host, int port, tls *secure, const char *server_name, GError **err)
 {
     g_autoptr(addresses) found = address_resolve(host, port, err);
     g_autoptr(sock) self = NULL;
 
     for (const addresses *to = found; to && !self; to = to->ai_next)
         self = dial_one(to, to->ai_next ? NULL : err);
-    if (!self || (tls && !tls_start(self, tls, server_name, err)))
+    if (!self || (secure && !tls_start(self, secure, server_name, err)))
         return NULL;
     return g_steal_pointer(&self);
 }
 
-sock *sock_accept(int fd, SSL_CTX *tls, GError **err)
+sock *sock_accept(int fd, tls *secure, GError **err)
 {
     g_autoptr(sock) self = sock_new(fd, err);
 
-    if (!self || (tls && !tls_start(self, tls, NULL, err)))
+    if (!self || (secure && !tls_start(self, secure, NULL, err)))
         return NULL;
     return g_steal_pointer(&self);
 }

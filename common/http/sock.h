@@ -12,11 +12,11 @@
 
 typedef struct sock sock;
 
-/* If tls is set, the server's certificate must say server_name. */
-sock *sock_dial(const char *host, int port, SSL_CTX *tls, const char *server_name, GError **err);
+/* If secure is set, the server's certificate must say server_name. */
+sock *sock_dial(const char *host, int port, tls *secure, const char *server_name, GError **err);
 
-/* Takes the descriptor, even on failure. tls may be NULL. */
-sock *sock_accept(int fd, SSL_CTX *tls, GError **err);
+/* Takes the descriptor, even on failure. secure may be NULL. */
+sock *sock_accept(int fd, tls *secure, GError **err);
 
 /* No fiber may be waiting on it. Accepts NULL. */
 void sock_close(sock *self);

@@ -17,7 +17,7 @@ struct call {
 rpc_client *rpc_client_new(const struct rpc_client_config *config, GError **err)
 {
     rpc_client client = { http_client_new(config->url, config->identity, config->server_name,
-                                          err) };
+                                          config->ca, err) };
 
     return client.http ? g_memdup2(&client, sizeof client) : NULL;
 }

@@ -16,6 +16,7 @@ struct rpc_client_config {
     const char *url;          /* http://HOST[:PORT] or https://HOST[:PORT] */
     const identity *identity; /* if set, it is shown to the server and only its CA is trusted */
     const char *server_name;  /* what the server's certificate must say; NULL for the URL's host */
+    const char *ca; /* without an identity: PEM, trusted beside the system's CAs; or NULL */
 };
 
 /* Connects to nothing yet. */

@@ -62,6 +62,8 @@ static GStrvBuilder *new_headers(const struct served *self, const char *content_
 
     g_strv_builder_add_many(headers, "content-type", content_type, HEADER_REQUEST_ID,
                             self->request_id, NULL);
+    if (self->call.retry_soon)
+        g_strv_builder_add_many(headers, "retry-after", "1", NULL);
     if (self->dialect->protocol == PROTOCOL_GRPC)
         g_strv_builder_add_many(headers, "grpc-accept-encoding", "identity", NULL);
     return headers;

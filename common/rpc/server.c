@@ -12,8 +12,7 @@
 
 struct rpc_server {
     struct http_server *http;
-    bool (*serve)(struct rpc_call *call, void *arg, GError **err);
-    void *arg;
+    struct rpc_server_config config;
 };
 
 /* The first also answers a request in none of them. */
@@ -129,20 +128,24 @@ static bool run_call(const struct rpc_server *server, struct served *self, GErro
         return fail(err, CODE_INVALID_ARGUMENT, "%s: \"%.40s\" is not a timeout such as %s",
                     names->timeout, timeout, names->timeout_example);
     g_auto(fiber_scope) limit = fiber_limit(ms);
-    return server->serve(&self->call, server->arg, err);
+    return server->config.serve(&self->call, server->config.arg, err);
 }
 
 static void serve_exchange(http_exchange *http, void *arg)
 {
+    const struct rpc_server *server = arg;
     g_autofree char *path = header_before(http, ":path", "?");
+    const struct method *method = method_find(path);
     const struct dialect *dialect = find_dialect(http);
     g_autoptr(GError) status = NULL;
     struct served self;
 
+    if (!method && server->config.serve_other && server->config.serve_other(http))
+        return;
     adopt_request_id(http_header(http, HEADER_REQUEST_ID));
-    served_init(&self, http, dialect ?: dialects, method_find(path));
+    served_init(&self, http, dialect ?: dialects, method);
     if (admit(&self, dialect)) {
-        if (!run_call(arg, &self, &status) && !status)
+        if (!run_call(server, &self, &status) && !status)
             fail(&status, CODE_INTERNAL, "the call failed without a reason");
         served_finish(&self, status);
     }
@@ -152,10 +155,11 @@ static void serve_exchange(http_exchange *http, void *arg)
 struct rpc_server *rpc_server_start(const struct rpc_server_config *config, GError **err)
 {
     g_autofree struct rpc_server *server = g_new(struct rpc_server, 1);
-    const struct http_server_config http = { config->listen, config->identity, serve_exchange,
-                                             server };
+    const struct http_server_config http = { config->listen,      config->identity,
+                                             serve_exchange,      server,
+                                             config->open_to_all, config->plain_anywhere };
 
-    *server = (struct rpc_server){ http_server_start(&http, err), config->serve, config->arg };
+    *server = (struct rpc_server){ http_server_start(&http, err), *config };
     return server->http ? g_steal_pointer(&server) : NULL;
 }
 

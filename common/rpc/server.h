@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/method.h"
+#include "common/http/exchange.h"
 #include "common/loop/stream.h"
 #include "common/pki/identity.h"
 
@@ -12,6 +13,8 @@ struct rpc_call {
     const struct method *method;
     stream *stream;
     const char *peer; /* the name in the client's verified certificate, or NULL */
+    /* For the handler to set. If the call fails, the client is told to try again in a second. */
+    bool retry_soon;
 };
 
 /* name is in lower case. NULL if absent. */
@@ -27,6 +30,10 @@ struct rpc_server_config {
      */
     bool (*serve)(struct rpc_call *call, void *arg, GError **err);
     void *arg;
+    bool open_to_all;    /* TLS asks for no certificate, and allows version 1.2 */
+    bool plain_anywhere; /* without TLS, it need not be loopback */
+    /* Optional. Offered each request that names no method; true if it has answered. */
+    bool (*serve_other)(http_exchange *exchange);
 };
 
 struct rpc_server *rpc_server_start(const struct rpc_server_config *config, GError **err);
