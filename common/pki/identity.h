@@ -15,6 +15,7 @@ typedef struct identity {
     char *certificate;
     char *key;
     char *name;
+    unsigned generation; /* grows when the certificate and key have been replaced */
 } identity;
 
 identity *identity_load(const char *folder, GError **err);
