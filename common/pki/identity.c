@@ -1,10 +1,14 @@
 /* An identity's folder. */
 #include "common/pki/identity.h"
 
-#include <errno.h>
+#include <fcntl.h>
 #include <openssl/crypto.h>
+#include <pwd.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "common/base/file.h"
+#include "common/pki/certificate.h"
 #include "common/pki/pem.h"
 
 #define BOM "\xef\xbb\xbf"
@@ -19,6 +23,7 @@ void identity_free(identity *self)
     g_free(self->certificate);
     g_free(self->key);
     g_free(self->name);
+    g_free(self->folder);
     g_free(self);
 }
 
@@ -58,10 +63,11 @@ identity *identity_load(const char *folder, GError **err)
 
     if (!read_file(folder, "ca.crt", &self->ca, err) ||
         !read_file(folder, "tls.crt", &self->certificate, err) ||
-        !read_file(folder, "tls.key", &self->key, err) || !check_and_name(self, err)) {
+        !read_file(folder, IDENTITY_KEY_FILE, &self->key, err) || !check_and_name(self, err)) {
         fail_within(err, "load the identity in %s: ", folder);
         return NULL;
     }
+    self->folder = g_canonicalize_filename(folder, NULL);
     return g_steal_pointer(&self);
 }
 
@@ -70,18 +76,66 @@ static bool write_file(const char *folder, const char *name, const char *text, i
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
 
-    /* GLib would carry an older file's mode over to the new one. */
-    if (chmod(path, mode) < 0 && errno != ENOENT)
-        return fail_errno(err, "replace %s", path);
-    return g_file_set_contents_full(
-        path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, mode, err);
+    return file_replace(path, text, -1, mode, err);
 }
 
 bool identity_save(const identity *self, const char *folder, GError **err)
 {
     if (g_mkdir_with_parents(folder, 0755) < 0)
         return fail_errno(err, "make the folder %s", folder);
-    return write_file(folder, "tls.key", self->key, 0600, err) &&
+    return write_file(folder, IDENTITY_KEY_FILE, self->key, 0600, err) &&
            write_file(folder, "ca.crt", self->ca, 0644, err) &&
            write_file(folder, "tls.crt", self->certificate, 0644, err);
+}
+
+bool identity_entrust(identity *self, const char *user, GError **err)
+{
+    if (!user)
+        return true;
+    const struct passwd *account = getpwnam(user);
+    if (!account)
+        return fail(err, CODE_NOT_FOUND, "there is no user \"%s\" to run as", user);
+    /* Stays open, since the user may be unable to pass the folders above. */
+    int folder = open(self->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    /* In a sticky folder, a user can replace only the files that are its own. */
+    if (folder < 0 || fchown(folder, -1, account->pw_gid) < 0 || fchmod(folder, 01775) < 0 ||
+        fchownat(folder, "tls.crt", account->pw_uid, -1, AT_SYMLINK_NOFOLLOW) < 0)
+        return fail_errno(err, "let %s renew the certificate in %s", user, self->folder);
+    g_free(self->folder);
+    self->folder = g_strdup_printf("/proc/self/fd/%d", folder);
+    return true;
+}
+
+bool identity_update(identity *self, const char *certificate, GError **err)
+{
+    identity renewed = { self->ca, (char *)certificate, self->key };
+
+    if (!check_and_name(&renewed, err))
+        return fail_within(err, "the renewed ");
+    g_autofree char *name = renewed.name;
+    if (!g_str_equal(name, self->name))
+        return fail(err, CODE_INVALID_ARGUMENT, "the renewed certificate is for %s", name);
+    g_free(self->certificate);
+    self->certificate = g_strdup(certificate);
+    self->generation++;
+    return !self->folder || write_file(self->folder, "tls.crt", certificate, 0644, err);
+}
+
+static int64_t ms_since_1970(const ASN1_TIME *time)
+{
+    struct tm parts = { 0 };
+
+    ASN1_TIME_to_tm(time, &parts);
+    return (int64_t)timegm(&parts) * 1000;
+}
+
+int64_t identity_renews_in_ms(const identity *self)
+{
+    g_autoptr(X509) certificate = pem_read_certificate(self->certificate, NULL);
+    int64_t made = ms_since_1970(X509_get0_notBefore(certificate)) + BACKDATED_SECONDS * 1000L;
+    int64_t life = ms_since_1970(X509_get0_notAfter(certificate)) - made;
+    int64_t left = made + life / 3 - g_get_real_time() / 1000;
+
+    return MAX(left, 0);
 }

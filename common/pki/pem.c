@@ -3,8 +3,6 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
-
 bool fail_openssl(GError **err, enum code code, const char *what)
 {
     const char *reason = ERR_reason_error_string(ERR_peek_last_error());
@@ -34,7 +32,7 @@ EVP_PKEY *pem_read_key(const char *pem, GError **err)
     return key;
 }
 
-static char *text_of(BIO *out)
+char *pem_text(BIO *out)
 {
     char *data = NULL;
     long size = BIO_get_mem_data(out, &data);
@@ -47,7 +45,7 @@ char *pem_write_certificate(X509 *certificate)
     g_autoptr(BIO) out = BIO_new(BIO_s_mem());
 
     PEM_write_bio_X509(out, certificate);
-    return text_of(out);
+    return pem_text(out);
 }
 
 char *pem_write_key(EVP_PKEY *key)
@@ -55,7 +53,7 @@ char *pem_write_key(EVP_PKEY *key)
     g_autoptr(BIO) out = BIO_new(BIO_s_secmem());
 
     PEM_write_bio_PrivateKey(out, key, NULL, NULL, 0, NULL, NULL);
-    return text_of(out);
+    return pem_text(out);
 }
 
 char *certificate_name(X509 *certificate, GError **err)
@@ -69,4 +67,11 @@ char *certificate_name(X509 *certificate, GError **err)
         return NULL;
     }
     return g_strdup(name);
+}
+
+char *key_fingerprint(X509 *certificate)
+{
+    const ASN1_BIT_STRING *key = X509_get0_pubkey_bitstr(certificate);
+
+    return g_compute_checksum_for_data(G_CHECKSUM_SHA256, key->data, key->length);
 }

@@ -5,6 +5,7 @@
 
 #include "common/base/error.h"
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509, X509_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_PKEY, EVP_PKEY_free)
 
@@ -12,6 +13,12 @@ X509 *pem_read_certificate(const char *pem, GError **err);
 EVP_PKEY *pem_read_key(const char *pem, GError **err);
 char *pem_write_certificate(X509 *certificate);
 char *pem_write_key(EVP_PKEY *key);
+
+/* What has been written to a memory BIO. */
+char *pem_text(BIO *out);
+
+/* See certificate_fingerprint. */
+char *key_fingerprint(X509 *certificate);
 
 /* Its common name. */
 char *certificate_name(X509 *certificate, GError **err);

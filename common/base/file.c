@@ -1,0 +1,18 @@
+#include "common/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+bool file_replace(const char *path, const void *data, ssize_t size, int mode, GError **err)
+{
+    struct stat old;
+
+    /* GLib would carry an older file's mode over to the new one. */
+    if (lstat(path, &old) == 0 && !S_ISREG(old.st_mode))
+        return fail(err, CODE_FAILED_PRECONDITION, "%s is not a plain file; name another", path);
+    if (fchmodat(AT_FDCWD, path, mode, AT_SYMLINK_NOFOLLOW) < 0 && errno != ENOENT)
+        return fail_errno(err, "replace %s", path);
+    return g_file_set_contents_full(
+        path, data, size, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, mode, err);
+}
