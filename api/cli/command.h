@@ -1,10 +1,10 @@
 /* The tree of commands that dispatch, help and completion all read. */
 #pragma once
 
-#include "common/base/error.h"
+#include "common/base/command.h"
 
 #define EXIT_PADDOCK 125
-#define EXIT_SIGNAL(number) (128 + (number))
+#define EXIT_SIGNAL(number) (EXIT_SIGNAL_BASE + (number))
 
 /* GLib would convert a STRING from the locale's encoding; a FILENAME stays as it was typed. */
 /* clang-format off */
