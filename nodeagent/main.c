@@ -1,6 +1,7 @@
 /* paddock-node: runs the guests of one machine. */
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "common/base/defaults.h"
@@ -146,6 +147,9 @@ static bool serve(GError **err)
         !accelerator_choose(wish, template, &accelerator, err))
         return false;
     log_info("guests run under %s: %s", accelerator.kvm ? "KVM" : "emulation", accelerator.reason);
+    /* Inherited by QEMU, whose code cache would otherwise grow 2 MiB at a time. */
+    if (!accelerator.kvm)
+        prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     sandboxes_use(&accelerator);
     capacity_start(&config.capacity);
     pools_start(&(struct pool_config){ config.pool_max, report_pool });

@@ -375,13 +375,13 @@ static channel *channel_new(int fd, bool is_node, channel_serve_fn serve, GError
     return self;
 }
 
-channel *channel_to_guest(int fd, channel_serve_fn serve, GError **err)
+channel *channel_to_guest(int fd, bool torn, channel_serve_fn serve, GError **err)
 {
     channel *self = channel_new(fd, true, serve, err);
 
     if (self) {
         random_bytes(self->nonce, sizeof self->nonce);
-        frame_write_padding(self->out);
+        frame_write_padding(self->out, torn ? FRAME_PAYLOAD_MAX : 0);
         frame_write_greeting(self->out, self->nonce);
     }
     return self;

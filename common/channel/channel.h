@@ -19,9 +19,10 @@ typedef bool (*channel_serve_fn)(const struct method *method, stream *call, GErr
 
 /*
  * The node's end. Takes fd. Calls that the guest had open are reset. Calls may be opened at once,
- * and are sent behind the greeting. With a NULL serve, the guest may open none.
+ * and are sent behind the greeting. With a NULL serve, the guest may open none. `torn` says that an
+ * earlier end may have stopped in the middle of a frame.
  */
-channel *channel_to_guest(int fd, channel_serve_fn serve, GError **err);
+channel *channel_to_guest(int fd, bool torn, channel_serve_fn serve, GError **err);
 
 /* The guest's end. Takes fd. */
 channel *channel_to_node(int fd, channel_serve_fn serve, GError **err);

@@ -43,11 +43,11 @@ ssize_t frame_read(const uint8_t *data, size_t size, struct frame *frame)
     return (ssize_t)(sizeof header + length + 1);
 }
 
-void frame_write_padding(GByteArray *out)
+void frame_write_padding(GByteArray *out, size_t payload)
 {
     size_t start = out->len;
 
-    g_byte_array_set_size(out, start + sizeof(struct header) + FRAME_PAYLOAD_MAX + 1);
+    g_byte_array_set_size(out, start + sizeof(struct header) + payload + 1);
     memset(out->data + start, 0, out->len - start);
 }
 

@@ -36,7 +36,8 @@ void frame_write(GByteArray *out, const struct frame *frame);
 /* Gives the bytes used: 0 if the frame is not all there yet, and -1 if this is not a frame. */
 ssize_t frame_read(const uint8_t *data, size_t size, struct frame *frame);
 
-void frame_write_padding(GByteArray *out);
+/* Enough zeros to break a frame with up to this much payload. */
+void frame_write_padding(GByteArray *out, size_t payload);
 void frame_write_greeting(GByteArray *out, const uint8_t nonce[static NONCE_SIZE]);
 
 /* Gives the bytes used, and sets *nonce if they ended with a greeting. */

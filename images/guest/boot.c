@@ -54,11 +54,16 @@ static const struct mount system_mounts[] = {
     { "run", "/run", "tmpfs", HARDENED, "mode=755" },
 };
 
-static const char *const links[][2] = {
+static const char *const device_links[][2] = {
     { "/proc/self/fd", "/dev/fd" },
     { "/proc/self/fd/0", "/dev/stdin" },
     { "/proc/self/fd/1", "/dev/stdout" },
     { "/proc/self/fd/2", "/dev/stderr" },
+};
+
+static const char *const identity_links[][2] = {
+    { HOSTNAME_FILE, "/etc/hostname" },
+    { MACHINE_ID_FILE, "/etc/machine-id" },
 };
 
 static struct {
@@ -116,6 +121,16 @@ static bool name_disks(GError **err)
     return true;
 }
 
+static bool make_links(const char *const (*pairs)[2], size_t count, GError **err)
+{
+    for (size_t i = 0; i < count; i++) {
+        unlink(pairs[i][1]);
+        if (symlink(pairs[i][0], pairs[i][1]) < 0)
+            return fail_errno(err, "link %s", pairs[i][1]);
+    }
+    return true;
+}
+
 bool boot_mount_root(GError **err)
 {
     if (!load_modules(err) || !mount_all(early_mounts, G_N_ELEMENTS(early_mounts), err) ||
@@ -125,14 +140,13 @@ bool boot_mount_root(GError **err)
     disk.device = open(DISK_DEVICE, O_RDONLY | O_CLOEXEC);
     if (disk.folder < 0 || disk.device < 0)
         return fail_errno(err, "open the writable disk");
+    /* A disk that boots again stays as its tenant left it. */
+    bool used = faccessat(disk.folder, "upper/etc", F_OK, AT_SYMLINK_NOFOLLOW) == 0;
     if (chdir("/new") < 0 || mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0)
         return fail_errno(err, "enter the new root");
-    if (!mount_all(system_mounts, G_N_ELEMENTS(system_mounts), err))
-        return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(links); i++)
-        if (symlink(links[i][0], links[i][1]) < 0)
-            return fail_errno(err, "link %s", links[i][1]);
-    return true;
+    return mount_all(system_mounts, G_N_ELEMENTS(system_mounts), err) &&
+           make_links(device_links, G_N_ELEMENTS(device_links), err) &&
+           (used || make_links(identity_links, G_N_ELEMENTS(identity_links), err));
 }
 
 int boot_open_device(const char *pattern, GError **err)

@@ -5,6 +5,10 @@
 
 #define CHANNEL_DEVICE "/dev/vport*"
 
+/* /etc links to these. They are in memory so that a claim writes nothing to the disk. */
+#define HOSTNAME_FILE "/run/hostname"
+#define MACHINE_ID_FILE "/run/machine-id"
+
 /* Loads the drivers, lays the writable disk over the template, and makes that the root. */
 bool boot_mount_root(GError **err);
 

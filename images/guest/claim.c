@@ -46,30 +46,22 @@ static bool reseed(const ProtobufCBinaryData *seed, GError **err)
     return true;
 }
 
-/* In place and without truncating first, which ext4 would answer by writing to the disk. */
+/* In place: a pooled guest's placeholders are as long as the names that replace them. */
 static bool rewrite(const char *path, const char *text, GError **err)
 {
     scoped_fd int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
-    ssize_t size = (ssize_t)strlen(text);
+    g_autofree char *line = g_strconcat(text, "\n", NULL);
+    ssize_t size = (ssize_t)strlen(line);
 
-    return (fd >= 0 && write(fd, text, size) == size && ftruncate(fd, size) == 0) ||
-           fail_errno(err, "write %s", path);
+    return (fd >= 0 && write(fd, line, size) == size) || fail_errno(err, "write %s", path);
 }
 
 static bool set_names(const PbClaimRequest *request, GError **err)
 {
-    g_autofree char *id = g_strconcat(request->machine_id, "\n", NULL);
-    g_autofree char *name = g_strconcat(request->hostname, "\n", NULL);
-    g_autofree char *hosts =
-        g_strconcat("127.0.0.1 localhost\n::1 localhost\n127.0.1.1 ", name, NULL);
-
     if (sethostname(request->hostname, strlen(request->hostname)) < 0)
         return fail_errno(err, "set the host name");
-    /* A disk that boots again keeps the files as its tenant left them. */
-    if (request->used_disk)
-        return true;
-    return rewrite("/etc/hostname", name, err) && rewrite("/etc/hosts", hosts, err) &&
-           rewrite("/etc/machine-id", id, err);
+    return rewrite(HOSTNAME_FILE, request->hostname, err) &&
+           rewrite(MACHINE_ID_FILE, request->machine_id, err);
 }
 
 static bool set_address(uint32_t address, uint32_t gateway, GError **err)

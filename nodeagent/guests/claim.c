@@ -4,7 +4,7 @@
 #include "nodeagent/network/tap.h"
 
 #define SEED_SIZE 32
-#define MACHINE_ID_BYTES 16
+#define MACHINE_ID_DIGITS 32
 #define CLOCK_ERROR_MS 400
 #define CLOCK_TRIES 3
 
@@ -36,7 +36,8 @@ bool guest_claim(vm *target, const struct template *template, const PbPlacement 
     const PbSettings *settings = placement->settings;
     struct tap tap = tap_of(vm_slot(target));
     uint8_t seed[SEED_SIZE];
-    g_autofree char *machine_id = random_id("", MACHINE_ID_BYTES);
+    g_autofree char *machine_id =
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, placement->id, -1);
     g_autofree char *workdir = g_canonicalize_filename(settings->workdir, template->workdir);
     g_auto(GStrv) env = merged_env(template, settings);
     PbClaimRequest request = PB_INIT(ClaimRequest);
@@ -44,6 +45,7 @@ bool guest_claim(vm *target, const struct template *template, const PbPlacement 
     random_bytes(seed, sizeof seed);
     request.seed = (ProtobufCBinaryData){ sizeof seed, seed };
     request.hostname = placement->id;
+    machine_id[MACHINE_ID_DIGITS] = '\0';
     request.machine_id = machine_id;
     request.address = tap.guest_address;
     request.gateway = tap.node_address;
@@ -99,7 +101,7 @@ bool guest_rehearse(vm *target, const struct template *template, uint32_t disk_m
     PbPlacement nobody = PB_INIT(Placement);
 
     settings.disk_mib = disk_mib;
-    nobody.id = "unclaimed";
+    nobody.id = "sb-00000000000000000000";
     nobody.settings = &settings;
     return guest_claim(target, template, &nobody, false, err) &&
            (!command || run(target, command, err));

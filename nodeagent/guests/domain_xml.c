@@ -1,6 +1,5 @@
 #include "nodeagent/guests/domain_xml.h"
 
-#define SPARE_DISKS 4
 #define MMIO "<address type='virtio-mmio'/>"
 
 #define CODE_CACHE_MIB 64
@@ -13,7 +12,13 @@ static const char kernel_arguments[] =
     "no_timer_check tsc=reliable nowatchdog rcupdate.rcu_cpu_stall_suppress=1 "
     /* One touch would make 2 MiB of shared memory private. */
     "transparent_hugepage=madvise "
-    "sysctl.vm.stat_interval=120 sysctl.vm.compaction_proactiveness=0 audit=0";
+    /* Work that an idle guest or a new process would do for nobody. */
+    "sysctl.vm.stat_interval=120 sysctl.vm.compaction_proactiveness=0 audit=0 psi=0 noautogroup "
+    "lsm=landlock,yama";
+
+static const char emulated_arguments[] =
+    /* An emulated CPU does not speculate, and each clone pays to translate every instruction. */
+    "mitigations=off init_on_alloc=0 randomize_kstack_offset=off preempt=none";
 
 /* Arguments are escaped, so they stay text whatever they hold. */
 static G_GNUC_PRINTF(2, 3) void add(GString *xml, const char *format, ...)
@@ -35,12 +40,23 @@ static void add_limits(GString *xml, const struct vm_shape *shape)
         CPU_PERIOD_US, CPU_PERIOD_US);
 }
 
+static void add_kernel(GString *xml, const struct domain_plan *plan)
+{
+    add(xml, "<kernel>%s</kernel><initrd>%s</initrd>", plan->boot->kernel, plan->boot->initrd);
+    if (plan->shape.kvm) {
+        add(xml, "<cmdline>%s</cmdline>", kernel_arguments);
+        return;
+    }
+    /* On a busy host the kernel fails to time an emulated TSC, and then hangs. */
+    add(xml, "<cmdline>%s %s tsc_early_khz=%u</cmdline>", kernel_arguments, emulated_arguments,
+        plan->tsc_khz);
+}
+
 static void add_machine(GString *xml, const struct domain_plan *plan)
 {
     add(xml, "<os><type arch='x86_64' machine='microvm'>hvm</type>");
     if (plan->origin != VM_CLONE)
-        add(xml, "<kernel>%s</kernel><initrd>%s</initrd><cmdline>%s</cmdline>", plan->boot->kernel,
-            plan->boot->initrd, kernel_arguments);
+        add_kernel(xml, plan);
     add(xml, "</os><on_reboot>destroy</on_reboot>");
     if (plan->shape.kvm) {
         add(xml, "<features><acpi/></features><cpu mode='host-passthrough'>");
@@ -71,6 +87,8 @@ static void add_devices(GString *xml, const struct domain_plan *plan)
         "error_policy='enospace'/><source file='%s'/>"
         "<target dev='" WRITABLE_DISK "' bus='virtio'/><serial>writable</serial>" MMIO "</disk>",
         plan->disk);
+    /* Unlike microvm's own bus, this one takes more disks while the guest runs. */
+    add(xml, "<controller type='scsi' model='virtio-scsi'>" MMIO "</controller>");
     /* Taps are not bridged, so clones may share one MAC address. */
     add(xml,
         "<interface type='ethernet'><mac address='02:70:64:00:00:01'/>"
@@ -92,20 +110,6 @@ static void add_devices(GString *xml, const struct domain_plan *plan)
 static void add_option(GString *xml, const char *name, const char *value)
 {
     add(xml, "<qemu:arg value='%s'/><qemu:arg value='%s'/>", name, value);
-}
-
-/* Empty until blockdev-reopen puts a file under one and block_resize tells the guest. */
-static void add_spare_disks(GString *xml)
-{
-    for (int i = 0; i < SPARE_DISKS; i++) {
-        g_autofree char *node =
-            g_strdup_printf("raw,node-name=spare%d,file.driver=null-co,file.size=0", i);
-        g_autofree char *device =
-            g_strdup_printf("virtio-blk-device,drive=spare%d,serial=spare%d", i, i);
-
-        add_option(xml, "-blockdev", node);
-        add_option(xml, "-device", device);
-    }
 }
 
 static void add_image(GString *xml, const struct domain_plan *plan)
@@ -138,7 +142,8 @@ char *domain_xml(const struct domain_plan *plan)
     add(xml, "<seclabel type='static' model='dac' relabel='no'><label>+%u:+%u</label></seclabel>",
         plan->uid, plan->uid);
     add(xml, "<qemu:commandline>");
-    add_spare_disks(xml);
+    /* There is no switch for a clone to announce itself to. */
+    add_option(xml, "-global", "virtio-net-device.guest_announce=off");
     if (plan->origin != VM_BOOTED)
         add_image(xml, plan);
     add(xml, "</qemu:commandline>");

@@ -1,7 +1,7 @@
 /*
  * A guest's definition. Saved memory fixes its devices and microvm has no hot-plug, so every guest
- * has the same ones in the same order: the template, the writable disk, spare disk
- * slots, a network card, the channel and a serial console.
+ * has the same ones in the same order: the template, the writable disk, a SCSI controller for
+ * further disks, a network card, the channel and a serial console.
  */
 #pragma once
 
@@ -43,6 +43,7 @@ struct domain_plan {
     const char *channel;
     const char *console; /* a file, or NULL to discard it */
     unsigned uid;
+    unsigned tsc_khz; /* to boot under emulation */
 };
 
 char *domain_xml(const struct domain_plan *plan);

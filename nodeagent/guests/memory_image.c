@@ -16,6 +16,7 @@
 #define UNFINISHED ".new"
 #define IMAGES_KEPT 12
 #define LOCK_POLL_MS 50
+#define SETTLE_MS 500
 #define CONSOLE_TAIL 1500
 
 /*
@@ -106,8 +107,9 @@ static bool make(const memory_image *self, GError **err)
     if (!(source.disk = disk_format(class->disk_mib, err)) ||
         !(source.vm = vm_start(&class->shape, VM_SOURCE, self->path, source.disk, err)) ||
         !guest_rehearse(source.vm, template, class->disk_mib, template->warm, err) ||
-        /* Otherwise each clone would write out the same dirty pages. */
-        !guest_flush(source.vm, false, err) || !vm_save_devices(source.vm, devices, err)) {
+        /* Otherwise each clone would write the same pages, and finish the same chores. */
+        !guest_flush(source.vm, false, err) || !fiber_sleep(SETTLE_MS, err) ||
+        !vm_save_devices(source.vm, devices, err)) {
         log_console(self);
         return fail_within(err, "boot the template: ");
     }

@@ -13,6 +13,7 @@
 #include "nodeagent/guests/libvirt.h"
 #include "nodeagent/host/files.h"
 #include "nodeagent/host/slots.h"
+#include "nodeagent/host/tsc.h"
 #include "nodeagent/network/namespace.h"
 #include "nodeagent/network/tap.h"
 
@@ -58,7 +59,7 @@ static bool open_process(vm *self, GError **err)
     return self->process != NULL;
 }
 
-static bool open_channel(vm *self, GError **err)
+static bool open_channel(vm *self, bool adopted, GError **err)
 {
     g_autofree char *path = channel_path(self);
     struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -67,7 +68,7 @@ static bool open_channel(vm *self, GError **err)
     g_strlcpy(address.sun_path, path, sizeof address.sun_path);
     if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
         return fail_errno(err, "connect to the guest %s", self->name);
-    self->channel = channel_to_guest(g_steal_fd(&fd), NULL, err);
+    self->channel = channel_to_guest(g_steal_fd(&fd), adopted, NULL, err);
     return self->channel != NULL;
 }
 
@@ -122,6 +123,7 @@ vm *vm_start(const struct vm_shape *shape, enum vm_origin origin, const char *im
         .channel = socket_path,
         .console = console,
         .uid = slot_uid(slot),
+        .tsc_khz = shape->kvm || origin == VM_CLONE ? 0 : host_tsc_khz(),
     });
     if (origin == VM_SOURCE && chown(image, slot_uid(slot), slot_uid(slot)) < 0) {
         fail_errno(err, "hand over %s", image);
@@ -130,7 +132,7 @@ vm *vm_start(const struct vm_shape *shape, enum vm_origin origin, const char *im
     /* QEMU inherits the namespace, so even one that is broken into has no network. */
     if (!disk_give(writable, slot_uid(slot), err) || !tap_create(slot, err) ||
         !namespace_offload(create_domain, &(struct job){ self, xml, shape->memory_mib }, err) ||
-        !open_process(self, err) || !open_channel(self, err) ||
+        !open_process(self, err) || !open_channel(self, false, err) ||
         (origin == VM_CLONE && !fiber_offload(load_devices, &(struct job){ self, image }, err)))
         return NULL;
     return g_steal_pointer(&self);
@@ -311,7 +313,7 @@ static void adopt(virDomain *domain, GHashTable *by_disk, GPtrArray *broken)
     *self = (vm){ .name = g_strdup(name), .slot = (int)slot, .domain = domain };
     virDomainRef(domain);
     slot_hold(self->slot);
-    if (open_process(self, NULL) && open_channel(self, NULL))
+    if (open_process(self, NULL) && open_channel(self, true, NULL))
         g_hash_table_insert(by_disk, g_strdup(parts[0]), self);
     else
         g_ptr_array_add(broken, self);

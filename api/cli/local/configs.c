@@ -129,5 +129,7 @@ char *config_for_node(const plan *wanted, const char *name, uint16_t port)
     g_key_file_set_uint64(config.file, config.group, "memory_mib", MAX(memory_mib, 1));
     if (wanted->pool)
         set(&config, "pool_min", g_strdup(wanted->pool));
+    if (g_strcmp0(wanted->pool, "0") == 0)
+        set(&config, "pool_max", g_strdup("0"));
     return finish(&config);
 }

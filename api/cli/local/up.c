@@ -27,7 +27,8 @@ static const GOptionEntry options[] = {
     OPTION_TEXT("overcommit", &given.overcommit, "RATIO",
                 "Promise this many times that memory (1)"),
     OPTION_TEXT("accelerator", &given.accelerator, "KIND", "kvm, emulation or auto (auto)"),
-    OPTION_TEXT("pool", &given.pool, "N", "The least number of warm guests on each node"),
+    OPTION_TEXT("pool", &given.pool, "N",
+                "The least number of warm guests on each node; 0 keeps none"),
     { 0 },
 };
 
