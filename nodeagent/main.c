@@ -13,7 +13,10 @@
 #include "nodeagent/host/slots.h"
 #include "nodeagent/network/namespace.h"
 #include "nodeagent/sandboxes/capacity.h"
+#include "nodeagent/sandboxes/gauges.h"
+#include "nodeagent/sandboxes/idle.h"
 #include "nodeagent/sandboxes/report.h"
+#include "nodeagent/sandboxes/restart.h"
 #include "nodeagent/sandboxes/sandbox.h"
 #include "nodeagent/service.h"
 #include "nodeagent/storage/records.h"
@@ -28,6 +31,7 @@ static struct {
     char *state;
     char *images;
     char *accelerator;
+    char **labels;
     struct capacity_config capacity;
     uint64_t pool_min;
     uint64_t pool_max;
@@ -45,6 +49,7 @@ static const struct setting settings[] = {
     { "state", SETTING_TEXT, &config.state, true },
     { "images", SETTING_TEXT, &config.images, true },
     { "accelerator", SETTING_TEXT, &config.accelerator },
+    { "labels", SETTING_LIST, &config.labels },
     { "overcommit", SETTING_NUMBER, &config.capacity.overcommit },
     { "memory_mib", SETTING_COUNT, &config.capacity.memory_mib },
     { "cpus", SETTING_NUMBER, &config.capacity.cpus },
@@ -143,8 +148,8 @@ static bool serve(GError **err)
     const identity *own = read_wish(&wish, err) ? identity_load(config.identity, err) : NULL;
     const struct template *template = own ? default_template(err) : NULL;
 
-    if (!template || !sandboxes_recover(err) ||
-        !accelerator_choose(wish, template, &accelerator, err))
+    if (!template || !service_set_labels((const char *const *)config.labels, err) ||
+        !sandboxes_recover(err) || !accelerator_choose(wish, template, &accelerator, err))
         return false;
     log_info("guests run under %s: %s", accelerator.kvm ? "KVM" : "emulation", accelerator.reason);
     /* Inherited by QEMU, whose code cache would otherwise grow 2 MiB at a time. */
@@ -152,6 +157,8 @@ static bool serve(GError **err)
         prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     sandboxes_use(&accelerator);
     capacity_start(&config.capacity);
+    idle_start();
+    gauges_start();
     pools_start(&(struct pool_config){ config.pool_max, report_pool });
     if (!service_start(config.listen, (const char *const *)config.schedulers, own, err))
         return false;
@@ -189,6 +196,7 @@ int main(int argc, char **argv)
         .options = options,
         .prepare = prepare,
         .run = run,
+        .is_ready = service_is_linked,
     };
 
     return daemon_main(&node, argc, argv);

@@ -5,6 +5,7 @@
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/sandboxes/capacity.h"
 #include "nodeagent/sandboxes/handlers.h"
+#include "nodeagent/sandboxes/idle.h"
 #include "nodeagent/sandboxes/report.h"
 #include "nodeagent/storage/records.h"
 
@@ -14,6 +15,7 @@ char *node_name;
 
 static struct rpc_server *server;
 static struct uplink *scheduler;
+static GPtrArray *labels;
 static bool registered;
 static struct waitq first_link;
 
@@ -138,6 +140,7 @@ static bool on_linked(const char *cluster_id, uint64_t term, void *unused, GErro
         return false;
     g_autoptr(GPtrArray) templates = list_templates();
     g_autoptr(GPtrArray) held = list_held();
+    g_auto(GStrv) fenced = disks_set_aside();
     PbCapacity capacity = capacity_total();
     PbRegisterRequest request = PB_INIT(RegisterRequest);
 
@@ -148,6 +151,12 @@ static bool on_linked(const char *cluster_id, uint64_t term, void *unused, GErro
     request.n_templates = templates->len;
     request.held = (PbHeld **)held->pdata;
     request.n_held = held->len;
+    request.labels = (PbRegisterRequestLabelsEntry **)labels->pdata;
+    request.n_labels = labels->len;
+    request.accelerator = accelerator_name(sandboxes_accelerator()->kvm);
+    request.version = PADDOCK_VERSION;
+    request.fenced_disks = fenced;
+    request.n_fenced_disks = g_strv_length(fenced);
     g_autoptr(PbNothing) reply =
         uplink_call_pb(scheduler, METHOD_REGISTER_NODE, NULL, &request, err);
     if (!reply)
@@ -155,6 +164,33 @@ static bool on_linked(const char *cluster_id, uint64_t term, void *unused, GErro
     pools_announce();
     registered = true;
     waitq_wake(&first_link);
+    return true;
+}
+
+static void on_unlinked(void *unused)
+{
+    idle_hold(true);
+}
+
+bool service_is_linked(GError **err)
+{
+    return uplink_is_up(scheduler) ||
+           fail(err, CODE_UNAVAILABLE, "the node has no link to a scheduler");
+}
+
+bool service_set_labels(const char *const *pairs, GError **err)
+{
+    labels = g_ptr_array_new();
+    for (; pairs && *pairs; pairs++) {
+        g_auto(GStrv) parts = g_strsplit(*pairs, "=", 2);
+        PbRegisterRequestLabelsEntry label = PB_INIT(RegisterRequestLabelsEntry);
+
+        if (!parts[1] || !*parts[0])
+            return fail(err, CODE_INVALID_ARGUMENT, "labels: \"%s\" is not KEY=VALUE", *pairs);
+        label.key = parts[0];
+        label.value = parts[1];
+        g_ptr_array_add(labels, pb_copy(&label));
+    }
     return true;
 }
 
@@ -166,7 +202,8 @@ bool service_start(const char *listen, const char *const *schedulers, const iden
     if (!g_str_has_suffix(own->name, NODE_IDENTITY_SUFFIX))
         return fail(err, CODE_INVALID_ARGUMENT, "the identity %s is not a node's", own->name);
     node_name = g_strndup(own->name, strlen(own->name) - strlen(NODE_IDENTITY_SUFFIX));
-    link = (struct uplink_config){ schedulers, own, .linked = on_linked, .serve = serve_scheduler };
+    link = (struct uplink_config){ schedulers, own, .linked = on_linked, .unlinked = on_unlinked,
+                                   .serve = serve_scheduler };
     if (!(server = rpc_server_start(&(struct rpc_server_config){ listen, own, serve_api }, err)) ||
         !(scheduler = uplink_start(&link, err)))
         return false;

@@ -3,6 +3,11 @@
 
 #include "common/pki/identity.h"
 
+/* Each is KEY=VALUE; the list may be NULL. Call it first. */
+bool service_set_labels(const char *const *pairs, GError **err);
+
+bool service_is_linked(GError **err);
+
 /* Keeps its arguments. Returns once the scheduler knows the node. */
 bool service_start(const char *listen, const char *const *schedulers, const identity *own,
                    GError **err);

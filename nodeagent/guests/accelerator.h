@@ -14,6 +14,11 @@ struct accelerator {
     char *reason;
 };
 
+static inline char *accelerator_name(bool kvm)
+{
+    return kvm ? "kvm" : "emulation";
+}
+
 /* Boots a guest of the template, unless the answer is already known for this host. */
 bool accelerator_choose(enum accelerator_wish wish, const struct template *template,
                         struct accelerator *out, GError **err);

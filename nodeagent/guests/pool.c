@@ -1,6 +1,7 @@
 #include "nodeagent/guests/pool.h"
 
 #include "common/daemon/log.h"
+#include "common/daemon/metrics.h"
 #include "nodeagent/guests/claim.h"
 
 #define DEMAND_WINDOW_MS 30000
@@ -20,6 +21,13 @@ struct pool {
     struct waitq taken;
 };
 
+static struct metric take_seconds = {
+    METRIC_HISTOGRAM,
+    "paddock_node_guest_wait_seconds",
+    "How long a new sandbox waited for a guest.",
+    { "source" },
+};
+
 static struct pool_config config;
 static GList *pools;
 static uint32_t pooled;
@@ -31,6 +39,15 @@ static struct waitq clone_done;
 void pools_start(const struct pool_config *given)
 {
     config = *given;
+}
+
+uint32_t pools_ready(void)
+{
+    uint32_t ready = 0;
+
+    for (GList *link = pools; link; link = link->next)
+        ready += ((struct pool *)link->data)->ready.length;
+    return ready;
 }
 
 void pools_announce(void)
@@ -175,9 +192,12 @@ static bool take_ready(struct pool *pool, guest *out)
 bool pool_take(const struct size_class *class, guest *out, GError **err)
 {
     struct pool *pool = pool_of(class);
+    int64_t asked = now_ms();
 
     pool->takers++;
-    bool ok = take_ready(pool, out) || clone_guest(pool, out, err);
+    bool warm = take_ready(pool, out);
+    bool ok = warm || clone_guest(pool, out, err);
+    metric_observe(&take_seconds, (double)(now_ms() - asked) / 1000, warm ? "pool" : "clone");
     pool->takers--;
     if (ok)
         g_array_append_vals(pool->demand, &(int64_t){ now_ms() }, 1);

@@ -20,5 +20,7 @@ bool pool_keep(const struct size_class *class, uint32_t least, GError **err);
 /* A guest that has served nobody: a waiting one, or else a new clone. */
 bool pool_take(const struct size_class *class, guest *out, GError **err);
 
+uint32_t pools_ready(void);
+
 /* Calls `changed` for every pool. */
 void pools_announce(void);

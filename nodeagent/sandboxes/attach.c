@@ -125,7 +125,10 @@ bool serve_attach(sandbox *target, stream *call, GError **err)
     bool owner = target->placement->ephemeral && !target->attached;
 
     target->attached = true;
+    target->commands++;
     bool ok = run(target, call, err);
+    target->commands--;
+    target->used_ms = now_ms();
     if (owner) {
         sandbox_end(target);
         /* So that the caller's next request finds the sandbox gone and its room free. */

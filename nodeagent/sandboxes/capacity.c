@@ -44,15 +44,25 @@ PbCapacity capacity_total(void)
     return total;
 }
 
+PbCapacity capacity_used(void)
+{
+    return used;
+}
+
 bool capacity_check(const PbSettings *settings, GError **err)
 {
-    uint64_t free_mib = disks_space().free_mib;
-
     if (used.memory_mib + settings->memory_mib > total.memory_mib ||
         used.cpu_millis + millis(settings->cpus) > total.cpu_millis ||
         used.sandboxes >= total.sandboxes)
         return fail(err, CODE_RESOURCE_EXHAUSTED,
-                    "the node is full; destroy a sandbox or add a node");
+                    "the node is full; destroy one of its sandboxes, or wait for one to go idle");
+    return true;
+}
+
+bool capacity_check_disk(const PbSettings *settings, GError **err)
+{
+    uint64_t free_mib = disks_space().free_mib;
+
     /* Disks are sparse, so only the new one is counted at its full size. */
     if (free_mib < disk_reserve_mib + settings->disk_mib)
         return fail(err, CODE_RESOURCE_EXHAUSTED,

@@ -12,9 +12,11 @@ struct capacity_config {
 
 void capacity_start(const struct capacity_config *config);
 PbCapacity capacity_total(void);
+PbCapacity capacity_used(void);
 
-/* Fails with RESOURCE_EXHAUSTED if a new sandbox would not fit. */
+/* Fails with RESOURCE_EXHAUSTED if its guest, or its new disk, would not fit. */
 bool capacity_check(const PbSettings *settings, GError **err);
+bool capacity_check_disk(const PbSettings *settings, GError **err);
 
 void capacity_take(const PbSettings *settings);
 void capacity_return(const PbSettings *settings);

@@ -29,7 +29,7 @@ static void set_accelerator(PbIsolation *isolation, bool kvm)
 {
     const struct accelerator *now = sandboxes_accelerator();
 
-    isolation->accelerator = kvm ? "kvm" : "emulation";
+    isolation->accelerator = accelerator_name(kvm);
     isolation->accelerator_reason =
         kvm == now->kvm ? now->reason : "the node had another setting when the guest started";
 }

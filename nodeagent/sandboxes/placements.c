@@ -1,4 +1,5 @@
 #include "nodeagent/sandboxes/handlers.h"
+#include "nodeagent/sandboxes/idle.h"
 
 static PbNothing *nothing(void)
 {
@@ -14,7 +15,26 @@ PbNothing *serve_remove(sandbox *target, const PbRemoveRequest *request, GError 
 {
     sandbox *known = sandbox_find(request->id);
 
-    if (known && known->placement->epoch <= request->epoch)
-        sandbox_end(known);
+    if (!known || known->placement->epoch > request->epoch)
+        return nothing();
+    if (request->fence)
+        return sandbox_fence(known, err) ? nothing() : NULL;
+    sandbox_end(known);
+    return nothing();
+}
+
+/* Not stored: the scheduler sends it again when the node registers with an older one. */
+PbNothing *serve_retime(sandbox *target, const PbRetimeRequest *request, GError **err)
+{
+    sandbox *known = sandbox_find(request->id);
+
+    if (known)
+        known->placement->idle_timeout_seconds = request->idle_timeout_seconds;
+    return nothing();
+}
+
+PbNothing *serve_hold_timers(sandbox *target, const PbHoldTimersRequest *request, GError **err)
+{
+    idle_hold(request->held);
     return nothing();
 }

@@ -23,6 +23,7 @@ PbHeld *held_new(const PbPlacement *placement, PbSandboxState state, bool ended)
     held.epoch = placement->epoch;
     held.state = state;
     held.ended = ended;
+    held.idle_timeout_seconds = placement->idle_timeout_seconds;
     return pb_copy(&held);
 }
 
@@ -30,6 +31,13 @@ void report_sandbox(const PbPlacement *placement, PbSandboxState state, bool end
 {
     pending.held = g_renew(PbHeld *, pending.held, pending.n_held + 1);
     pending.held[pending.n_held++] = held_new(placement, state, ended);
+    note();
+}
+
+void report_fenced(const char *file)
+{
+    pending.fenced_disks = g_renew(char *, pending.fenced_disks, pending.n_fenced_disks + 1);
+    pending.fenced_disks[pending.n_fenced_disks++] = g_strdup(file);
     note();
 }
 

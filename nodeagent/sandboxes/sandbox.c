@@ -11,10 +11,19 @@
 
 /* The API server, or its client, may die between creating an ephemeral sandbox and using it. */
 #define ATTACH_WAIT_MS 10000
-#define SHUTDOWN_FLUSH_MS 60000
+#define STOP_FLUSH_MS 60000
+#define FENCE_FLUSH_MS 5000
 
-static GHashTable *by_id;
 static const struct accelerator *accelerator;
+
+static GHashTable *table(void)
+{
+    static GHashTable *by_id;
+
+    if (!by_id)
+        by_id = g_hash_table_new(g_str_hash, g_str_equal);
+    return by_id;
+}
 
 static void clear_sandbox(void *arg)
 {
@@ -40,19 +49,26 @@ static sandbox *add(const PbPlacement *placement, PbSandboxState state)
 
     self->placement = pb_copy(placement);
     self->state = state;
-    g_hash_table_insert(by_id, self->placement->id, self);
-    capacity_take(placement->settings);
+    g_hash_table_insert(table(), self->placement->id, self);
     return self;
+}
+
+/* Its CPUs and memory count against the node from before its guest starts until that is killed. */
+static void set_reserved(sandbox *self, bool reserved)
+{
+    if (reserved != self->reserved)
+        (reserved ? capacity_take : capacity_return)(self->placement->settings);
+    self->reserved = reserved;
 }
 
 sandbox *sandbox_find(const char *id)
 {
-    return g_hash_table_lookup(by_id, id);
+    return g_hash_table_lookup(table(), id);
 }
 
 GList *sandboxes_list(void)
 {
-    return g_hash_table_get_values(by_id);
+    return g_hash_table_get_values(table());
 }
 
 void sandboxes_use(const struct accelerator *chosen)
@@ -72,9 +88,9 @@ void sandbox_end(sandbox *self)
     self->ended = true;
     if (self->vm)
         vm_kill(self->vm);
-    capacity_return(self->placement->settings);
+    set_reserved(self, false);
     report_sandbox(self->placement, self->state, true);
-    g_hash_table_remove(by_id, self->placement->id);
+    g_hash_table_remove(table(), self->placement->id);
     sandbox_unref(self);
 }
 
@@ -105,6 +121,7 @@ static void watch(void *arg)
     fiber_lock(&self->busy, NULL);
     if (!self->ended)
         log_info("%s stopped", self->placement->id);
+    set_reserved(self, false);
     set_state(self, PB_SANDBOX_STATE_STOPPED);
     vm_stop(g_steal_pointer(&self->vm));
     fiber_unlock(&self->busy);
@@ -114,7 +131,19 @@ static void set_running(sandbox *self, vm *running)
 {
     self->vm = running;
     self->state = PB_SANDBOX_STATE_RUNNING;
+    self->used_ms = now_ms();
+    set_reserved(self, true);
     fiber_go(watch, sandbox_ref(self));
+}
+
+void sandbox_adopt(const PbPlacement *placement, disk *found, vm *running)
+{
+    bool whole = running || g_file_test(found->path, G_FILE_TEST_EXISTS);
+    sandbox *self = add(placement, whole ? PB_SANDBOX_STATE_STOPPED : PB_SANDBOX_STATE_LOST);
+
+    self->disk = found;
+    if (running)
+        set_running(self, running);
 }
 
 static bool check_alive(const sandbox *self, GError **err)
@@ -188,13 +217,16 @@ bool sandbox_place(const PbPlacement *placement, GError **err)
         return place_again(known, placement, err);
     if (known)
         sandbox_end(known);
-    if (!capacity_check(placement->settings, err))
+    if (!capacity_check(placement->settings, err) || !capacity_check_disk(placement->settings, err))
         return false;
     g_autoptr(sandbox) self = sandbox_ref(add(placement, PB_SANDBOX_STATE_STARTING));
 
+    set_reserved(self, true);
     fiber_lock(&self->busy, NULL);
     bool ok = start(self, err);
     fiber_unlock(&self->busy);
+    log_info("%s %s for the tenant %s", placement->id, ok ? "started" : "did not start",
+             placement->tenant);
     /* The answer says the same, but it is lost if the leader has changed meanwhile. */
     if (ok)
         set_state(self, PB_SANDBOX_STATE_RUNNING);
@@ -230,7 +262,16 @@ static bool make_running(sandbox *self, GError **err)
         return fail(err, CODE_DATA_LOSS,
                     "the disk of %s is gone from its node; destroy the sandbox",
                     self->placement->id);
-    return check_alive(self, err) && (self->vm || boot(self, err));
+    if (!check_alive(self, err))
+        return false;
+    if (self->vm)
+        return true;
+    if (!capacity_check(self->placement->settings, err))
+        return fail_within(err, "the stopped sandbox %s cannot start: ", self->placement->id);
+    set_reserved(self, true);
+    bool ok = boot(self, err);
+    set_reserved(self, ok);
+    return ok;
 }
 
 bool sandbox_lock_running(sandbox *self, GError **err)
@@ -246,47 +287,9 @@ bool sandbox_lock_running(sandbox *self, GError **err)
     return false;
 }
 
-static void stop_vm(void *unwanted)
+static void flush_and_kill(sandbox *self, int64_t patience_ms)
 {
-    vm_stop(unwanted);
-}
-
-static void recover_one(disk *found, const PbPlacement *placement, void *vms)
-{
-    sandbox *self = add(placement, PB_SANDBOX_STATE_STOPPED);
-    g_autofree char *key = NULL;
-    vm *running;
-
-    self->disk = found;
-    if (g_hash_table_steal_extended(vms, found->id, (void **)&key, (void **)&running))
-        set_running(self, running);
-    else if (!g_file_test(found->path, G_FILE_TEST_EXISTS))
-        self->state = PB_SANDBOX_STATE_LOST;
-}
-
-/* Runs fn on each item in a fiber of its own, and waits for all. Frees the list. */
-static void for_all(GList *items, loop_fn fn)
-{
-    for (GList *link = items; link; link = link->next)
-        link->data = fiber_spawn(fn, link->data);
-    g_list_free_full(items, (GDestroyNotify)fiber_join);
-}
-
-bool sandboxes_recover(GError **err)
-{
-    g_autoptr(GHashTable) vms = vms_recover(err);
-
-    by_id = g_hash_table_new(g_str_hash, g_str_equal);
-    if (!vms || !disks_recover(recover_one, vms, err))
-        return false;
-    /* These were pooled or ephemeral, and there is no telling which: a guest is never reused. */
-    for_all(g_hash_table_get_values(vms), stop_vm);
-    return true;
-}
-
-static void flush_and_kill(sandbox *self)
-{
-    g_auto(fiber_scope) limit = fiber_limit(SHUTDOWN_FLUSH_MS);
+    g_auto(fiber_scope) limit = fiber_shield(patience_ms);
     g_autoptr(GError) error = NULL;
 
     if (!guest_flush(self->vm, true, &error))
@@ -295,19 +298,34 @@ static void flush_and_kill(sandbox *self)
     vm_kill(self->vm);
 }
 
-static void stop_cleanly(void *arg)
+void sandbox_stop(sandbox *self)
 {
-    sandbox *self = arg;
-
     fiber_lock(&self->busy, NULL);
-    if (self->vm)
-        flush_and_kill(self);
+    if (self->vm) {
+        flush_and_kill(self, STOP_FLUSH_MS);
+        channel_wait_lost(vm_channel(self->vm));
+    }
     fiber_unlock(&self->busy);
-    while (self->vm || self->busy.held)
-        waitq_wait(&self->busy.released, NULL);
 }
 
-void sandboxes_stop_all(void)
+bool sandbox_fence(sandbox *self, GError **err)
 {
-    for_all(sandboxes_list(), stop_cleanly);
+    g_autoptr(sandbox) held = sandbox_ref(self);
+    g_autofree char *name = g_strconcat(self->placement->tenant, ".", self->placement->id, NULL);
+    g_autofree char *kept = NULL;
+
+    if (!fiber_lock(&self->busy, err))
+        return false;
+    bool keep = !self->ended && !self->placement->ephemeral && self->state != PB_SANDBOX_STATE_LOST;
+    if (keep && (kept = disk_set_aside(self->disk, name, err))) {
+        log_warning("%s is fenced; its disk is kept in the state folder as %s", self->placement->id,
+                    kept);
+        report_fenced(kept);
+        if (self->vm)
+            flush_and_kill(self, FENCE_FLUSH_MS);
+    }
+    if (kept || !keep)
+        sandbox_end(self);
+    fiber_unlock(&self->busy);
+    return self->ended;
 }

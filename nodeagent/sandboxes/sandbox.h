@@ -11,7 +11,10 @@ typedef struct sandbox {
     disk *disk;
     vm *vm; /* while it runs; stopped only by the fiber that watches it, under `busy` */
     struct fiber_lock busy;
-    bool attached; /* an ephemeral sandbox has had its one command */
+    bool reserved;
+    unsigned commands; /* running now */
+    int64_t used_ms;   /* when it started, or its last command ended */
+    bool attached;     /* an ephemeral sandbox has had its one command */
     bool ended;
 } sandbox;
 
@@ -19,15 +22,9 @@ sandbox *sandbox_ref(sandbox *self);
 void sandbox_unref(sandbox *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sandbox, sandbox_unref)
 
-/* Takes back what an earlier process held, and clears away the rest. */
-bool sandboxes_recover(GError **err);
-
 /* For guests started from now on. Keeps the pointer. */
 void sandboxes_use(const struct accelerator *chosen);
 const struct accelerator *sandboxes_accelerator(void);
-
-/* Ends every guest's processes, flushes its disk and stops it. */
-void sandboxes_stop_all(void);
 
 /* Borrowed pointers; free only the list. */
 GList *sandboxes_list(void);
@@ -39,6 +36,15 @@ bool sandbox_place(const PbPlacement *placement, GError **err);
 
 /* Takes `busy`, having booted the sandbox if it was stopped. Its vm is then there until unlock. */
 bool sandbox_lock_running(sandbox *self, GError **err);
+
+/* One that an earlier process held. Takes its disk, and its vm unless that is NULL. */
+void sandbox_adopt(const PbPlacement *placement, disk *found, vm *running);
+
+/* Ends its processes, flushes its disk and kills its guest. It boots on its next use. */
+void sandbox_stop(sandbox *self);
+
+/* Ends it, but keeps its disk for the operator. */
+bool sandbox_fence(sandbox *self, GError **err);
 
 /* It never runs again. Does not wait. */
 void sandbox_end(sandbox *self);

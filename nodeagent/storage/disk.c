@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/statvfs.h>
 
 #include "common/base/fd.h"
@@ -12,10 +13,11 @@
 #include "nodeagent/storage/records.h"
 
 #define ID_BYTES 7
+#define ASIDE "fenced"
 
 struct job {
     const disk *disk;
-    const char *source;
+    const char *file; /* to copy, or to move to */
     uint32_t size_mib;
     const PbPlacement *placement;
 };
@@ -74,8 +76,8 @@ static bool fill(void *arg, GError **err)
     /* The record comes first: after a crash, a file without one would never be collected. */
     if (!put_record(job, err))
         return false;
-    return job->source ? copy_sparse(job->source, job->disk->path, err)
-                       : make_file_system(job->disk->path, job->size_mib, err);
+    return job->file ? copy_sparse(job->file, job->disk->path, err)
+                     : make_file_system(job->disk->path, job->size_mib, err);
 }
 
 static disk *create(struct job job, GError **err)
@@ -94,7 +96,7 @@ disk *disk_format(uint32_t size_mib, GError **err)
 
 disk *disk_copy(const char *source, GError **err)
 {
-    return create((struct job){ .source = source }, err);
+    return create((struct job){ .file = source }, err);
 }
 
 static bool assign(void *arg, GError **err)
@@ -135,6 +137,38 @@ void disk_delete(disk *self)
     g_free(self->id);
     g_free(self->path);
     g_free(self);
+}
+
+static bool move_aside(void *arg, GError **err)
+{
+    const struct job *job = arg;
+    g_autofree char *path = g_build_filename(STATE_DIR, job->file, NULL);
+
+    if (!folder_make(STATE_DIR "/" ASIDE, 0700, err) || !disk_give(job->disk, 0, err))
+        return false;
+    if (rename(job->disk->path, path) < 0)
+        return fail_errno(err, "move the disk %s to %s", job->disk->id, job->file);
+    return path_sync(STATE_DIR "/" ASIDE, err);
+}
+
+char *disk_set_aside(const disk *self, const char *name, GError **err)
+{
+    g_autofree char *path = g_strdup_printf(ASIDE "/%s.ext4", name);
+
+    return fiber_offload(move_aside, &(struct job){ self, path }, err) ? g_steal_pointer(&path)
+                                                                       : NULL;
+}
+
+GStrv disks_set_aside(void)
+{
+    GStrv files = folder_list(STATE_DIR "/" ASIDE);
+
+    for (char **file = files; *file; file++) {
+        g_autofree char *name = *file;
+
+        *file = g_build_filename(ASIDE, name, NULL);
+    }
+    return files;
 }
 
 struct disk_space disks_space(void)

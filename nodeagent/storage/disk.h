@@ -32,6 +32,15 @@ bool disk_give(const disk *self, uid_t owner, GError **err);
 void disk_delete(disk *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(disk, disk_delete)
 
+/*
+ * Moves its file out of the node's keeping, even while a guest writes to it. Gives the new path,
+ * within the state folder.
+ */
+char *disk_set_aside(const disk *self, const char *name, GError **err);
+
+/* Those that the operator has not yet removed. */
+GStrv disks_set_aside(void);
+
 struct disk_space {
     uint64_t total_mib;
     uint64_t free_mib;

@@ -1,0 +1,10 @@
+/* Stops sandboxes that have run no command for their idle timeout. */
+#pragma once
+
+#include <stdbool.h>
+
+/* The timers start out held. */
+void idle_start(void);
+
+/* While tenants may be unable to reach their sandboxes. Afterwards every timer starts from zero. */
+void idle_hold(bool held);
