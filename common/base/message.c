@@ -32,6 +32,14 @@ void pb_free(void *message)
     protobuf_c_message_free_unpacked(message, NULL);
 }
 
+bool words_contain(char *const *words, size_t count, const char *word)
+{
+    for (size_t i = 0; i < count; i++)
+        if (g_str_equal(words[i], word))
+            return true;
+    return false;
+}
+
 char *pb_enum_word(const ProtobufCEnumDescriptor *type, int value)
 {
     const ProtobufCEnumValue *found = protobuf_c_enum_descriptor_get_value(type, value);

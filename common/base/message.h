@@ -25,5 +25,8 @@ void *pb_copy(const void *message);
 /* Frees a message and all that it points to, which must come from malloc. Accepts NULL. */
 void pb_free(void *message);
 
+/* Whether a repeated string field holds that word. */
+bool words_contain(char *const *words, size_t count, const char *word);
+
 /* SANDBOX_STATE_RUNNING as "running". */
 char *pb_enum_word(const ProtobufCEnumDescriptor *type, int value);
