@@ -167,6 +167,7 @@ static int by_sequence(const void *a, const void *b, void *unused)
 bool session_receive(struct session *self, PbLinkFrame *frame)
 {
     self->silent_beats = 0;
+    self->heard_at = now_ms();
     g_queue_insert_sorted(&self->inbox, frame, by_sequence, NULL);
     return frame->sequence > self->last_received && self->inbox.length <= EARLY_FRAMES_MAX;
 }

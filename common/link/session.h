@@ -26,6 +26,7 @@ struct session {
     GHashTable *pending;
     uint64_t last_sent, last_received, last_call;
     unsigned silent_beats;
+    int64_t heard_at; /* on the scale of now_ms */
 };
 
 /* Fails the calls that are pending, and leaves it ready to be used again. */

@@ -13,6 +13,7 @@ struct uplink {
     char *cluster_id;
     uint64_t term;
     bool up;
+    int64_t heard_at;  /* from the last leader, before its link ended */
     fiber *greeter;    /* runs config.linked */
     bool greeter_late; /* the link that it was running for is gone */
     GQueue held;       /* of struct served, which came before the link was up */
@@ -136,6 +137,8 @@ static void on_ended(struct dial *dial)
 
     if (dial != link->leader)
         return;
+    if (was_up)
+        link->heard_at = dial->session.heard_at;
     link->leader = NULL;
     link->up = false;
     link->greeter_late = true;
@@ -174,6 +177,11 @@ struct uplink *uplink_start(const struct uplink_config *config, GError **err)
 bool uplink_is_up(const struct uplink *link)
 {
     return link->up;
+}
+
+int64_t uplink_last_heard(const struct uplink *link)
+{
+    return link->up ? link->leader->session.heard_at : link->heard_at;
 }
 
 static bool check_up(const struct uplink *link, GError **err)

@@ -34,6 +34,9 @@ struct uplink *uplink_start(const struct uplink_config *config, GError **err);
 
 bool uplink_is_up(const struct uplink *link);
 
+/* When a leader last sent a frame, on the scale of now_ms; 0 if none has. */
+int64_t uplink_last_heard(const struct uplink *link);
+
 /*
  * Calls the scheduler, with the fiber's deadline and request id; caller may be NULL. Fails at once
  * with UNAVAILABLE while the link is down, and with the same if it goes down meanwhile.
