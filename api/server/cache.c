@@ -1,5 +1,7 @@
 #include "api/server/cache.h"
 
+#include "common/daemon/metrics.h"
+
 /* An entry's own cost, with its strings and its places in the tables. */
 #define ENTRY_OVERHEAD 512
 
@@ -85,4 +87,14 @@ void cache_forget_all(struct cache *self)
     self->generation++;
     while (self->recent.head)
         drop(self, g_queue_peek_head(&self->recent));
+}
+
+void cache_count_lookup(const char *name, bool hit)
+{
+    static struct metric lookups = { METRIC_COUNTER,
+                                     "paddock_api_cache_lookups_total",
+                                     "Keys and routes looked for.",
+                                     { "cache", "result" } };
+
+    metric_add(&lookups, 1, name, hit ? "hit" : "miss");
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Set size_max and zero the rest. */
@@ -19,8 +20,11 @@ struct cache {
 /* Borrowed until the next change; NULL if absent. */
 GBytes *cache_get(struct cache *self, const char *question);
 
-/* subject is the id of the key or sandbox that the answer is about. */
+/* subject is the id of the sandbox that the answer is about. */
 void cache_put(struct cache *self, const char *question, const char *subject, GBytes *answer);
 
 void cache_forget(struct cache *self, const char *subject);
 void cache_forget_all(struct cache *self);
+
+/* For the metrics. name is "keys" or "routes". */
+void cache_count_lookup(const char *name, bool hit);

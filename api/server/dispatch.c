@@ -1,10 +1,10 @@
 #include "api/server/dispatch.h"
 
-#include "api/server/directory.h"
+#include "api/server/admission.h"
 #include "api/server/handlers.h"
+#include "api/server/journal.h"
 #include "api/server/nodes.h"
 #include "api/server/scheduler.h"
-#include "common/daemon/log.h"
 
 #define FIRST_MESSAGE_MS 120000
 
@@ -28,18 +28,6 @@ static const struct {
     GBytes *(*unary)(const PbCaller *caller, GBytes *request, GError **err);
     bool (*streaming)(const PbCaller *caller, GBytes *first, stream *client, GError **err);
 } handlers[METHOD_COUNT] = { API_METHODS(UNARY_ROW, STREAM_ROW) };
-
-static bool authorise(const PbCaller *caller, const struct method *method, GError **err)
-{
-    if (!method->public)
-        return fail(err, CODE_UNIMPLEMENTED, "%s is not part of the public API", method->path);
-    if (caller->role >= method->role)
-        return true;
-    g_autofree char *held = pb_enum_word(PB_TYPE(Role), caller->role);
-    g_autofree char *needed = pb_enum_word(PB_TYPE(Role), method->role);
-    return fail(err, CODE_PERMISSION_DENIED, "this key's role is %s; %s needs a key with role %s",
-                held, method->path, needed);
-}
 
 static GBytes *receive_first(const struct rpc_call *call, GError **err)
 {
@@ -89,27 +77,35 @@ static bool route(const struct rpc_call *call, const PbCaller *caller, GBytes *f
         return forward_to_node(call, caller, first, err);
     if (handlers[method->id].streaming)
         return handlers[method->id].streaming(caller, first, call->stream, err);
-    g_autoptr(GBytes) reply =
-        method->route == PB_ROUTE_SCHEDULER
-            ? scheduler_call(method->id, caller, first, method->idempotent, err)
-            : handlers[method->id].unary(caller, first, err);
+    g_autoptr(GBytes) reply = method->route == PB_ROUTE_SCHEDULER
+                                  ? scheduler_call(method->id, caller, first, err)
+                                  : handlers[method->id].unary(caller, first, err);
     return reply && stream_send(call->stream, reply, err);
+}
+
+static bool serve(const struct rpc_call *call, admission *admitted, GError **err)
+{
+    g_auto(fiber_scope) limit = fiber_limit(admission_time_left(admitted));
+    g_autoptr(GBytes) first = receive_first(call, err);
+
+    /* Such a call is short, and may be the very one that ends its key: let it say that it did. */
+    if (g_str_equal(call->method->audit, "operator"))
+        admission_let_finish(admitted);
+    if (first && route(call, admitted->caller, first, err))
+        return true;
+    admission_explain(admitted, err);
+    return false;
 }
 
 bool dispatch_public(struct rpc_call *call, void *arg, GError **err)
 {
-    g_autoptr(PbCaller) caller =
-        directory_authenticate(rpc_call_header(call, "authorization"), err);
+    g_auto(admission) admitted = { 0 };
+    int64_t began = journal_begin();
+    bool ok = admission_begin(&admitted, call, err) && serve(call, &admitted, err);
 
-    if (!caller || !authorise(caller, call->method, err))
-        return false;
-    g_autoptr(GBytes) first = receive_first(call, err);
-    if (first && route(call, caller, first, err))
-        return true;
-    /* The other codes are the caller's own business. */
-    if (error_code(*err) == CODE_INTERNAL || error_code(*err) == CODE_UNAVAILABLE)
-        log_warning("%s for %s: %s", call->method->path, caller->tenant, (*err)->message);
-    return false;
+    call->retry_soon = error_is_throttling(*err) || error_code(*err) == CODE_UNAVAILABLE;
+    journal_end(began, call->method, admitted.caller, *err);
+    return ok;
 }
 
 GBytes *dispatch_link(const struct method *method, GBytes *request, void *arg, GError **err)

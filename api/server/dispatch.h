@@ -6,5 +6,5 @@
 /* Serves a tenant's call, for rpc_server_config. */
 bool dispatch_public(struct rpc_call *call, void *arg, GError **err);
 
-/* Serves the scheduler's call, for uplink_config. */
+/* Serves the scheduler's call, for scheduler_config. */
 GBytes *dispatch_link(const struct method *method, GBytes *request, void *arg, GError **err);

@@ -1,36 +1,86 @@
+#include "api/server/admission.h"
+#include "api/server/certificate.h"
 #include "api/server/dispatch.h"
+#include "api/server/forget.h"
 #include "api/server/nodes.h"
 #include "api/server/scheduler.h"
 #include "common/daemon/daemon.h"
 #include "common/daemon/log.h"
+#include "common/daemon/monitor.h"
 
 static struct {
     char *listen;
     char *identity;
     char **schedulers;
     char *user;
-} config;
+    bool tls;
+    char *tls_certificate;
+    char *tls_key;
+    bool behind_tls_proxy;
+    uint64_t tenant_calls_max;
+} config = { .tenant_calls_max = TENANT_CALLS_DEFAULT };
 
 static const struct setting settings[] = {
     { "listen", SETTING_TEXT, &config.listen, true },
     { "identity", SETTING_TEXT, &config.identity, true },
     { "schedulers", SETTING_LIST, &config.schedulers, true },
     { "user", SETTING_TEXT, &config.user },
+    { "tls", SETTING_FLAG, &config.tls },
+    { "tls_certificate", SETTING_TEXT, &config.tls_certificate },
+    { "tls_key", SETTING_TEXT, &config.tls_key },
+    { "behind_tls_proxy", SETTING_FLAG, &config.behind_tls_proxy },
+    { "tenant_calls_max", SETTING_COUNT, &config.tenant_calls_max },
     { 0 },
 };
+
+static bool check_settings(GError **err)
+{
+    if (!config.tls_certificate != !config.tls_key)
+        return fail(err, CODE_INVALID_ARGUMENT, "set both tls_certificate and tls_key, or neither");
+    return config.tenant_calls_max > 0 ||
+           fail(err, CODE_INVALID_ARGUMENT, "tenant_calls_max: 0 would refuse every call");
+}
+
+static struct rpc_server *open_port(const identity *self, GError **err)
+{
+    struct rpc_server_config port = {
+        .listen = config.listen,
+        .identity = config.tls ? self : NULL,
+        .serve = dispatch_public,
+        .open_to_all = true,
+        .plain_anywhere = config.behind_tls_proxy,
+        .serve_other = monitor_answer_probe,
+    };
+
+    if (config.tls_certificate) {
+        port.identity = certificate_follow(config.tls_certificate, config.tls_key, err);
+        if (!port.identity)
+            return NULL;
+    }
+    struct rpc_server *server = rpc_server_start(&port, err);
+    if (!server && error_code(*err) == CODE_FAILED_PRECONDITION) {
+        g_autoptr(GError) refusal = g_steal_pointer(err);
+
+        fail(err, CODE_FAILED_PRECONDITION,
+             "%s, or set tls = true, tls_certificate and tls_key, or behind_tls_proxy = true",
+             refusal->message);
+    }
+    return server;
+}
 
 static bool run(GError **err)
 {
     static identity *self;
-    const struct rpc_server_config front = { config.listen, .serve = dispatch_public };
 
     self = identity_load(config.identity, err);
-    struct rpc_server *server = self ? rpc_server_start(&front, err) : NULL;
+    struct rpc_server *server = self ? open_port(self, err) : NULL;
     if (!server)
         return false;
+    const struct scheduler_config link = { (const char *const *)config.schedulers, self,
+                                           forget_everything, dispatch_link };
     nodes_init(self);
-    bool ok = daemon_become(config.user, err) &&
-              scheduler_start((const char *const *)config.schedulers, self, dispatch_link, err);
+    admission_start(config.tenant_calls_max);
+    bool ok = daemon_become(config.user, err) && scheduler_start(&link, err);
     if (ok) {
         log_info("listening on %s", rpc_server_address(server));
         daemon_wait();
@@ -45,7 +95,9 @@ int main(int argc, char **argv)
         .group = "api",
         .summary = "Serves Paddock's public API, as Connect and gRPC.",
         .settings = settings,
+        .prepare = check_settings,
         .run = run,
+        .is_ready = scheduler_check,
     };
 
     return daemon_main(&daemon, argc, argv);

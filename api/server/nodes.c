@@ -2,11 +2,12 @@
 
 #include <inttypes.h>
 
-#include "api/server/directory.h"
+#include "api/server/routes.h"
 
 static struct {
     const identity *self;
     GHashTable *clients; /* by name and address, since an old route may name an old address */
+    GQueue open;
 } nodes;
 
 void nodes_init(const identity *self)
@@ -32,14 +33,34 @@ static rpc_client *client_of(const PbAcquireResponse *route, GError **err)
 
 void node_call_clear(node_call *self)
 {
+    if (self->fiber)
+        g_queue_unlink(&nodes.open, &self->link);
     pb_free(self->route);
     stream_close(self->stream);
     g_bytes_unref(self->first_reply);
     *self = (node_call){ 0 };
 }
 
+void nodes_end_calls(const char *node)
+{
+    for (GList *link = nodes.open.head; link; link = link->next) {
+        node_call *call = link->data;
+
+        if (g_str_equal(call->route->sandbox->node, node)) {
+            call->lost = true;
+            fiber_cancel(call->fiber);
+        }
+    }
+}
+
 bool node_call_explain(const node_call *self, GError **err)
 {
+    if (self->lost) {
+        g_clear_error(err);
+        return fail(err, CODE_UNAVAILABLE,
+                    "node %s was lost during the call, and the sandbox with it; create another",
+                    self->route->sandbox->node);
+    }
     if (error_code(*err) != CODE_UNAVAILABLE || (self->stream && !rpc_was_cut_off(self->stream)))
         return false;
     const PbSandbox *sandbox = self->route->sandbox;
@@ -61,6 +82,9 @@ static bool begin(node_call *self, const struct node_request *request, GError **
     };
     rpc_client *client = client_of(self->route, err);
 
+    self->fiber = fiber_current();
+    self->link.data = self;
+    g_queue_push_tail_link(&nodes.open, &self->link);
     self->stream = client ? rpc_open(client, request->method, headers, err) : NULL;
     if (!self->stream || !stream_send(self->stream, request->first, err))
         return false;
@@ -76,7 +100,7 @@ bool node_call_open(node_call *self, const struct node_request *request, GError 
     for (bool last = false;; last = true) {
         bool remembered;
 
-        self->route = directory_acquire(request->caller, request->target, &remembered, err);
+        self->route = routes_acquire(request->caller, request->target, &remembered, err);
         if (!self->route)
             return false;
         if (begin(self, request, err))
@@ -85,7 +109,7 @@ bool node_call_open(node_call *self, const struct node_request *request, GError 
         bool moved = remembered && !self->stream && error_code(*err) == CODE_UNAVAILABLE;
         bool stale = moved || error_code(*err) == CODE_NOT_FOUND;
         if (stale)
-            directory_forget_sandbox(self->route->sandbox->id);
+            routes_forget(self->route->sandbox->id);
         if (!stale || last)
             return node_call_explain(self, err);
         g_clear_error(err);

@@ -11,6 +11,10 @@ typedef struct {
     PbAcquireResponse *route;
     stream *stream;
     GBytes *first_reply;
+
+    fiber *fiber; /* set while it is among the open calls */
+    GList link;
+    bool lost;
 } node_call;
 
 void node_call_clear(node_call *self);
@@ -30,5 +34,8 @@ struct node_request {
  */
 bool node_call_open(node_call *self, const struct node_request *request, GError **err);
 
-/* For a failure later on: if the node was lost, says which, and what that means. Always false. */
+/* Ends the calls to a node that is lost, which may never close its connections. */
+void nodes_end_calls(const char *node);
+
+/* For a failure later on: if the node went away, says which, and what that means. Always false. */
 bool node_call_explain(const node_call *self, GError **err);

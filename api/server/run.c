@@ -17,6 +17,11 @@ static bool attach(node_call *call, const PbCaller *caller, PbRunRequest *comman
     target.session = command->session;
     target.settings = command->settings;
     target.create = true;
+    target.n_labels = command->n_labels;
+    /* The entries of every map of strings have one layout and one encoding. */
+    target.labels = (PbAcquireRequestLabelsEntry **)command->labels;
+    target.timers = command->timers;
+    target.wait_seconds = command->wait_seconds;
     input.input_case = PB_RUN_INPUT_START;
     input.start = command;
     g_autoptr(GBytes) first = pb_pack(&input);

@@ -1,24 +1,36 @@
-/* The link to the scheduler, made to ride out its restart. */
+/* The link to the scheduler, made to ride out a change of leader. */
 #pragma once
 
 #include "common/link/uplink.h"
 
-/* How long a call waits for a link. A scheduler restarts in less. */
-#define SCHEDULER_WAIT_MS 5000
+/* How long one call waits for a leader, in all. A new one serves in less. */
+#define SCHEDULER_WAIT_MS 8000
 
-/* How long what the scheduler said is trusted once the link is down. */
-#define SCHEDULER_TRUST_MS 30000
+struct scheduler_config {
+    const char *const *urls;
+    const identity *identity;
+    /* A callback for each new link: what was said over an earlier one may have been taken back. */
+    void (*linked)(void);
+    /* As in uplink_config. */
+    GBytes *(*serve)(const struct method *method, GBytes *request, void *arg, GError **err);
+};
 
-/* serve is as in uplink_config. */
-bool scheduler_start(const char *const *urls, const identity *self,
-                     GBytes *(*serve)(const struct method *, GBytes *, void *, GError **),
-                     GError **err);
+/* All that config points to must last as long as the process. */
+bool scheduler_start(const struct scheduler_config *config, GError **err);
 
-/* Counts links. What was learned over an earlier one may have been revoked unseen. */
-uint64_t scheduler_link_number(void);
-
+/* Whether it was heard from so lately that what it said before may still be acted on. */
 bool scheduler_is_trusted(void);
 
-/* If the link breaks before the answer comes, a repeatable call is made again on the next. */
+/* Fails unless there is a link. The message is fit for strangers. */
+bool scheduler_check(GError **err);
+
+/*
+ * If the link breaks before the answer comes, the call is made again on the next, under the same
+ * call id. caller may be NULL.
+ */
 GBytes *scheduler_call(enum method_id method, const PbCaller *caller, GBytes *request,
-                       bool repeatable, GError **err);
+                       GError **err);
+
+/* The same with decoded messages; free the reply with pb_free. */
+void *scheduler_call_pb(enum method_id method, const PbCaller *caller, const void *request,
+                        GError **err);
