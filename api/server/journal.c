@@ -44,7 +44,7 @@ static void write_line(const char *method, const PbCaller *key, int64_t us, cons
 {
     enum code code = error_code(error);
     /* Any other message may quote the request, which is the tenant's own business. */
-    bool ours = code == CODE_INTERNAL || code == CODE_UNAVAILABLE;
+    bool ours = error && (code == CODE_INTERNAL || code == CODE_UNAVAILABLE);
     char ms[32];
 
     g_snprintf(ms, sizeof ms, "%d.%03d", (int)MIN(us / 1000, INT_MAX), (int)(us % 1000));

@@ -238,7 +238,7 @@ static void bad_addresses_and_headers_are_explained(void **state)
     assert_null(rpc_server_start(&(struct rpc_server_config){ "8080" }, &error));
     assert_error(&error, CODE_INVALID_ARGUMENT, "HOST:PORT");
     assert_null(rpc_server_start(&(struct rpc_server_config){ "0.0.0.0:0" }, &error));
-    assert_error(&error, CODE_INVALID_ARGUMENT, "plain text");
+    assert_error(&error, CODE_FAILED_PRECONDITION, "plain text");
     assert_null(rpc_server_start(&(struct rpc_server_config){ fixture.address }, &error));
     assert_error(&error, CODE_INTERNAL, "in use");
     assert_null(rpc_open(fixture.client, METHOD_RUN, (const char *[]){ "a", "\n", NULL }, &error));

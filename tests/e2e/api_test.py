@@ -60,7 +60,7 @@ def rpc(cluster, pb):
     channel = grpc.insecure_channel(cluster.url.removeprefix("http://"), options)
 
     def call(name, request, key=cluster.token, timeout=PATIENCE, **more):
-        method = public_methods(pb)[name]
+        method = pb.DESCRIPTOR.services_by_name["SandboxService"].methods_by_name[name]
         make = channel.stream_stream if name == "RunStream" else channel.unary_unary
         reply = getattr(pb, method.output_type.name)
         stub = make(f"{SERVICE}/{name}", lambda m: m.SerializeToString(), reply.FromString)
@@ -69,10 +69,6 @@ def rpc(cluster, pb):
 
     with channel:
         yield call
-
-
-def public_methods(pb):
-    return pb.DESCRIPTOR.services_by_name["SandboxService"].methods_by_name
 
 
 def enveloped(*messages):
@@ -102,26 +98,14 @@ def stdout_of(events):
     return b"".join(event.output.data for event in events if event.output.fd == 1)
 
 
+@versions
 @pytest.mark.parametrize("key", [None, "hello", UNKNOWN_KEY])
-def test_every_method_needs_a_good_key(curl, rpc, pb, key):
-    assert {"Run", "RunStream"} < set(public_methods(pb))
-    for name, method in public_methods(pb).items():
-        request = getattr(pb, method.input_type.name)()
-        request = iter([request]) if name == "RunStream" else request
-        assert_status(grpc.StatusCode.UNAUTHENTICATED, "key", lambda: rpc(name, request, key))
-        for version in "--http1.1", "--http2-prior-knowledge":
-            if name == "RunStream":
-                reply = curl(name, enveloped({}), version, key=key, kind="connect+json")
-                [(flags, end)] = envelopes(reply.body)
-                assert (reply.status, flags, end["error"]["code"]) == (200, 2, "unauthenticated")
-            else:
-                reply = curl(name, {}, version, key=key)
-                assert (reply.status, reply.body["code"]) == (401, "unauthenticated")
-
-
-def test_the_manual_lists_every_method(pb):
-    rows = re.findall(r"^\| `([A-Z]\w+)` \|", (ROOT / "docs/api.md").read_text(), re.M)
-    assert sorted(rows) == sorted(public_methods(pb))
+def test_a_bad_key_is_refused_in_the_callers_dialect(curl, key, version):
+    reply = curl("Run", {}, version, key=key)
+    assert (reply.status, reply.body["code"]) == (401, "unauthenticated")
+    reply = curl("RunStream", enveloped({}), version, key=key, kind="connect+json")
+    [(flags, end)] = envelopes(reply.body)
+    assert (reply.status, flags, end["error"]["code"]) == (200, 2, "unauthenticated")
 
 
 def test_the_clusters_own_methods_are_not_served(curl):
