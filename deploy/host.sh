@@ -88,6 +88,11 @@ install_packages() {
         quietly invoke-rc.d etcd stop
         quietly update-rc.d etcd disable
     fi
+    # Likewise a Prometheus, where promtool has no package of its own.
+    if [[ " ${missing[*]} " == *" prometheus "* ]]; then
+        quietly invoke-rc.d prometheus stop
+        quietly update-rc.d prometheus disable
+    fi
 }
 
 # build FOLDER TARGETS [CMAKE_OPTION...], as the user behind sudo if the folder can be theirs.
