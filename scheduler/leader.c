@@ -150,7 +150,8 @@ static bool lead(GError **err)
     const struct leader_config *config = self.config;
     bool founded = core_cluster_id(self.core) != NULL;
 
-    if (!founded && !core_found(self.core, config->first_tenant, config->first_key_hash, err))
+    if (!founded && !core_found(self.core, config->first_tenant, config->first_key_hash,
+                                g_get_real_time(), err))
         return false;
     self.writer = writer_start(
         &(struct writer_config){ self.reign, on_committed, on_stalled, .history_ms = HISTORY_MS });

@@ -1,8 +1,11 @@
 #include "scheduler/core/action.h"
 
-#define FORGET_TIMEOUT_MS 10000
+#include "scheduler/core/reply.h"
 
-static void emit(core *c, action what)
+#define TELL_TIMEOUT_MS 10000
+#define FORGET_BATCH 10000
+
+void emit(core *c, action what)
 {
     g_queue_push_tail(&c->actions, g_memdup2(&what, sizeof what));
 }
@@ -20,75 +23,6 @@ void action_free(action *self)
     g_free(self);
 }
 
-call *call_new(const struct event *event)
-{
-    call *self = g_rc_box_new(call);
-
-    *self = (call){ .link = event->link,
-                    .id = event->id,
-                    .method = event->method,
-                    .key_id = g_strdup(event->caller ? event->caller->key_id : ""),
-                    .request_id = g_strdup(event->request_id) };
-    return self;
-}
-
-call *call_ref(call *self)
-{
-    return g_rc_box_acquire(self);
-}
-
-static void call_clear(void *arg)
-{
-    call *self = arg;
-
-    pb_free(self->request);
-    g_free(self->key_id);
-    g_free(self->request_id);
-}
-
-void call_unref(void *self)
-{
-    g_rc_box_release_full(self, call_clear);
-}
-
-bool call_reply(core *c, call *self, const void *reply)
-{
-    if (!self->answered)
-        emit(c, (action){ ACTION_ANSWER, self->link, self->id,
-                          .body = reply ? pb_pack(reply) : g_bytes_new(NULL, 0) });
-    self->answered = true;
-    return true;
-}
-
-void call_fail(core *c, call *self, const GError *error)
-{
-    if (!self->answered)
-        emit(c, (action){ ACTION_ANSWER, self->link, self->id, .error = g_error_copy(error) });
-    self->answered = true;
-}
-
-bool call_wait(GQueue *list, call *self)
-{
-    g_queue_push_tail(list, call_ref(self));
-    return true;
-}
-
-void calls_fail(core *c, GQueue *list, const GError *error)
-{
-    for (call *waiter; (waiter = g_queue_pop_head(list)); call_unref(waiter))
-        call_fail(c, waiter, error);
-}
-
-void calls_retry(core *c, GQueue *list)
-{
-    /* A call may go back into the same list. */
-    GQueue waiters = *list;
-
-    g_queue_init(list);
-    for (call *waiter; (waiter = g_queue_pop_head(&waiters)); call_unref(waiter))
-        call_serve(c, waiter);
-}
-
 uint64_t ask_node(core *c, const struct node *node, enum method_id method, const void *request,
                   const char *request_id, int64_t timeout_ms)
 {
@@ -97,22 +31,60 @@ uint64_t ask_node(core *c, const struct node *node, enum method_id method, const
     return c->last_call;
 }
 
+static void tell(core *c, const struct link *link, enum method_id method, GBytes *body)
+{
+    emit(c, (action){ ACTION_CALL, link->id, 0, method, TELL_TIMEOUT_MS, g_strdup(""), body });
+}
+
+void tell_node(core *c, const struct node *node, enum method_id method, const void *request)
+{
+    if (node->link)
+        tell(c, node->link, method, pb_pack(request));
+}
+
+void forget(core *c, enum forgotten kind, const char *name)
+{
+    g_ptr_array_add(c->forgotten[kind], g_strdup(name));
+    if (c->forgotten[kind]->len == FORGET_BATCH)
+        flush_forgotten(c);
+}
+
+struct forgetting {
+    enum forgotten kind;
+    char name[];
+};
+
+static void forget_now(core *c, void *arg)
+{
+    g_autofree struct forgetting *what = arg;
+
+    forget(c, what->kind, what->name);
+}
+
+void forget_when_stored(core *c, enum forgotten kind, const char *name)
+{
+    struct forgetting *what = g_malloc(sizeof *what + strlen(name) + 1);
+
+    what->kind = kind;
+    g_stpcpy(what->name, name);
+    write_record(c, NULL, NULL, (struct write){ forget_now, what, g_free });
+}
+
 void flush_forgotten(core *c)
 {
     PbForgetRequest request = PB_INIT(ForgetRequest);
 
-    if (!c->forgotten->len)
+    LIST_LEND(&request, sandbox_ids, c->forgotten[FORGET_SANDBOX]);
+    LIST_LEND(&request, key_ids, c->forgotten[FORGET_KEY]);
+    LIST_LEND(&request, tenants, c->forgotten[FORGET_TENANT]);
+    LIST_LEND(&request, lost_nodes, c->forgotten[FORGET_LOST_NODE]);
+    if (!(request.n_sandbox_ids + request.n_key_ids + request.n_tenants + request.n_lost_nodes))
         return;
-    request.n_sandbox_ids = c->forgotten->len;
-    request.sandbox_ids = (char **)c->forgotten->pdata;
     g_autoptr(GBytes) body = pb_pack(&request);
-    for (unsigned i = 0; i < c->api_links->len; i++) {
-        const struct link *link = c->api_links->pdata[i];
-
-        emit(c, (action){ ACTION_CALL, link->id, 0, METHOD_FORGET, FORGET_TIMEOUT_MS, g_strdup(""),
-                          g_bytes_ref(body) });
-    }
-    g_ptr_array_set_size(c->forgotten, 0);
+    for (unsigned i = 0; i < c->api_links->len; i++)
+        tell(c, c->api_links->pdata[i], METHOD_FORGET, g_bytes_ref(body));
+    for (int kind = 0; kind < FORGET_KINDS; kind++)
+        g_ptr_array_set_size(c->forgotten[kind], 0);
 }
 
 void drop_link(core *c, uint32_t link)
@@ -132,9 +104,21 @@ void note(core *c, const char *format, ...)
 void write_record(core *c, char *key, GBytes *value, struct write then)
 {
     if (then.call)
-        call_ref(then.call);
+        call_hold(call_ref(then.call));
     g_queue_push_tail(&c->writes, g_memdup2(&then, sizeof then));
     emit(c, (action){ ACTION_WRITE, .text = key, .body = value });
+}
+
+bool check_store(const core *c, GError **err)
+{
+    return !c->stall || fail_with(err, c->stall);
+}
+
+bool reply_when_stored(core *c, call *to, const void *reply)
+{
+    call_promise(to, reply);
+    write_record(c, NULL, NULL, (struct write){ .call = to });
+    return true;
 }
 
 void write_discard(void *write)
@@ -157,7 +141,7 @@ void writes_committed(core *c, size_t count)
         if (then->committed)
             then->committed(c, then->arg);
         if (then->call)
-            call_reply(c, then->call, NULL);
+            call_release(c, then->call);
         then->discard = NULL;
         write_discard(then);
     }

@@ -1,13 +1,19 @@
 #include "scheduler/core/core.h"
 
-#include "scheduler/core/fleet.h"
 #include "scheduler/core/handlers.h"
-#include "scheduler/core/lifecycle.h"
-#include "scheduler/core/removal.h"
-#include "scheduler/core/sandbox.h"
-
-/* How long a new leader's calls wait for nodes to register again. */
-#define GRACE_MS 2000
+#include "scheduler/core/link.h"
+#include "scheduler/core/nodes/node.h"
+#include "scheduler/core/nodes/placement.h"
+#include "scheduler/core/nodes/silence.h"
+#include "scheduler/core/sandboxes/events.h"
+#include "scheduler/core/sandboxes/lifecycle.h"
+#include "scheduler/core/sandboxes/queue.h"
+#include "scheduler/core/sandboxes/removal.h"
+#include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/tenants/deletion.h"
+#include "scheduler/core/tenants/key.h"
+#include "scheduler/core/tenants/tenant.h"
+#include "scheduler/core/tenants/usage.h"
 
 static GHashTable *by_name(GDestroyNotify free_value)
 {
@@ -16,54 +22,66 @@ static GHashTable *by_name(GDestroyNotify free_value)
 
 core *core_new(void (*random_bytes)(void *out, size_t size))
 {
-    core *self = g_new(core, 1);
-    uint32_t seed;
+    core *self = g_new0(core, 1);
 
-    random_bytes(&seed, sizeof seed);
-    *self = (core){
-        .random_bytes = random_bytes,
-        .dice = g_rand_new_with_seed(seed),
-        .tenants = by_name(tenant_free),
-        .keys = by_name(pb_free),
-        .keys_by_hash = by_name(NULL),
-        .sandboxes = by_name(sandbox_free),
-        .nodes = by_name(node_free),
-        .linked = g_ptr_array_new(),
-        .links = g_hash_table_new_full(g_int_hash, g_int_equal, link_free, NULL),
-        .api_links = g_ptr_array_new(),
-        .places = g_hash_table_new(g_int64_hash, g_int64_equal),
-        .removals = g_hash_table_new_full(g_int64_hash, g_int64_equal, removal_free, NULL),
-        .forgotten = g_ptr_array_new_with_free_func(g_free),
-    };
+    self->random_bytes = random_bytes;
+    self->tenants = by_name(tenant_free);
+    self->keys = by_name(pb_free);
+    self->keys_by_hash = by_name(NULL);
+    self->usage = usage_new();
+    self->sandboxes = by_name(sandbox_free);
+    self->due = g_tree_new(sandbox_by_due);
+    self->nodes = by_name(node_free);
+    self->node_list = g_ptr_array_new();
+    self->dedications = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    self->links = g_hash_table_new_full(g_int_hash, g_int_equal, link_free, NULL);
+    self->api_links = g_ptr_array_new();
+    self->placement.shapes = placement_new();
+    self->places = g_hash_table_new(g_int64_hash, g_int64_equal);
+    self->removals = g_hash_table_new_full(g_int64_hash, g_int64_equal, removal_free, NULL);
+    for (int kind = 0; kind < FORGET_KINDS; kind++)
+        self->forgotten[kind] = g_ptr_array_new_with_free_func(g_free);
     return self;
+}
+
+static void clear_queues(core *self)
+{
+    GQueue *borrowing[] = { &self->deleting, &self->dismissed, &self->placement.shunned };
+
+    while (self->changes.head)
+        change_free(self, self->changes.head->data);
+    queue_clear(self);
+    events_clear(self, NULL);
+    g_queue_clear_full(&self->ready, call_unref);
+    g_queue_clear_full(&self->later, call_unref);
+    g_queue_clear_full(&self->failed_removals, removal_free);
+    g_queue_clear_full(&self->writes, write_discard);
+    g_queue_clear_full(&self->actions, (GDestroyNotify)action_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(borrowing); i++)
+        g_queue_clear(borrowing[i]);
 }
 
 void core_free(core *self)
 {
     if (!self)
         return;
-    while (self->changes.head)
-        change_free(self, self->changes.head->data);
-    g_queue_clear_full(&self->early, call_unref);
-    g_queue_clear_full(&self->failed_removals, removal_free);
-    g_queue_clear_full(&self->writes, write_discard);
-    g_queue_clear_full(&self->actions, (GDestroyNotify)action_free);
-    GHashTable *tables[] = { self->places, self->removals,     self->sandboxes, self->tenants,
-                             self->nodes,  self->keys_by_hash, self->keys,      self->links };
+    GHashTable *tables[] = { self->places, self->removals,        self->sandboxes,    self->tenants,
+                             self->nodes,  self->dedications,     self->keys_by_hash, self->keys,
+                             self->links,  self->placement.shapes };
+
+    clear_queues(self);
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
-    g_ptr_array_unref(self->linked);
+    for (int kind = 0; kind < FORGET_KINDS; kind++)
+        g_ptr_array_unref(self->forgotten[kind]);
+    g_ptr_array_unref(self->node_list);
     g_ptr_array_unref(self->api_links);
-    g_ptr_array_unref(self->forgotten);
+    g_tree_unref(self->usage);
+    g_tree_unref(self->due);
     g_clear_error(&self->stall);
-    g_rand_free(self->dice);
-    g_free(self->cluster_id);
+    pb_free(self->cluster);
+    g_free(self->url);
     g_free(self);
-}
-
-const char *core_cluster_id(const core *self)
-{
-    return self->cluster_id;
 }
 
 static bool dispatch(core *c, call *from, GError **err)
@@ -72,6 +90,10 @@ static bool dispatch(core *c, call *from, GError **err)
     case id:                                                                                       \
         return handle_##name(c, from, from->request, err);
 
+    if (key_revoked_itself(c, from))
+        return reply_as_revoked(c, from, err);
+    if (from->method->role && !authorize(c, from, from->method->role, err))
+        return false;
     switch (from->method->id) {
         SCHEDULER_METHODS(CASE, LINKS_CARRY_NO_STREAMS)
     default:
@@ -83,7 +105,7 @@ void call_serve(core *c, call *self)
 {
     g_autoptr(GError) error = NULL;
 
-    if (!dispatch(c, self, &error))
+    if (!self->answered && !dispatch(c, self, &error))
         call_fail(c, self, error);
 }
 
@@ -92,7 +114,8 @@ static void on_call(core *c, const struct event *event)
     g_autoptr(call) from = call_new(event);
     g_autoptr(GError) error = NULL;
 
-    from->request = pb_unpack(event->method->request, event->body, &error);
+    if (link_accept(c, from, &error))
+        from->request = pb_unpack(event->method->request, event->body, &error);
     if (from->request)
         call_serve(c, from);
     else
@@ -108,6 +131,42 @@ static void on_stall(core *c, const GError *cause)
          cause->message);
     writes_stalled(c);
     lifecycle_stalled(c);
+    deletion_stalled(c);
+}
+
+static void on_lead(core *c, const struct event *event)
+{
+    c->term = event->term;
+    c->url = g_strdup(event->url ? event->url : "");
+    silence_begin(c);
+    deletion_resume(c);
+}
+
+static void on_tick(core *c)
+{
+    links_tick(c);
+    silence_tick(c);
+    placement_tick(c);
+    removal_tick(c);
+    if (!c->stall) {
+        lifecycle_tick(c);
+        deletion_tick(c);
+        usage_tick(c);
+    }
+    queue_tick(c);
+    calls_resume(c, &c->later);
+}
+
+/* Those who wait for room get it before any call that was only held up. */
+static void finish_step(core *c)
+{
+    queue_serve(c);
+    for (call *next; (next = g_queue_pop_head(&c->ready)); call_unref(next)) {
+        call_serve(c, next);
+        queue_serve(c);
+    }
+    silence_tell_nodes(c);
+    flush_forgotten(c);
 }
 
 void core_step(core *self, const struct event *event)
@@ -116,15 +175,13 @@ void core_step(core *self, const struct event *event)
     self->wall_us = event->wall_us;
     switch (event->kind) {
     case EVENT_LEAD:
-        self->term = event->term;
-        self->grace_end_ms = self->now_ms + GRACE_MS;
+        on_lead(self, event);
         break;
     case EVENT_TICK:
-        calls_retry(self, &self->early);
-        removal_tick(self);
+        on_tick(self);
         break;
     case EVENT_JOINED:
-        link_joined(self, event->link, event->node);
+        link_joined(self, event);
         break;
     case EVENT_LEFT:
         link_left(self, event->link);
@@ -133,6 +190,7 @@ void core_step(core *self, const struct event *event)
         on_call(self, event);
         break;
     case EVENT_CANCELLED:
+        link_cancelled(self, event->link, event->id);
         break;
     case EVENT_ANSWER:
         lifecycle_placed(self, event->id, event->error);
@@ -146,5 +204,5 @@ void core_step(core *self, const struct event *event)
         on_stall(self, event->error);
         break;
     }
-    flush_forgotten(self);
+    finish_step(self);
 }

@@ -21,7 +21,8 @@ bool core_load(core *self, const char *key, GBytes *value, GError **err);
 const char *core_cluster_id(const core *self);
 
 /* Before leading: makes a new cluster's records, as writes to be committed together. */
-bool core_found(core *self, const char *tenant, const char *key_hash, GError **err);
+bool core_found(core *self, const char *tenant, const char *key_hash, int64_t wall_us,
+                GError **err);
 
 enum event_kind {
     EVENT_LEAD,

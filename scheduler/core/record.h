@@ -3,8 +3,18 @@
 
 #include "scheduler/core/state.h"
 
+/* Each takes effect in memory at once, and is written. The record may borrow from the old one. */
+void store_cluster(core *c, const PbClusterRecord *record);
+void store_tenant(core *c, const PbTenantRecord *record);
+void store_key(core *c, const PbKeyRecord *record);
+void store_node(core *c, const PbNodeRecord *record);
+
+/* Each frees its argument. */
+void erase_tenant(core *c, struct tenant *tenant);
+void erase_key(core *c, const PbKeyRecord *record);
+
+/* Writes it, or deletes it, and changes nothing in memory. */
+void write_usage(core *c, const PbUsageRecord *record, bool keep);
+
 char *sandbox_key(const struct sandbox *sandbox);
 GBytes *sandbox_record(const struct sandbox *sandbox, PbPlacement *placement);
-
-/* The prefix, then that many random bytes in hex; at most SANDBOX_ID_BYTES. */
-char *new_id(const core *c, const char *prefix, size_t size);

@@ -1,4 +1,6 @@
-#include "scheduler/core/removal.h"
+#include "scheduler/core/sandboxes/removal.h"
+
+#include "scheduler/core/record.h"
 
 /* It may have to wait for the sandbox's Place. */
 #define REMOVE_TIMEOUT_MS 600000
@@ -10,17 +12,21 @@ struct removal {
     uint32_t link;
     char *id;
     uint64_t epoch;
+    bool fence;
+    bool counted; /* in its node's fences */
     GQueue destroyers;
     int64_t retry_ms;
 };
 
-static struct removal *removal_new(struct node *node, const char *id, uint64_t epoch)
+static struct removal *removal_new(struct node *node, const char *id, uint64_t epoch,
+                                   const struct sandbox *recorded)
 {
     struct removal *self = g_new(struct removal, 1);
 
     *self = (struct removal){
         .node = node, .link = node->link ? node->link->id : 0, .id = g_strdup(id), .epoch = epoch
     };
+    self->fence = node->record->fencing || (recorded && recorded->state == PB_SANDBOX_STATE_LOST);
     return self;
 }
 
@@ -38,13 +44,23 @@ static bool is_linked(const struct removal *self)
     return self->node->link && self->node->link->id == self->link;
 }
 
+void removal_check_fences(core *c, struct node *node)
+{
+    PbNodeRecord record = *node->record;
+
+    if (!record.fencing || node->fences)
+        return;
+    record.fencing = false;
+    store_node(c, &record);
+}
+
 static void finish(core *c, struct removal *self)
 {
-    PbDestroySandboxResponse reply = PB_INIT(DestroySandboxResponse);
-
-    reply.id = self->id;
-    for (const GList *each = self->destroyers.head; each; each = each->next)
-        call_reply(c, each->data, &reply);
+    if (self->counted && is_linked(self)) {
+        self->node->fences--;
+        removal_check_fences(c, self->node);
+    }
+    calls_release(c, &self->destroyers);
     removal_free(self);
 }
 
@@ -60,14 +76,15 @@ static void send_remove(core *c, void *removal)
     }
     request.id = self->id;
     request.epoch = self->epoch;
+    request.fence = self->fence;
     self->call_id = ask_node(c, self->node, METHOD_REMOVE, &request, cause ? cause->request_id : "",
                              REMOVE_TIMEOUT_MS);
     g_hash_table_add(c->removals, self);
 }
 
-void removal_start(core *c, struct node *node, const char *id, uint64_t epoch, GQueue *destroyers)
+void removal_start(core *c, const struct sandbox *sandbox, GQueue *destroyers)
 {
-    struct removal *self = removal_new(node, id, epoch);
+    struct removal *self = removal_new(sandbox->node, sandbox->id, sandbox->epoch, sandbox);
 
     self->destroyers = *destroyers;
     g_queue_init(destroyers);
@@ -76,8 +93,11 @@ void removal_start(core *c, struct node *node, const char *id, uint64_t epoch, G
 
 void removal_of_stray(core *c, struct node *node, const PbHeld *held)
 {
-    struct removal *self = removal_new(node, held->id, held->epoch);
+    struct removal *self =
+        removal_new(node, held->id, held->epoch, g_hash_table_lookup(c->sandboxes, held->id));
 
+    self->counted = self->fence;
+    node->fences += self->counted;
     write_record(c, NULL, NULL, (struct write){ send_remove, self, removal_free });
 }
 

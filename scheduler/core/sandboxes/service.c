@@ -1,0 +1,171 @@
+/* Showing, changing and destroying sandboxes. */
+#include "scheduler/core/handlers.h"
+#include "scheduler/core/name.h"
+#include "scheduler/core/reply.h"
+#include "scheduler/core/sandboxes/lifecycle.h"
+#include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/sandboxes/settings.h"
+
+/* How many sandboxes one page of a list looks at. */
+#define EXAMINED_MAX 20000
+#define DESTROYS_MAX 1000
+#define TOKEN_PREFIX "after-"
+
+static struct sandbox *find_target(const core *c, const call *from, const char *target,
+                                   GError **err)
+{
+    if (!target_check(target, err))
+        return NULL;
+    struct sandbox *sandbox = sandbox_find(c, from, target);
+    if (!sandbox)
+        fail_absent(target, err);
+    return sandbox;
+}
+
+bool handle_get_sandbox(core *c, call *from, const PbGetSandboxRequest *request, GError **err)
+{
+    const struct sandbox *sandbox = find_target(c, from, request->sandbox, err);
+
+    if (!sandbox)
+        return false;
+    if (sandbox_awaits_node(c, sandbox))
+        return call_wait(&c->later, from);
+    return reply_with_sandbox(c, from, sandbox, false);
+}
+
+bool handle_update_sandbox(core *c, call *from, const PbUpdateSandboxRequest *request, GError **err)
+{
+    struct sandbox *sandbox = find_target(c, from, request->sandbox, err);
+
+    if (!sandbox || !check_store(c, err))
+        return false;
+    if (sandbox->change)
+        return lifecycle_await(c, from, sandbox, err);
+    if (sandbox_awaits_node(c, sandbox))
+        return call_wait(&c->later, from);
+    if (sandbox_is_final(sandbox))
+        return fail_final(sandbox, err);
+    g_autoptr(map) labels = labels_change(*sandbox->labels, MAP_OF(request, labels),
+                                          request->remove_labels, request->n_remove_labels, err);
+    if (!labels)
+        return false;
+    lifecycle_update(c, sandbox, labels, timers_overlay(sandbox_timers(sandbox), request->timers));
+
+    g_autoptr(PbSandbox) reply = sandbox_copy(sandbox);
+    return reply_when_stored(c, from, reply);
+}
+
+bool handle_destroy_sandbox(core *c, call *from, const PbDestroySandboxRequest *request,
+                            GError **err)
+{
+    PbDestroySandboxResponse reply = PB_INIT(DestroySandboxResponse);
+    bool by_id = is_sandbox_id(request->sandbox);
+
+    if (!target_check(request->sandbox, err))
+        return false;
+    struct sandbox *sandbox = sandbox_find(c, from, request->sandbox);
+    if (!sandbox && !from->retried)
+        return fail_absent(request->sandbox, err);
+    if (!check_store(c, err))
+        return false;
+    if (!sandbox || (!by_id && call_precedes(c, from, sandbox->created_us))) {
+        reply.id = by_id ? request->sandbox : "";
+        return reply_when_stored(c, from, &reply);
+    }
+    if (sandbox_awaits_node(c, sandbox))
+        return call_wait(&c->later, from);
+    reply.id = sandbox->id;
+    call_promise(from, &reply);
+    lifecycle_end(c, sandbox, from);
+    return true;
+}
+
+static bool is_selected(const call *from, const struct sandbox *sandbox, map labels)
+{
+    return !map_lacks(*sandbox->labels, labels) && key_sees(from->key, sandbox->owner);
+}
+
+bool handle_destroy_sandboxes(core *c, call *from, const PbDestroySandboxesRequest *request,
+                              GError **err)
+{
+    PbDestroySandboxesResponse reply = PB_INIT(DestroySandboxesResponse);
+    g_autoptr(GPtrArray) doomed = g_ptr_array_new();
+
+    if (!request->n_labels)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "labels: give at least one, so that not everything is destroyed by mistake");
+    if (!labels_check("labels", MAP_OF(request, labels), err) || !check_store(c, err))
+        return false;
+    for (GTreeNode *next = g_tree_node_first(from->tenant->by_age); next && !reply.more;
+         next = g_tree_node_next(next)) {
+        struct sandbox *sandbox = g_tree_node_key(next);
+
+        if (!is_selected(from, sandbox, MAP_OF(request, labels)) ||
+            call_precedes(c, from, sandbox->created_us))
+            continue;
+        if (sandbox_awaits_node(c, sandbox))
+            return call_wait(&c->later, from);
+        reply.more = doomed->len == DESTROYS_MAX;
+        if (!reply.more)
+            g_ptr_array_add(doomed, sandbox);
+    }
+    g_autoptr(GPtrArray) ids = g_ptr_array_new();
+    for (unsigned i = 0; i < doomed->len; i++) {
+        g_ptr_array_add(ids, ((struct sandbox *)doomed->pdata[i])->id);
+        lifecycle_end(c, doomed->pdata[i], from);
+    }
+    LIST_LEND(&reply, ids, ids);
+    return reply_when_stored(c, from, &reply);
+}
+
+/* A token is the time of the last sandbox looked at, so it still works once that one is gone. */
+static bool page_start(const struct tenant *tenant, const char *token, GTreeNode **first,
+                       GError **err)
+{
+    struct sandbox last = { .created_us = INT64_MIN, .id = "~" };
+
+    if (*token && !(g_str_has_prefix(token, TOKEN_PREFIX) &&
+                    g_ascii_string_to_signed(token + strlen(TOKEN_PREFIX), 10, 0, INT64_MAX,
+                                             &last.created_us, NULL)))
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "page_token is not one that a list gave; leave it out to start again");
+    *first = g_tree_upper_bound(tenant->by_age, &last);
+    return true;
+}
+
+/* One that is over and no longer counts against the quotas would make them look exceeded. */
+static bool is_listed(const call *from, const struct sandbox *sandbox,
+                      const PbListSandboxesRequest *request)
+{
+    return is_selected(from, sandbox, MAP_OF(request, labels)) &&
+           (!*request->node || g_str_equal(sandbox->node->name, request->node)) &&
+           !(sandbox_is_ending(sandbox) && sandbox->let_go);
+}
+
+bool handle_list_sandboxes(core *c, call *from, const PbListSandboxesRequest *request, GError **err)
+{
+    g_auto(page) found = page_begin(request->page_size);
+    PbListSandboxesResponse reply = PB_INIT(ListSandboxesResponse);
+    int64_t last_us = 0;
+    GTreeNode *next;
+
+    if (!labels_check("labels", MAP_OF(request, labels), err) ||
+        !page_start(from->tenant, request->page_token, &next, err))
+        return false;
+    for (int i = 0; next && i < EXAMINED_MAX && !page_is_full(&found);
+         i++, next = g_tree_node_next(next)) {
+        const struct sandbox *sandbox = g_tree_node_key(next);
+
+        last_us = sandbox->created_us;
+        if (!is_listed(from, sandbox, request))
+            continue;
+        if (sandbox_awaits_node(c, sandbox))
+            return call_wait(&c->later, from);
+        if (!request->state || sandbox_state(sandbox) == request->state)
+            page_add(&found, sandbox_copy(sandbox));
+    }
+    g_autofree char *token = g_strdup_printf(TOKEN_PREFIX "%" G_GINT64_FORMAT, last_us);
+    LIST_LEND(&reply, sandboxes, found.items);
+    reply.next_page_token = next ? token : "";
+    return call_reply(c, from, &reply);
+}

@@ -1,0 +1,187 @@
+#include "scheduler/core/sandboxes/settings.h"
+
+#include <math.h>
+
+#include "common/base/defaults.h"
+#include "common/base/validate.h"
+#include "scheduler/core/name.h"
+
+#define DEFAULT_IDLE_TIMEOUT_SECONDS 1800
+#define CPUS_MIN 0.1
+#define MEMORY_MIB_MIN 128
+#define ENV_BYTES_MAX ((size_t)64 << 10)
+
+const PbSettings no_settings = PB_INIT(Settings);
+const PbTimers no_timers = PB_INIT(Timers);
+
+static bool check_size(const PbSettings *settings, GError **err)
+{
+    if (!isfinite(settings->cpus) || (settings->cpus != 0 && settings->cpus < CPUS_MIN))
+        return fail(err, CODE_INVALID_ARGUMENT, "cpus: %g is not possible; ask for at least %g",
+                    settings->cpus, CPUS_MIN);
+    if (settings->memory_mib && settings->memory_mib < MEMORY_MIB_MIN)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "memory: %u MiB is too little; ask for at least %d MiB", settings->memory_mib,
+                    MEMORY_MIB_MIN);
+    if (settings->disk_mib && settings->disk_mib < DISK_MIB_MIN)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "disk: %u MiB is too little; ask for at least %d MiB", settings->disk_mib,
+                    DISK_MIB_MIN);
+    return true;
+}
+
+static bool check_env(const PbSettings *settings, GError **err)
+{
+    size_t bytes = 0;
+
+    for (size_t i = 0; i < settings->n_env; i++) {
+        const PbSettingsEnvEntry *entry = settings->env[i];
+
+        if (!env_check(entry->key, entry->value, err))
+            return false;
+        bytes += strlen(entry->key) + strlen("=") + strlen(entry->value);
+    }
+    return bytes <= ENV_BYTES_MAX ||
+           fail(err, CODE_INVALID_ARGUMENT,
+                "env: %zu bytes is over a sandbox's limit of %zu KiB; keep large values in files",
+                bytes, ENV_BYTES_MAX >> 10);
+}
+
+static bool check(const PbSettings *settings, GError **err)
+{
+    return (!*settings->template_ || name_check("template", settings->template_, err)) &&
+           check_size(settings, err) && check_env(settings, err) &&
+           workdir_check(settings->workdir, err) &&
+           labels_check("node_labels", MAP_OF(settings, node_labels), err);
+}
+
+PbSettings *settings_overlay(const PbSettings *under, const PbSettings *over, GError **err)
+{
+    if (!over)
+        over = &no_settings;
+    PbSettings both = no_settings;
+    g_autoptr(map) env = map_overlay(MAP_OF(under, env), MAP_OF(over, env));
+    g_autoptr(map) labels = map_overlay(MAP_OF(under, node_labels), MAP_OF(over, node_labels));
+
+    both.template_ = *over->template_ ? over->template_ : under->template_;
+    both.cpus = over->cpus != 0 ? over->cpus : under->cpus;
+    both.memory_mib = over->memory_mib ? over->memory_mib : under->memory_mib;
+    both.disk_mib = over->disk_mib ? over->disk_mib : under->disk_mib;
+    both.workdir = *over->workdir ? over->workdir : under->workdir;
+    MAP_LEND(&both, env, env);
+    MAP_LEND(&both, node_labels, labels);
+    if (!check(&both, err))
+        return NULL;
+    both.cpus = round(both.cpus * 1000) / 1000;
+    return pb_copy(&both);
+}
+
+PbSettings *settings_resolve(const struct tenant *tenant, const PbSettings *asked, GError **err)
+{
+    PbSettings defaults = *tenant->record->default_settings;
+
+    defaults.template_ = *defaults.template_ ? defaults.template_ : DEFAULT_TEMPLATE;
+    defaults.cpus = defaults.cpus != 0 ? defaults.cpus : DEFAULT_CPUS;
+    defaults.memory_mib = defaults.memory_mib ? defaults.memory_mib : DEFAULT_MEMORY_MIB;
+    defaults.disk_mib = defaults.disk_mib ? defaults.disk_mib : DEFAULT_DISK_MIB;
+    return settings_overlay(&defaults, asked, err);
+}
+
+PbSettings settings_without_defaults(const PbSettings *asked)
+{
+    PbSettings plain = *asked;
+
+    if (g_str_equal(plain.template_, DEFAULT_TEMPLATE))
+        plain.template_ = "";
+    if (plain.cpus == DEFAULT_CPUS)
+        plain.cpus = 0;
+    if (plain.memory_mib == DEFAULT_MEMORY_MIB)
+        plain.memory_mib = 0;
+    if (plain.disk_mib == DEFAULT_DISK_MIB)
+        plain.disk_mib = 0;
+    return plain;
+}
+
+struct size settings_size(const PbSettings *resolved)
+{
+    double cpu_millis = round(resolved->cpus * 1000);
+
+    return (struct size){ (uint32_t)MIN(cpu_millis, UINT32_MAX), resolved->memory_mib,
+                          resolved->disk_mib };
+}
+
+bool entries_match(const char *what, map asked, map has, GError **err)
+{
+    const struct entry *lacking = map_lacks(has, asked);
+    const char *value = lacking ? map_get(has, lacking->key) : NULL;
+
+    if (value)
+        return fail(err, CODE_FAILED_PRECONDITION, "%s %.64s \"%.64s\", not \"%.64s\"", what,
+                    lacking->key, value, lacking->value);
+    return !lacking || fail(err, CODE_FAILED_PRECONDITION, "%s %.64s unset, not \"%.64s\"", what,
+                            lacking->key, lacking->value);
+}
+
+bool settings_match(const PbSettings *asked, const PbSettings *has, GError **err)
+{
+    enum code code = CODE_FAILED_PRECONDITION;
+
+    if (*asked->template_ && !g_str_equal(asked->template_, has->template_))
+        return fail(err, code, "template \"%s\", not \"%.80s\"", has->template_, asked->template_);
+    if (asked->cpus != 0 && asked->cpus != has->cpus)
+        return fail(err, code, "cpus %g, not %g", has->cpus, asked->cpus);
+    if (asked->memory_mib && asked->memory_mib != has->memory_mib)
+        return fail(err, code, "memory %u MiB, not %u MiB", has->memory_mib, asked->memory_mib);
+    if (asked->disk_mib && asked->disk_mib != has->disk_mib)
+        return fail(err, code, "disk %u MiB, not %u MiB", has->disk_mib, asked->disk_mib);
+    if (*asked->workdir && !*has->workdir)
+        return fail(err, code, "its template's workdir, not \"%s\"", asked->workdir);
+    if (*asked->workdir && !g_str_equal(asked->workdir, has->workdir))
+        return fail(err, code, "workdir \"%s\", not \"%s\"", has->workdir, asked->workdir);
+    return entries_match("env", MAP_OF(asked, env), MAP_OF(has, env), err) &&
+           entries_match("node label", MAP_OF(asked, node_labels), MAP_OF(has, node_labels), err);
+}
+
+PbTimers timers_of(uint32_t idle_timeout_seconds, uint32_t max_lifetime_seconds)
+{
+    PbTimers timers = no_timers;
+
+    timers.idle_case = PB_TIMERS_IDLE_TIMEOUT_SECONDS;
+    timers.idle_timeout_seconds = idle_timeout_seconds;
+    timers.lifetime_case = PB_TIMERS_MAX_LIFETIME_SECONDS;
+    timers.max_lifetime_seconds = max_lifetime_seconds;
+    return timers;
+}
+
+PbTimers timers_overlay(PbTimers under, const PbTimers *over)
+{
+    if (over && over->idle_case) {
+        under.idle_case = over->idle_case;
+        under.idle_timeout_seconds = over->idle_timeout_seconds;
+    }
+    if (over && over->lifetime_case) {
+        under.lifetime_case = over->lifetime_case;
+        under.max_lifetime_seconds = over->max_lifetime_seconds;
+    }
+    return under;
+}
+
+PbTimers timers_resolve(const struct tenant *tenant, const PbTimers *asked)
+{
+    PbTimers built_in = timers_of(DEFAULT_IDLE_TIMEOUT_SECONDS, 0);
+
+    return timers_overlay(timers_overlay(built_in, tenant->record->default_timers), asked);
+}
+
+bool timers_match(const PbTimers *asked, PbTimers has, GError **err)
+{
+    PbTimers wanted = timers_overlay(has, asked);
+
+    if (wanted.idle_timeout_seconds != has.idle_timeout_seconds)
+        return fail(err, CODE_FAILED_PRECONDITION, "idle timeout %u s, not %u s",
+                    has.idle_timeout_seconds, wanted.idle_timeout_seconds);
+    if (wanted.max_lifetime_seconds != has.max_lifetime_seconds)
+        return fail(err, CODE_FAILED_PRECONDITION, "maximum lifetime %u s, not %u s",
+                    has.max_lifetime_seconds, wanted.max_lifetime_seconds);
+    return true;
+}
