@@ -4,7 +4,8 @@
 
 #include "common/loop/context.h"
 
-#define SPARE_FIBERS_MAX 64
+/* Enough for a batch of calls that end together: a new stack costs as much as serving a call. */
+#define SPARE_FIBERS_MAX 1024
 #define OFFLOAD_THREADS_MAX 64
 
 struct fiber {
