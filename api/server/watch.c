@@ -3,6 +3,7 @@
 #include "api/server/scheduler.h"
 
 #define OUTAGE_PAUSE_MS 500
+#define QUIET_PAUSE_MS 50
 
 static void move_cursor(PbWatchEventsRequest *request, const PbEventBatch *batch)
 {
@@ -33,8 +34,10 @@ static bool relay_batch(const PbCaller *caller, PbWatchEventsRequest *request, s
     for (size_t i = 0; i < batch->n_events; i++)
         if (!stream_send_pb(client, batch->events[i], err))
             return false;
+    /* Close to a deadline the scheduler answers at once, which must not make this spin. */
+    bool quiet = g_str_equal(request->cursor, batch->cursor);
     move_cursor(request, batch);
-    return true;
+    return !quiet || fiber_sleep(QUIET_PAUSE_MS, err);
 }
 
 bool handle_watch_events(const PbCaller *caller, PbWatchEventsRequest *first, stream *client,
