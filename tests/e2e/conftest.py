@@ -1,12 +1,18 @@
 """Real clusters for the tests. Each is taken down afterwards, whatever happened."""
 
 import itertools
+import signal
 
 import pytest
 
 from harness import Cluster
 
 names = itertools.count(1)
+
+
+def pytest_configure():
+    # As after Ctrl-C, the fixtures then still take their clusters down.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -7,9 +7,8 @@
 #include "api/cli/sandbox_options.h"
 #include "api/cli/stdio.h"
 #include "api/cli/values.h"
+#include "common/base/defaults.h"
 #include "common/run/collector.h"
-
-#define DEFAULT_TIMEOUT_SECONDS 60
 
 static struct {
     char *cmd;
