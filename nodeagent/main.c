@@ -1,25 +1,16 @@
 /* paddock-node: runs the guests of one machine. */
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/base/defaults.h"
 #include "common/daemon/daemon.h"
 #include "common/daemon/log.h"
 #include "nodeagent/guests/pool.h"
-#include "nodeagent/host/files.h"
-#include "nodeagent/host/reaper.h"
-#include "nodeagent/host/slots.h"
-#include "nodeagent/network/namespace.h"
+#include "nodeagent/guests/setup.h"
 #include "nodeagent/sandboxes/capacity.h"
 #include "nodeagent/sandboxes/report.h"
 #include "nodeagent/sandboxes/sandbox.h"
 #include "nodeagent/service.h"
-#include "nodeagent/storage/records.h"
-
-#define LOCK_TRIES 100
-#define LOCK_RETRY_US 20000
 
 static struct {
     char *listen;
@@ -62,33 +53,9 @@ static const GOptionEntry options[] = {
     { 0 },
 };
 
-/* Held until the process ends. One that was just killed may still have it. */
-static bool lock_state(GError **err)
-{
-    int folder = open(config.state, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-    for (int tries = 0; flock(folder, LOCK_EX | LOCK_NB) < 0; tries++) {
-        if (tries == LOCK_TRIES)
-            return fail(err, CODE_FAILED_PRECONDITION, "another node is using %s; stop it first",
-                        config.state);
-        g_usleep(LOCK_RETRY_US);
-    }
-    return true;
-}
-
 static bool prepare(GError **err)
 {
-    g_autofree char *private = g_build_filename(config.state, "private", NULL);
-    g_autofree char *database = g_build_filename(private, "node.db", NULL);
-
-    if (geteuid() != 0)
-        return fail(err, CODE_PERMISSION_DENIED, "a node needs root; run it with sudo");
-    /* Guests' uids must get through the folders that we and libvirt make. */
-    umask(022);
-    return reaper_start(err) && folder_make(config.state, 0711, err) && lock_state(err) &&
-           folder_make(private, 0700, err) && records_open(database, err) &&
-           slots_open(records_store_id(), err) && namespace_open(records_store_id(), err) &&
-           view_enter(config.state, config.images, err);
+    return setup_host(config.state, config.images, err);
 }
 
 static bool read_wish(enum accelerator_wish *wish, GError **err)
@@ -170,8 +137,7 @@ static bool shut_down(GError **err)
     if (!sandboxes_recover(err))
         return false;
     sandboxes_stop_all();
-    namespace_remove();
-    slots_close();
+    setup_undo();
     _exit(EXIT_SUCCESS);
 }
 

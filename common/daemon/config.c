@@ -53,7 +53,7 @@ static const struct setting *find_setting(const struct setting *settings, const 
     g_autoptr(GString) known = g_string_new(NULL);
 
     for (; settings->key; settings++) {
-        if (g_str_equal(settings->key, key))
+        if (g_ascii_strcasecmp(settings->key, key) == 0)
             return settings;
         g_string_append_printf(known, " %s", settings->key);
     }
@@ -65,23 +65,26 @@ static bool read_group(GKeyFile *file, const char *group, const struct setting *
                        GError **err)
 {
     g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);
-    g_auto(GStrv) keys = g_key_file_get_keys(file, group, NULL, NULL);
+    g_autoptr(GHashTable) given = g_hash_table_new(NULL, NULL);
 
-    if (!keys || groups[1])
+    if (!groups[0] || groups[1] || g_ascii_strcasecmp(groups[0], group) != 0)
         return fail(err, CODE_INVALID_ARGUMENT, "expected one group, called [%s]", group);
+    g_auto(GStrv) keys = g_key_file_get_keys(file, groups[0], NULL, NULL);
     for (char **key = keys; *key; key++) {
         const struct setting *setting = find_setting(settings, *key, err);
-        g_autofree char *text = g_key_file_get_string(file, group, *key, NULL);
+        g_autofree char *text = g_key_file_get_string(file, groups[0], *key, NULL);
 
         if (!setting)
             return false;
+        if (!g_hash_table_add(given, (void *)setting))
+            return fail(err, CODE_INVALID_ARGUMENT, "the key \"%s\" is given twice", setting->key);
         if (!text)
             return fail(err, CODE_INVALID_ARGUMENT, "%s: the value is not UTF-8 text", *key);
         if (!parse_value(setting, g_strchomp(text), err))
             return fail_within(err, "%s: ", *key);
     }
     for (; settings->key; settings++)
-        if (settings->required && !g_strv_contains((const char *const *)keys, settings->key))
+        if (settings->required && !g_hash_table_contains(given, settings))
             return fail(err, CODE_INVALID_ARGUMENT, "the key \"%s\" is missing", settings->key);
     return true;
 }

@@ -109,14 +109,17 @@ bool fail_libvirt(GError **err, const char *doing)
     return fail(err, CODE_INTERNAL, "%s: %s", doing, virGetLastErrorMessage());
 }
 
-bool libvirt_monitor(virDomain *domain, const char *command, GError **err)
+char *libvirt_monitor(virDomain *domain, const char *command, GError **err)
 {
     g_autofree char *reply = NULL;
 
     if (virDomainQemuMonitorCommand(domain, command, &reply, 0) < 0)
-        return fail_libvirt(err, "talk to QEMU");
-    return g_str_has_prefix(reply, "{\"return\"") ||
-           fail(err, CODE_INTERNAL, "QEMU refused %s: %s", command, reply);
+        fail_libvirt(err, "talk to QEMU");
+    else if (!g_str_has_prefix(reply, "{\"return\""))
+        fail(err, CODE_INTERNAL, "QEMU refused %s: %s", command, reply);
+    else
+        return g_steal_pointer(&reply);
+    return NULL;
 }
 
 void libvirt_sweep(const char *name, bool crashed)

@@ -19,8 +19,8 @@ virConnect *libvirt_connection(void);
 /* False, with this thread's last libvirt error after `doing`. */
 bool fail_libvirt(GError **err, const char *doing);
 
-/* Sends QEMU one JSON command, and fails if it answers with an error. */
-bool libvirt_monitor(virDomain *domain, const char *command, GError **err);
+/* Sends QEMU one JSON command and gives its reply, unless that is an error. */
+char *libvirt_monitor(virDomain *domain, const char *command, GError **err);
 
 /* Removes what libvirt leaves of a domain that has ended, or that it never finished starting. */
 void libvirt_sweep(const char *name, bool crashed);

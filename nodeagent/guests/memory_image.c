@@ -50,7 +50,8 @@ static char *path_of(const struct size_class *class)
         "",
     });
     g_autofree char *host = accelerator_fingerprint(class->shape.kvm);
-    g_autofree char *all = g_strdup_printf("%s %s %s %u", xml, boot->digest, host, class->disk_mib);
+    g_autofree char *all = g_strdup_printf("%s %s %s %s %u", xml, boot->digest,
+                                           class->shape.template->warm, host, class->disk_mib);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, all, -1);
 
     return g_strdup_printf(MEMORY_DIR "/%.32s", digest);

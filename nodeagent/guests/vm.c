@@ -23,6 +23,8 @@
 #define QEMU_OVERHEAD_MIB 256
 #define PAGE_TABLES_SHARE 128
 
+#define QUERY_STATUS "{\"execute\":\"query-status\"}"
+#define LOAD_POLL_US 2000
 #define FORGET_POLL_US 5000
 #define FORGET_POLLS 2000
 
@@ -95,7 +97,15 @@ static bool load_devices(void *arg, GError **err)
         "{\"execute\":\"migrate-incoming\",\"arguments\":{\"uri\":\"file:%s" IMAGE_DEVICES "\"}}",
         job->text);
 
-    return libvirt_monitor(job->vm->domain, command, err);
+    g_autofree char *reply = libvirt_monitor(job->vm->domain, command, err);
+
+    /* Until then QEMU has not taken over the disks. A failed load ends it, and so this loop. */
+    for (bool loading = true; reply && loading; loading = reply && strstr(reply, "inmigrate")) {
+        g_usleep(LOAD_POLL_US);
+        g_free(reply);
+        reply = libvirt_monitor(job->vm->domain, QUERY_STATUS, err);
+    }
+    return reply != NULL;
 }
 
 vm *vm_start(const struct vm_shape *shape, enum vm_origin origin, const char *image,
@@ -209,7 +219,8 @@ static bool save_devices(void *arg, GError **err)
 
     if (virDomainSuspend(job->vm->domain) < 0)
         return fail_libvirt(err, "suspend a guest");
-    return libvirt_monitor(job->vm->domain, command, err);
+    g_autofree char *reply = libvirt_monitor(job->vm->domain, command, err);
+    return reply != NULL;
 }
 
 bool vm_save_devices(vm *self, const char *path, GError **err)
@@ -294,7 +305,7 @@ static bool list_domains(void *arg, GError **err)
     if (virConnectListAllDomains(libvirt_connection(), domains, 0) < 0)
         return fail_libvirt(err, "list guests");
     for (virDomain **domain = *domains; *domain; domain++)
-        libvirt_monitor(*domain, "{\"execute\":\"query-status\"}", NULL);
+        g_free(libvirt_monitor(*domain, QUERY_STATUS, NULL));
     return true;
 }
 

@@ -68,3 +68,8 @@ class CensusTaker:
 def identify(path):
     status = os.stat(path)
     return status.st_dev, status.st_ino
+
+
+def cpu_seconds(pids):
+    threads = (path for pid in pids for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+    return sum(ignoring_the_departed(lambda path: int(path.read_text().split()[0]), threads)) / 1e9

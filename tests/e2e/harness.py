@@ -12,11 +12,12 @@ import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from census import CensusTaker
+from census import CensusTaker, cpu_seconds
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = ROOT / "build" / "bin"
 PADDOCK = BIN / "paddock"
+CACHE = Path(os.environ.get("PADDOCK_CACHE", "/var/cache/paddock"))
 # Only there to turn a hang into a failure.
 PATIENCE = 120
 # The first `up` may have to build the template.
@@ -146,3 +147,15 @@ class Cluster:
     def census(self):
         """What this cluster holds on the host."""
         return self.census_taker.take()
+
+    def settle(self):
+        """Waits until its programs and guests are all but idle, as they are with pools filled."""
+
+        def is_quiet():
+            census = self.census()
+            pids = census.programs + census.guests
+            before = cpu_seconds(pids)
+            time.sleep(0.15)
+            return abs(cpu_seconds(pids) - before) < 0.002 * len(pids) and self.census() == census
+
+        eventually(is_quiet, "the cluster to go quiet")

@@ -1,0 +1,142 @@
+/* The guest's devices, with real libvirt and QEMU. Needs root and the base template. */
+#include "tests/unit/support.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "nodeagent/guests/claim.h"
+#include "nodeagent/guests/libvirt.h"
+#include "nodeagent/guests/memory_image.h"
+#include "nodeagent/guests/setup.h"
+#include "nodeagent/host/files.h"
+
+#define SMALL_MIB 64
+#define LARGE_MIB 3000
+
+/* What the source does before it is captured. The loop's file is open, unlinked and unsynced. */
+static char before_capture[] =
+    "seq 200000 >synced; sync; seq 100000 >cached;"
+    "(exec 3<>open; rm open; while :; do echo >&3; sleep 0.05; done) & echo $! >pid";
+
+static struct template template;
+static memory_image *image;
+
+#define assert_ok(call)                                                                            \
+    do {                                                                                           \
+        g_autoptr(GError) error = NULL;                                                            \
+        GError **err = &error;                                                                     \
+        bool ok = (call);                                                                          \
+        assert_no_error(error);                                                                    \
+        assert_true(ok);                                                                           \
+    } while (0)
+
+static void assert_runs(const guest *clone, uint32_t disk_mib, const char *command)
+{
+    assert_ok(guest_rehearse(clone->vm, &template, disk_mib, command, err));
+}
+
+static void assert_host_runs(const char *program, const char *path)
+{
+    g_autofree char *command = g_strjoin(" ", program, path, NULL);
+    g_autofree char *output = NULL;
+    int status;
+
+    assert_ok(g_spawn_command_line_sync(command, &output, NULL, &status, err) &&
+              g_spawn_check_wait_status(status, err));
+}
+
+static void no_disks(disk *found, const PbPlacement *placement, void *arg)
+{
+    assert_null(found);
+}
+
+static int capture(void **state)
+{
+    g_autoptr(GHashTable) vms = NULL;
+
+    assert_ok(catalog_open(g_getenv("PADDOCK_GUEST_ARCHIVE"), err) && (vms = vms_recover(err)) &&
+              disks_recover(no_disks, NULL, err));
+    g_autoptr(GHashTable) names = catalog_names();
+    const struct template *base = catalog_find(g_hash_table_lookup(names, "base"), NULL);
+    template = *base;
+    template.warm = before_capture;
+    struct size_class class = { { &template, .vcpus = 1, .memory_mib = 256 }, SMALL_MIB };
+    assert_ok(image = memory_image_open(&class, err));
+    return 0;
+}
+
+static void disk_and_memory_come_back_together_and_the_disk_grows(void **state)
+{
+    g_auto(guest) grown = { 0 };
+    g_auto(guest) sibling = { 0 };
+
+    assert_ok(memory_image_clone(image, &grown, err) && memory_image_clone(image, &sibling, err));
+    assert_ok(vm_grow_disk(grown.vm, LARGE_MIB, err));
+    assert_runs(&grown, LARGE_MIB,
+                "set -e; kill -0 $(cat pid); head -c 100M /dev/zero >big; rm cached; sync;"
+                "echo 3 | sudo tee /proc/sys/vm/drop_caches; seq 200000 | cmp - synced;"
+                "test $(df -m --output=size . | tail -n 1) -gt 2800");
+    assert_runs(&sibling, SMALL_MIB,
+                "set -e; kill -0 $(cat pid); test ! -e big; seq 100000 | cmp - cached;"
+                "test $(df -m --output=size . | tail -n 1) -le 64");
+
+    /* The first run replays the journal, as the next boot would. The second must find no fault. */
+    assert_ok(guest_flush(grown.vm, true, err));
+    g_clear_pointer(&grown.vm, vm_stop);
+    assert_host_runs("/sbin/e2fsck -p -E journal_only", grown.disk->path);
+    assert_host_runs("/sbin/e2fsck -fn", grown.disk->path);
+}
+
+static bool attach_disk(void *arg, GError **err)
+{
+    const guest *clone = arg;
+    g_autofree char *name = g_strdup_printf("%s-%d", clone->disk->id, vm_slot(clone->vm));
+    g_autoptr(virDomain) domain = virDomainLookupByName(libvirt_connection(), name);
+    const char *xml = "<disk type='file'><driver name='qemu' type='raw'/><readonly/>"
+                      "<source file='" STATE_DIR "/extra'/><target dev='sda' bus='scsi'/></disk>";
+
+    return virDomainAttachDevice(domain, xml) == 0 || fail_libvirt(err, "attach a disk");
+}
+
+static void a_running_clone_takes_another_disk(void **state)
+{
+    g_auto(guest) clone = { 0 };
+    static const char content[4096] = "from the host";
+
+    assert_ok(g_file_set_contents(STATE_DIR "/extra", content, sizeof content, err));
+    assert_ok(memory_image_clone(image, &clone, err));
+    assert_runs(&clone, SMALL_MIB, "test ! -e /dev/sda");
+    assert_ok(fiber_offload(attach_disk, &clone, err));
+    assert_runs(
+        &clone, SMALL_MIB,
+        "timeout 30 sh -c 'until sudo grep -q \"from the host\" /dev/sda; do sleep 0.1; done'");
+}
+
+static int run_suite(void *unused)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(disk_and_memory_come_back_together_and_the_disk_grows),
+        cmocka_unit_test(a_running_clone_takes_another_disk),
+    };
+
+    return cmocka_run_group_tests(tests, capture, NULL);
+}
+
+int main(void)
+{
+    g_autoptr(GError) error = NULL;
+    char state[] = "/var/tmp/paddock-layout-XXXXXX";
+    const char *images = g_getenv("PADDOCK_CACHE") ?: "/var/cache/paddock";
+
+    if (!mkdtemp(state) || !setup_host(state, images, &error)) {
+        print_error("%s\n", error ? error->message : "no temporary folder");
+        return EXIT_FAILURE;
+    }
+    int failures = fiber_main(run_suite, NULL);
+
+    setup_undo();
+    remove_matching("%s", state);
+    /* libvirt's threads are still running, and it frees nothing. */
+    (void)fflush(NULL);
+    _exit(failures);
+}
