@@ -15,6 +15,7 @@ import pytest
 from harness import assert_refused, eventually
 
 PROGRAMS = ["etcd", "scheduler", "api", "node1"]
+CGROUPS = ["machine*/*qemu*", "*/machine*/*qemu*"]
 
 
 def holdings(cluster):
@@ -24,7 +25,7 @@ def holdings(cluster):
     with closing(sqlite3.connect(f"file:{state}/private/node.db?mode=ro", uri=True)) as records:
         disks = [row[0] for row in records.execute("SELECT id FROM disks")]
     cluster.disks_seen = getattr(cluster, "disks_seen", set()) | set(disks)
-    cgroups = Path("/sys/fs/cgroup").glob("**/*qemu*embed*")
+    cgroups = (p for glob in CGROUPS for p in Path("/sys/fs/cgroup").glob(glob))
     return {
         "guests": len(census.guests),
         "taps": len(census.taps),
@@ -46,7 +47,7 @@ def assert_holds_only(cluster, count):
 
 
 def names_in(cluster):
-    return sorted(sandbox["name"] for sandbox in cluster.json("list")["sandboxes"])
+    return sorted(sandbox["name"] for sandbox in cluster.json("list"))
 
 
 def test_sandboxes_and_their_processes_outlive_each_program(new_cluster):
@@ -159,6 +160,6 @@ def test_a_missing_disk_is_reported_and_a_strange_one_is_kept(new_cluster):
     (disk,) = (local.home / "cluster/nodes/node1/disks").iterdir()
     moved = disk.rename(disk.with_name("strange"))
     local.up()
-    assert_refused(local.cli("run", "--name", "a", "--cmd", "true"), "lost")
+    assert_refused(local.cli("run", "--name", "a", "--cmd", "true"), "gone", "destroy")
     local.ok("destroy", "--name", "a")
     assert moved.exists() and "disks/strange has no record" in local.log("node1")
