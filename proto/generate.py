@@ -127,7 +127,7 @@ def dispatch_list(route: str, methods: list[Method]) -> str:
         f"    {'UNARY' if m.unary else 'STREAM'}({m.constant}, {snake(m.proto.name)}, "
         f"{short(m.proto.input_type)}, {short(m.proto.output_type)})"
         for m in methods
-        if m.route == "ROUTE_" + route
+        if route == ("SHELL" if m.policy.shell else m.route.removeprefix("ROUTE_"))
     ]
     return " \\\n".join([f"#define {route}_METHODS(UNARY, STREAM)"] + rows)
 
@@ -144,7 +144,7 @@ def header(files: Any, methods: list[Method]) -> Iterator[str]:
     yield "enum method_id {"
     yield from (f"    {method.constant}," for method in methods)
     yield from ("    METHOD_COUNT", "};")
-    for route in ("API", "SCHEDULER", "NODE", "GUEST"):
+    for route in ("API", "SCHEDULER", "SHELL", "NODE", "GUEST"):
         yield dispatch_list(route, methods)
 
 
