@@ -89,17 +89,23 @@ static bool read_group(GKeyFile *file, const char *group, const struct setting *
     return true;
 }
 
-bool config_read(const char *path, const char *group, const struct setting *settings, GError **err)
+bool config_load(GKeyFile *file, const char *path, GError **err)
 {
-    g_autoptr(GKeyFile) file = g_key_file_new();
     g_autofree char *text = NULL;
     size_t size;
 
     if (!g_file_get_contents(path, &text, &size, err))
         return false;
     size_t skip = g_str_has_prefix(text, BOM) ? strlen(BOM) : 0;
-    if (!g_key_file_load_from_data(file, text + skip, size - skip, G_KEY_FILE_NONE, err) ||
-        !read_group(file, group, settings, err))
-        return fail_within(err, "%s: ", path);
-    return true;
+    return g_key_file_load_from_data(file, text + skip, size - skip, G_KEY_FILE_KEEP_COMMENTS,
+                                     err) ||
+           fail_within(err, "%s: ", path);
+}
+
+bool config_read(const char *path, const char *group, const struct setting *settings, GError **err)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+
+    return config_load(file, path, err) &&
+           (read_group(file, group, settings, err) || fail_within(err, "%s: ", path));
 }

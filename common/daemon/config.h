@@ -20,3 +20,6 @@ struct setting {
 
 /* settings ends with a row of zeros. An unknown key or group is an error. */
 bool config_read(const char *path, const char *group, const struct setting *settings, GError **err);
+
+/* The file as it is, comments and all, for a program that will write it back. */
+bool config_load(GKeyFile *file, const char *path, GError **err);
