@@ -5,8 +5,10 @@
 /* Requests on the wire. Past it, envelopes wait and share a frame. */
 #define WINDOW 4
 #define RETRY_MS 250
+/* For a peer that the scheduler will not have, whatever it says. */
+#define SHUT_OUT_RETRY_MS 3000
 /* Until the scheduler names its own. */
-#define FIRST_HEARTBEAT_MS 2000
+#define FIRST_HEARTBEAT_MS 1000
 
 /* One request and its reply. Never cancelled, which crashes nng: closing the pipe ends it. */
 struct exchange {
@@ -68,7 +70,9 @@ void dial_drop(struct dial *self, const GError *objection)
     if (objection) {
         if (!self->objection || !g_str_equal(self->objection->message, objection->message))
             log_warning("no link to %s: %s", self->url, objection->message);
-        self->not_before = now_ms() + RETRY_MS;
+        self->not_before =
+            now_ms() +
+            (error_code(objection) == CODE_PERMISSION_DENIED ? SHUT_OUT_RETRY_MS : RETRY_MS);
     }
     g_clear_error(&self->objection);
     self->objection = objection ? g_error_copy(objection) : NULL;

@@ -22,17 +22,17 @@ bool peer_may_call(enum peer_kind caller, enum peer_kind callee, const struct me
         enum peer_kind caller, callee;
         const char *service;
     } allowed[] = {
-        { PEER_API, PEER_SCHEDULER, "Directory" },
-        { PEER_NODE, PEER_SCHEDULER, "Fleet" },
-        { PEER_SCHEDULER, PEER_API, "Cache" },
-        { PEER_SCHEDULER, PEER_NODE, "Placements" },
+        { PEER_API, PEER_SCHEDULER, "Directory" },    { PEER_NODE, PEER_SCHEDULER, "Fleet" },
+        { PEER_API, PEER_SCHEDULER, "Certificates" }, { PEER_NODE, PEER_SCHEDULER, "Certificates" },
+        { PEER_SCHEDULER, PEER_API, "Cache" },        { PEER_SCHEDULER, PEER_NODE, "Placements" },
     };
 
     if (method->public)
         return caller == PEER_API && method->route == PB_ROUTE_SCHEDULER;
     for (size_t i = 0; i < G_N_ELEMENTS(allowed); i++)
-        if (allowed[i].caller == caller && allowed[i].callee == callee)
-            return g_str_equal(allowed[i].service, method->service);
+        if (allowed[i].caller == caller && allowed[i].callee == callee &&
+            g_str_equal(allowed[i].service, method->service))
+            return true;
     return false;
 }
 

@@ -1,6 +1,7 @@
 #include "common/link/hub.h"
 
 #include "common/daemon/log.h"
+#include "common/pki/certificate.h"
 
 /* How many requests nng can hand over in one turn of the loop. */
 #define RECEIVERS 128
@@ -40,6 +41,19 @@ struct peer {
     GQueue parked; /* of slots */
     bool told;     /* that we lead */
 };
+
+struct hub_peer hub_peer_copy(const struct hub_peer *peer)
+{
+    return (struct hub_peer){ peer->id, peer->kind, g_strdup(peer->name),
+                              g_strdup(peer->certificate), g_strdup(peer->fingerprint) };
+}
+
+void hub_peer_clear(struct hub_peer *copy)
+{
+    g_free(copy->name);
+    g_free(copy->certificate);
+    g_free(copy->fingerprint);
+}
 
 static void on_slot(void *arg);
 
@@ -104,17 +118,6 @@ static void drop(struct peer *peer)
     session_end(&peer->session, cause);
 }
 
-static void join_if_leading(struct peer *peer)
-{
-    struct hub *self = peer->hub;
-
-    if (peer->state != PROVED || !self->leader.term)
-        return;
-    peer->state = JOINED;
-    loop_defer(&peer->session.flush);
-    self->config.joined(&peer->public, self->config.arg);
-}
-
 /* The peer hangs up once it has read why; closing the pipe here could lose the reason. */
 static void refuse(struct peer *peer, struct slot *slot, const GError *error)
 {
@@ -124,6 +127,25 @@ static void refuse(struct peer *peer, struct slot *slot, const GError *error)
     peer->state = REFUSED;
     frame.refusal = &status;
     reply(slot, frame_pack(&frame, NULL));
+}
+
+static void join_if_leading(struct peer *peer)
+{
+    struct hub *self = peer->hub;
+    g_autoptr(GError) error = NULL;
+
+    if (peer->state != PROVED || !self->leader.term)
+        return;
+    if (self->config.admits && !self->config.admits(&peer->public, &error)) {
+        if (peer->parked.length)
+            refuse(peer, g_queue_pop_head(&peer->parked), error);
+        else
+            drop(peer);
+        return;
+    }
+    peer->state = JOINED;
+    loop_defer(&peer->session.flush);
+    self->config.joined(&peer->public, self->config.arg);
 }
 
 static void challenge(struct peer *peer, struct slot *slot, const PbLinkFrame *request)
@@ -158,6 +180,8 @@ static void check_proof(struct peer *peer, const PbLinkFrame *frame)
     if (peer->public.kind == PEER_NODE)
         name[strlen(name) - strlen(NODE_IDENTITY_SUFFIX)] = '\0';
     peer->public.name = name;
+    peer->public.certificate = g_strdup(frame->hello->certificate);
+    peer->public.fingerprint = certificate_fingerprint(frame->hello->certificate, NULL);
     peer->state = PROVED;
     join_if_leading(peer);
 }
@@ -261,7 +285,7 @@ static void on_pipe_removed(struct link_socket *socket, nng_pipe pipe)
     drop(peer);
     g_hash_table_remove(self->peers, &pipe.id);
     handshake_clear(&peer->handshake);
-    g_free(peer->public.name);
+    hub_peer_clear(&peer->public);
     g_free(peer);
 }
 
@@ -300,6 +324,11 @@ struct hub *hub_start(const struct hub_config *config, GError **err)
     self->timer.data = self;
     uv_timer_start(&self->timer, beat, config->heartbeat_ms, config->heartbeat_ms);
     return g_steal_pointer(&self);
+}
+
+void hub_refresh(struct hub *self)
+{
+    socket_refresh(&self->socket, self->config.url, self->config.identity);
 }
 
 static void join_peer(void *id, void *peer, void *unused)

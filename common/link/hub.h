@@ -6,15 +6,19 @@
 
 #include "common/link/session.h"
 
-#define HUB_HEARTBEAT_MS 2000
+#define HUB_HEARTBEAT_MS 1000
 
 struct hub;
 
 struct hub_peer {
     uint32_t id;
     enum peer_kind kind;
-    char *name; /* proved; a node's is without NODE_IDENTITY_SUFFIX */
+    char *name;                      /* proved; a node's is without NODE_IDENTITY_SUFFIX */
+    char *certificate, *fingerprint; /* that it proved itself with */
 };
+
+struct hub_peer hub_peer_copy(const struct hub_peer *peer);
+void hub_peer_clear(struct hub_peer *copy);
 
 struct hub_config {
     const char *url;
@@ -29,10 +33,15 @@ struct hub_config {
     void *arg;
     /* Optional. The peer has stopped waiting for that call, which may have been answered. */
     void (*cancelled)(const struct hub_peer *peer, uint64_t call_id, void *arg);
+    /* Optional. Asked before a peer joins; the peer is told why it may not. */
+    bool (*admits)(const struct hub_peer *peer, GError **err);
 };
 
 /* Lasts as long as the process, and so must all that config points to. */
 struct hub *hub_start(const struct hub_config *config, GError **err);
+
+/* New connections get the identity's present certificate. */
+void hub_refresh(struct hub *self);
 
 void hub_lead(struct hub *self, const char *cluster_id, uint64_t term);
 

@@ -1,7 +1,9 @@
 #include "common/link/session.h"
 
 /* Counted in our own beats, so that time in which we did not run is not held against the peer. */
-#define SILENT_BEATS_MAX 5
+#define SILENT_BEATS_MAX 4
+/* Thousands of peers may be proving themselves at once. */
+#define HANDSHAKE_BEATS_MAX 12
 #define EARLY_FRAMES_MAX 16
 
 struct pending {
@@ -227,7 +229,7 @@ bool session_open(struct session *self, PbLinkEnvelope *envelope, enum peer_kind
 
 bool session_beat(struct session *self)
 {
-    if (++self->silent_beats > SILENT_BEATS_MAX)
+    if (++self->silent_beats > (self->last_received ? SILENT_BEATS_MAX : HANDSHAKE_BEATS_MAX))
         return false;
     fail_calls(self, now_ms(), NULL);
     return true;

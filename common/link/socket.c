@@ -122,43 +122,55 @@ static void open_socket(struct link_socket *self, int (*open)(nng_socket *), nng
     nng_must(nng_pipe_notify(self->nng, NNG_PIPE_EV_REM_POST, post_pipe_event, self));
 }
 
+static void use_tls(const struct link_socket *self, nng_tls_config *tls)
+{
+    if (tls && self->listener.id)
+        nng_must(nng_listener_set_ptr(self->listener, NNG_OPT_TLS_CONFIG, tls));
+    if (tls && self->dialer.id) {
+        nng_must(nng_tls_config_server_name(tls, SCHEDULER_IDENTITY));
+        nng_must(nng_dialer_set_ptr(self->dialer, NNG_OPT_TLS_CONFIG, tls));
+    }
+}
+
+void socket_refresh(const struct link_socket *self, const char *url, const identity *me)
+{
+    g_autoptr(nng_tls_config) tls = NULL;
+
+    if (secure(url, me, self->listener.id ? NNG_TLS_MODE_SERVER : NNG_TLS_MODE_CLIENT, &tls, NULL))
+        use_tls(self, tls);
+}
+
 bool socket_listen(struct link_socket *self, const char *url, const identity *me, GError **err)
 {
     g_autoptr(nng_tls_config) tls = NULL;
-    nng_listener listener;
 
     if (!secure(url, me, NNG_TLS_MODE_SERVER, &tls, err))
         return false;
     /* Only this event is sure to come before the pipe's first message. */
     open_socket(self, nng_rep0_open, NNG_PIPE_EV_ADD_PRE);
-    if (!check(nng_listener_create(&listener, self->nng, url), "listen on", url, err))
+    if (!check(nng_listener_create(&self->listener, self->nng, url), "listen on", url, err))
         return false;
-    nng_must(nng_listener_set_bool(listener, NNG_OPT_TCP_NODELAY, true));
-    if (tls)
-        nng_must(nng_listener_set_ptr(listener, NNG_OPT_TLS_CONFIG, tls));
-    return check(nng_listener_start(listener, 0), "listen on", url, err);
+    nng_must(nng_listener_set_bool(self->listener, NNG_OPT_TCP_NODELAY, true));
+    use_tls(self, tls);
+    return check(nng_listener_start(self->listener, 0), "listen on", url, err);
 }
 
 bool socket_dial(struct link_socket *self, const char *url, const identity *me, GError **err)
 {
     g_autoptr(nng_tls_config) tls = NULL;
-    nng_dialer dialer;
 
     if (!secure(url, me, NNG_TLS_MODE_CLIENT, &tls, err))
         return false;
     open_socket(self, nng_req0_open, NNG_PIPE_EV_ADD_POST);
     /* Or nng would send a request again, and the scheduler would act on it twice. */
     nng_must(nng_socket_set_ms(self->nng, NNG_OPT_REQ_RESENDTIME, NNG_DURATION_INFINITE));
-    if (!check(nng_dialer_create(&dialer, self->nng, url), "dial", url, err))
+    if (!check(nng_dialer_create(&self->dialer, self->nng, url), "dial", url, err))
         return false;
-    nng_must(nng_dialer_set_ms(dialer, NNG_OPT_RECONNMINT, REDIAL_MIN_MS));
-    nng_must(nng_dialer_set_ms(dialer, NNG_OPT_RECONNMAXT, REDIAL_MAX_MS));
-    nng_must(nng_dialer_set_bool(dialer, NNG_OPT_TCP_NODELAY, true));
-    if (tls) {
-        nng_must(nng_tls_config_server_name(tls, SCHEDULER_IDENTITY));
-        nng_must(nng_dialer_set_ptr(dialer, NNG_OPT_TLS_CONFIG, tls));
-    }
-    return check(nng_dialer_start(dialer, NNG_FLAG_NONBLOCK), "dial", url, err);
+    nng_must(nng_dialer_set_ms(self->dialer, NNG_OPT_RECONNMINT, REDIAL_MIN_MS));
+    nng_must(nng_dialer_set_ms(self->dialer, NNG_OPT_RECONNMAXT, REDIAL_MAX_MS));
+    nng_must(nng_dialer_set_bool(self->dialer, NNG_OPT_TCP_NODELAY, true));
+    use_tls(self, tls);
+    return check(nng_dialer_start(self->dialer, NNG_FLAG_NONBLOCK), "dial", url, err);
 }
 
 nng_msg *frame_pack(const PbLinkFrame *frame, const GByteArray *envelopes)

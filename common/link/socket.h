@@ -11,6 +11,8 @@
 
 struct link_socket {
     nng_socket nng;
+    nng_listener listener; /* one of these two is 0 */
+    nng_dialer dialer;
     /* Both run on the loop. A pipe may be added before the end of the last one is heard. */
     void (*added)(struct link_socket *self, nng_pipe pipe);
     void (*removed)(struct link_socket *self, nng_pipe pipe);
@@ -21,6 +23,9 @@ bool socket_listen(struct link_socket *self, const char *url, const identity *me
 
 /* Dials in the background, and again whenever the pipe closes. */
 bool socket_dial(struct link_socket *self, const char *url, const identity *me, GError **err);
+
+/* Makes later connections with the identity as it is now. */
+void socket_refresh(const struct link_socket *self, const char *url, const identity *me);
 
 /* The frame, then `envelopes`, which is more of a packed frame and may be NULL. */
 nng_msg *frame_pack(const PbLinkFrame *frame, const GByteArray *envelopes);

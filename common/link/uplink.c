@@ -3,6 +3,7 @@
 
 #include "common/daemon/log.h"
 #include "common/link/dial.h"
+#include "common/link/renewal.h"
 #include "common/loop/fiber.h"
 
 #define LINKED_LIMIT_MS 60000
@@ -17,6 +18,8 @@ struct uplink {
     fiber *greeter;    /* runs config.linked */
     bool greeter_late; /* the link that it was running for is gone */
     GQueue held;       /* of struct served, which came before the link was up */
+    struct renewal renewal;
+    struct waitq came_up;
     size_t count;
     struct dial dials[];
 };
@@ -75,6 +78,7 @@ static void come_up(struct uplink *link)
     log_info("linked to the scheduler at %s, term %" G_GUINT64_FORMAT, link->leader->url,
              link->term);
     link->up = true;
+    waitq_wake(&link->came_up);
     for (struct served *call; (call = g_queue_pop_head(&link->held));)
         fiber_go(serve, call);
 }
@@ -243,4 +247,31 @@ void *uplink_call_pb(struct uplink *link, enum method_id method, const PbCaller 
     g_autoptr(GBytes) reply = uplink_call(link, method, caller, packed, err);
 
     return reply ? pb_unpack(methods[method].response, reply, err) : NULL;
+}
+
+static char *ask_for_certificate(void *arg, GError **err)
+{
+    struct uplink *link = arg;
+    PbNothing request = PB_INIT(Nothing);
+
+    while (!link->up && waitq_wait(&link->came_up, NULL)) {
+    }
+    g_autoptr(PbRenewal) reply =
+        check_up(link, err) ? uplink_call_pb(link, METHOD_RENEW_CERTIFICATE, NULL, &request, err)
+                            : NULL;
+    return reply ? g_strdup(reply->certificate) : NULL;
+}
+
+static void refresh_dials(void *arg)
+{
+    const struct uplink *link = arg;
+
+    for (const struct dial *dial = link->dials; dial < link->dials + link->count; dial++)
+        socket_refresh(&dial->socket, dial->url, dial->me);
+}
+
+void uplink_renew(struct uplink *link, identity *me)
+{
+    link->renewal = (struct renewal){ me, ask_for_certificate, refresh_dials, link };
+    renewal_start(&link->renewal);
 }

@@ -32,6 +32,9 @@ struct uplink_config {
 /* Lasts as long as the process, and so must all that config points to. */
 struct uplink *uplink_start(const struct uplink_config *config, GError **err);
 
+/* From now on the leader renews the link's identity, which is `me`, whenever that is due. */
+void uplink_renew(struct uplink *link, identity *me);
+
 bool uplink_is_up(const struct uplink *link);
 
 /* When a leader last sent a frame, on the scale of now_ms; 0 if none has. */

@@ -4,6 +4,7 @@
 #include "common/pki/identity.h"
 
 #define CERTIFICATE_HOURS 8760
+#define CERTIFICATE_HOURS_MIN 0.001
 
 /* A certificate starts this long before it is made, for machines whose clocks are behind. */
 #define BACKDATED_SECONDS (24 * 3600)

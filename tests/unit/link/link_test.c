@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "common/link/uplink.h"
+#include "common/pki/certificate.h"
 #include "tests/unit/link/scheduler.h"
 #include "tests/unit/ports.h"
 
@@ -407,6 +408,50 @@ static void silence_is_noticed_at_both_ends_and_idleness_is_not(void **state)
     scheduler_kill(&scheduler);
 }
 
+static void a_peer_that_is_not_admitted_is_told_why(void **state)
+{
+    struct scheduler scheduler = { keep(free_url("tcp")), issue(authority, SCHEDULER_IDENTITY) };
+    const identity *barred = issue(authority, "barred" NODE_IDENTITY_SUFFIX);
+    g_autofree char *fingerprint = certificate_fingerprint(barred->certificate, NULL);
+
+    scheduler_start(&scheduler, 1);
+    struct peer *node = dial(barred, scheduler.url, NULL);
+    eventually(says(node, "echo", fingerprint));
+    assert_int_equal(node->links, 0);
+    scheduler_kill(&scheduler);
+}
+
+static identity *issue_briefly(const char *name)
+{
+    identity *own = issue(authority, name);
+    g_autofree char *brief =
+        certificate_renew(authority, own->certificate, TEST_LIFE_SECONDS / 3600.0, NULL);
+
+    assert_true(identity_update(own, brief, NULL));
+    return own;
+}
+
+static void links_are_made_again_after_the_first_certificates_have_run_out(void **state)
+{
+    struct scheduler scheduler = { keep(free_url("tls+tcp")), issue_briefly(SCHEDULER_IDENTITY),
+                                   .authority = authority };
+    identity *own = issue_briefly(API_IDENTITY);
+
+    scheduler_start(&scheduler, 1);
+    struct peer *api = dial(own, scheduler.url, NULL);
+    uplink_renew(api->link, own);
+    fiber_sleep((int64_t)(TEST_LIFE_SECONDS + 1) * 1000, NULL);
+    assert_true(own->generation > 1);
+
+    unsigned links = api->links;
+    kill(scheduler.pid, SIGSTOP);
+    eventually(!uplink_is_up(api->link));
+    kill(scheduler.pid, SIGCONT);
+    eventually(api->links > links && uplink_is_up(api->link));
+    expect(api, "echo", "echo");
+    scheduler_kill(&scheduler);
+}
+
 #define on_both_transports(test)                                                                   \
     cmocka_unit_test_prestate(test, "tcp"), cmocka_unit_test_prestate(test, "tls+tcp")
 
@@ -425,6 +470,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(the_newest_leader_is_followed_and_never_an_older_one),
         cmocka_unit_test(a_link_is_up_only_once_linked_succeeds),
         cmocka_unit_test(silence_is_noticed_at_both_ends_and_idleness_is_not),
+        cmocka_unit_test(a_peer_that_is_not_admitted_is_told_why),
+        cmocka_unit_test(links_are_made_again_after_the_first_certificates_have_run_out),
     };
 
     if (argc > 1)

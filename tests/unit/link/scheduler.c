@@ -5,10 +5,13 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "common/link/renewal.h"
 #include "common/loop/fiber.h"
+#include "common/pki/certificate.h"
 #include "tests/unit/ports.h"
 
 static struct hub *hub;
+static identity me, authority;
 static unsigned peers;
 static uint64_t last_number;
 
@@ -54,9 +57,32 @@ static void call_back(uint32_t peer, uint64_t call_id, uint64_t count)
     }
 }
 
+static char *renew(void *holder, GError **err)
+{
+    return certificate_renew(&authority, *(char **)holder, TEST_LIFE_SECONDS / 3600.0, err);
+}
+
+static void on_renewed(void *unused)
+{
+    hub_refresh(hub);
+}
+
+static bool admits(const struct hub_peer *peer, GError **err)
+{
+    return !g_str_equal(peer->name, "barred") ||
+           fail(err, CODE_PERMISSION_DENIED, "not with the key %s", peer->fingerprint);
+}
+
 static void on_call(const struct hub_peer *peer, uint64_t id, const struct link_call *call,
                     void *arg)
 {
+    if (call->method->id == METHOD_RENEW_CERTIFICATE) {
+        g_autofree char *certificate = renew((void *)&peer->certificate, NULL);
+
+        /* A Renewal, too, has one text as its first field. */
+        answer(peer->id, id, certificate);
+        return;
+    }
     g_autoptr(PbAuthenticateRequest) request =
         pb_unpack(PB_TYPE(AuthenticateRequest), call->body, NULL);
     const char *text = request->key_hash;
@@ -102,14 +128,19 @@ static void on_promotion(uv_signal_t *handle, int number)
 int scheduler_main(void *argv)
 {
     char **args = argv;
-    identity me = { args[3], args[4], args[5], args[6] };
-    struct hub_config config = { args[1], &me, TEST_HEARTBEAT_MS, on_joined, on_left, on_call };
+    const struct renewal renewal = { &me, renew, on_renewed, &me.certificate };
+    struct hub_config config = { args[1], &me,     TEST_HEARTBEAT_MS, on_joined,
+                                 on_left, on_call, .admits = admits };
     uint64_t term = g_ascii_strtoull(args[2], NULL, 10);
     uv_signal_t promotion;
 
+    me = (identity){ args[3], g_strdup(args[4]), args[5], args[6] };
+    authority = (identity){ me.ca, me.ca, args[7] };
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (!(hub = hub_start(&config, NULL)))
         return 1;
+    if (authority.key)
+        renewal_start(&renewal);
     if (term)
         hub_lead(hub, "cluster", term);
     uv_signal_init(loop_get(), &promotion);
@@ -120,10 +151,17 @@ int scheduler_main(void *argv)
 
 void scheduler_start(struct scheduler *self, uint64_t term)
 {
-    const identity *me = self->identity;
+    const identity *own = self->identity;
     g_autofree char *number = g_strdup_printf("%" G_GUINT64_FORMAT, term);
-    char *argv[] = { "/proc/self/exe", self->url, number,   me->ca,
-                     me->certificate,  me->key,   me->name, NULL };
+    char *argv[] = { "/proc/self/exe",
+                     self->url,
+                     number,
+                     own->ca,
+                     own->certificate,
+                     own->key,
+                     own->name,
+                     self->authority ? self->authority->key : NULL,
+                     NULL };
     int out;
     char byte;
 

@@ -7,17 +7,22 @@
  *   "calls N" it makes N calls of Remove on the caller, and answers when they are answered in order
  *   "who"     the peer, the caller's tenant, the request id and whether there is a deadline
  *   a number  an error unless it is one more than the last; anything else is echoed
+ *
+ * It does not admit a node called "barred". Given an authority, it renews its own certificate and
+ * its peers' for TEST_LIFE_SECONDS.
  */
 #pragma once
 
 #include "common/link/hub.h"
 
 #define TEST_HEARTBEAT_MS 200
+#define TEST_LIFE_SECONDS 4
 
 struct scheduler {
     char *url;
     const identity *identity;
     GPid pid;
+    const identity *authority; /* may be NULL */
 };
 
 /* A loopback URL with a free port. */

@@ -1,0 +1,50 @@
+#include "common/pki/token.h"
+
+#include "common/base/random.h"
+
+#define SECRET_BYTES 24
+/* With its version. */
+#define TOKEN_PREFIX "pdj1_"
+#define TOKEN_MAX ((size_t)128 << 10)
+#define SHA256_DIGITS 64
+
+char *secret_new(void)
+{
+    return random_id("pdk_", SECRET_BYTES);
+}
+
+char *secret_hash(const char *secret)
+{
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, secret, -1);
+}
+
+bool is_sha256(const char *hex)
+{
+    return strspn(hex, "0123456789abcdef") == SHA256_DIGITS && !hex[SHA256_DIGITS];
+}
+
+char *token_format(const PbJoinToken *token)
+{
+    g_autoptr(GBytes) packed = pb_pack(token);
+    g_autofree char *text =
+        g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
+
+    return g_strconcat(TOKEN_PREFIX, text, NULL);
+}
+
+PbJoinToken *token_parse(const char *text, GError **err)
+{
+    g_autofree char *word = g_strstrip(g_strndup(text, TOKEN_MAX));
+    size_t size;
+    void *data = g_base64_decode(
+        g_str_has_prefix(word, TOKEN_PREFIX) ? word + strlen(TOKEN_PREFIX) : "", &size);
+    g_autoptr(GBytes) packed = g_bytes_new_take(data, size);
+    g_autoptr(PbJoinToken) token = pb_unpack(PB_TYPE(JoinToken), packed, NULL);
+
+    /* The authority comes last, so a token that was cut short lacks it. */
+    if (token && is_sha256(token->authority))
+        return g_steal_pointer(&token);
+    fail(err, CODE_INVALID_ARGUMENT,
+         "that is not a whole node token; copy all that `paddock node token` prints");
+    return NULL;
+}

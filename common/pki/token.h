@@ -1,0 +1,14 @@
+/* A node token as one word of text. */
+#pragma once
+
+#include "pb.h"
+
+/* A new key, or a node token's secret. */
+char *secret_new(void);
+char *secret_hash(const char *secret);
+bool is_sha256(const char *hex);
+
+char *token_format(const PbJoinToken *token);
+
+/* Free the result with pb_free. */
+PbJoinToken *token_parse(const char *text, GError **err);
