@@ -4,6 +4,13 @@
 
 #include "scheduler/etcd/transfers.h"
 
+#define PAGE_KEYS 2000
+#define PAGE_LIMIT_MS 15000
+
+#define SPACE_REMEDY                                                                               \
+    "; on each member run `etcdctl defrag`, or raise quota-backend-bytes and restart it, and "     \
+    "then run `etcdctl alarm disarm`"
+
 struct etcd {
     const char *const *urls;
     const char *const *current;
@@ -110,7 +117,8 @@ static json_t *parse(const etcd_stream *self, const char *text, size_t size, GEr
     if (!message || code <= CODE_UNKNOWN || code == CODE_DEADLINE_EXCEEDED ||
         code >= CODE_UNAVAILABLE)
         return give_up(self, message ? message : text, err);
-    fail(err, (enum code)code, "etcd at %s: %s", *self->member, message);
+    fail(err, (enum code)code, "etcd at %s: %s%s", *self->member, message,
+         strstr(message, "database space exceeded") ? SPACE_REMEDY : "");
     return NULL;
 }
 
@@ -159,6 +167,21 @@ json_t *etcd_call(struct etcd *self, const char *path, json_t *request, int64_t 
         return give_up(call, "no answer in time", err);
     g_propagate_error(err, g_steal_pointer(&error));
     return NULL;
+}
+
+json_t *etcd_page(struct etcd *self, const char *after, const char *end, int64_t *revision,
+                  GError **err)
+{
+    /* With its NUL, it is the least key that comes after. */
+    json_t *page = etcd_call(self, "kv/range",
+                             json_pack("{so so si sI}", "key", etcd_bytes(after, strlen(after) + 1),
+                                       "range_end", etcd_text(end), "limit", PAGE_KEYS, "revision",
+                                       (json_int_t)*revision),
+                             PAGE_LIMIT_MS, err);
+
+    if (!*revision)
+        *revision = etcd_revision(page);
+    return page;
 }
 
 json_t *etcd_bytes(const void *data, size_t size)

@@ -21,6 +21,13 @@ struct etcd *etcd_new(const char *const *urls, const identity *me, GError **err)
 json_t *etcd_call(struct etcd *self, const char *path, json_t *request, int64_t limit_ms,
                   GError **err);
 
+/*
+ * The next of the keys that come after `after` and before `end`, as etcd's reply: "kvs", and "more"
+ * if there are. A revision of 0 is set to the present one.
+ */
+json_t *etcd_page(struct etcd *self, const char *after, const char *end, int64_t *revision,
+                  GError **err);
+
 /* A call whose replies keep coming. */
 typedef struct etcd_stream etcd_stream;
 

@@ -7,7 +7,7 @@
 #define RENEW_EVERY_MS 500
 /* Leaves time to try another member before the lease runs out. */
 #define RENEW_LIMIT_MS 1000
-#define CALL_LIMIT_MS 3000
+#define CALL_LIMIT_MS 1500
 
 static json_t *lease_call(struct etcd *etcd, const char *path, int64_t lease, GError **err)
 {

@@ -10,3 +10,4 @@
 
 /* Before the key of each of the core's records. */
 #define STATE_PREFIX ROOT_PREFIX "state/"
+#define STATE_END ROOT_PREFIX "state0"

@@ -2,8 +2,6 @@
 
 #include "scheduler/etcd/keys.h"
 
-#define PAGE_KEYS 2000
-#define PAGE_LIMIT_MS 15000
 #define QUIET_MS 1000
 
 static void set_leader(mirror *self, const json_t *pair)
@@ -34,30 +32,35 @@ static bool apply(mirror *self, const json_t *pair, bool deleted, GError **err)
     return !self->broken;
 }
 
+/* A quick question, which only a member that is in touch with the others can answer. */
+static json_t *ask_who_leads(const mirror *self, GError **err)
+{
+    return etcd_call(self->etcd, "kv/range", json_pack("{so}", "key", etcd_text(LEADER_KEY)),
+                     QUIET_MS, err);
+}
+
 static bool list(mirror *self, GError **err)
 {
-    json_t *from = etcd_text(ROOT_PREFIX);
+    /* First, because a page from a silent member would be waited for much longer. */
+    g_autoptr(json_t) probe = ask_who_leads(self, err);
+    g_autofree char *last = g_strdup(ROOT_PREFIX);
     int64_t revision = 0;
 
+    if (!probe)
+        return false;
     self->follower->reset(self->follower->arg);
     set_leader(self, NULL);
-    while (from) {
-        g_autoptr(json_t) page =
-            etcd_call(self->etcd, "kv/range",
-                      json_pack("{so so si sI}", "key", from, "range_end", etcd_text(ROOT_END),
-                                "limit", PAGE_KEYS, "revision", (json_int_t)revision),
-                      PAGE_LIMIT_MS, err);
+    for (bool more = true; more;) {
+        g_autoptr(json_t) page = etcd_page(self->etcd, last, ROOT_END, &revision, err);
         if (!page)
             return false;
         const json_t *pairs = json_object_get(page, "kvs"), *pair = NULL;
         for (size_t i = 0; i < json_array_size(pairs); i++)
             if (!apply(self, pair = json_array_get(pairs, i), false, err))
                 return false;
-        g_autofree char *last = etcd_get_text(pair, "key");
-        /* With its NUL, it is the least key that comes after. */
-        from =
-            json_is_true(json_object_get(page, "more")) ? etcd_bytes(last, strlen(last) + 1) : NULL;
-        revision = revision ? revision : etcd_revision(page);
+        g_free(last);
+        last = etcd_get_text(pair, "key");
+        more = json_is_true(json_object_get(page, "more"));
     }
     self->revision = revision;
     return true;
@@ -84,8 +87,7 @@ static bool apply_events(mirror *self, const json_t *events, GError **err)
 /* A watch on a member that vanished looks just like a quiet one. */
 static bool check_quiet(mirror *self, GError **err)
 {
-    g_autoptr(json_t) reply = etcd_call(
-        self->etcd, "kv/range", json_pack("{so}", "key", etcd_text(LEADER_KEY)), QUIET_MS, err);
+    g_autoptr(json_t) reply = ask_who_leads(self, err);
     if (!reply)
         return false;
     const json_t *leader = json_array_get(json_object_get(reply, "kvs"), 0);

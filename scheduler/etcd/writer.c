@@ -1,6 +1,7 @@
 #include "scheduler/etcd/writer.h"
 
 #include "common/daemon/log.h"
+#include "common/daemon/metrics.h"
 #include "scheduler/etcd/keys.h"
 
 /*
@@ -17,12 +18,15 @@
 struct write {
     char *key;
     GBytes *value;
+    bool counted;
 };
 
 struct writer {
     struct writer_config config;
     GQueue waiting;
-    struct waitq added;
+    struct waitq added, landed;
+    uint64_t asked, durable; /* how many writes */
+    bool keep_history;
     int64_t version;  /* of the leader's key */
     int64_t revision; /* of the last commit */
     uv_timer_t stall;
@@ -40,13 +44,38 @@ static void write_free(void *arg)
     g_free(write);
 }
 
-void writer_add(writer *self, const char *key, GBytes *value)
+static void enqueue(writer *self, const char *key, GBytes *value, bool counted)
 {
     struct write write = { key ? g_strconcat(STATE_PREFIX, key, NULL) : NULL,
-                           value ? g_bytes_ref(value) : NULL };
+                           value ? g_bytes_ref(value) : NULL, counted };
 
     g_queue_push_tail(&self->waiting, g_memdup2(&write, sizeof write));
+    self->asked++;
     waitq_wake(&self->added);
+}
+
+void writer_add(writer *self, const char *key, GBytes *value)
+{
+    enqueue(self, key, value, true);
+}
+
+void writer_put(writer *self, const char *key, GBytes *value)
+{
+    enqueue(self, key, value, false);
+}
+
+bool writer_sync(writer *self, GError **err)
+{
+    writer_put(self, NULL, NULL);
+    for (uint64_t ours = self->asked; self->durable < ours;)
+        if (!waitq_wait(&self->landed, err))
+            return false;
+    return true;
+}
+
+void writer_keep_history(writer *self)
+{
+    self->keep_history = true;
 }
 
 static GPtrArray *take_batch(writer *self)
@@ -155,8 +184,21 @@ static json_t *send_until_answered(writer *self, json_t *request)
     return reply;
 }
 
+static void measure(const GPtrArray *batch, int64_t began_us)
+{
+    static struct metric time = { METRIC_HISTOGRAM, "paddock_scheduler_commit_seconds",
+                                  "How long each etcd transaction took." };
+    static struct metric writes = { METRIC_COUNTER, "paddock_scheduler_writes_total",
+                                    "Writes in those transactions." };
+
+    metric_observe(&time, (double)(g_get_monotonic_time() - began_us) / G_USEC_PER_SEC);
+    metric_add(&writes, batch->len);
+}
+
 static bool commit_batch(writer *self)
 {
+    int64_t began_us = g_get_monotonic_time();
+    size_t counted = 0;
     g_autoptr(GPtrArray) batch = take_batch(self);
     g_autoptr(json_t) request = transaction(self, batch);
     g_autoptr(json_t) reply = send_until_answered(self, request);
@@ -165,7 +207,12 @@ static bool commit_batch(writer *self)
         return false;
     self->version++;
     self->revision = etcd_revision(reply);
-    self->config.committed(batch->len, self->config.arg);
+    self->durable += batch->len;
+    waitq_wake(&self->landed);
+    measure(batch, began_us);
+    for (unsigned i = 0; i < batch->len; i++)
+        counted += ((struct write *)batch->pdata[i])->counted;
+    self->config.committed(counted, self->config.arg);
     return true;
 }
 
@@ -185,7 +232,10 @@ static void compact(void *arg)
 
     for (int64_t compacted = 0, mark = self->revision; fiber_sleep(self->config.history_ms, NULL);
          mark = self->revision) {
-        if (mark == compacted)
+        bool kept = self->keep_history;
+
+        self->keep_history = false;
+        if (kept || mark == compacted)
             continue;
         g_autoptr(json_t) reply =
             etcd_call(self->config.reign->etcd, "kv/compaction",

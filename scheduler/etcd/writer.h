@@ -28,6 +28,15 @@ writer *writer_start(const struct writer_config *config);
 /* A NULL value deletes. A NULL key writes nothing, but is committed only if we still lead. */
 void writer_add(writer *self, const char *key, GBytes *value);
 
-/* What is not yet committed may or may not be. Accepts NULL. */
+/* The same, in the same order, but not counted in `committed`. */
+void writer_put(writer *self, const char *key, GBytes *value);
+
+/* Waits until all that has been asked for is durable, which also proves that we lead. */
+bool writer_sync(writer *self, GError **err);
+
+/* Puts off the next compaction, for a reader that is paging through an earlier revision. */
+void writer_keep_history(writer *self);
+
+/* No fiber may be waiting on it. What is not yet committed may or may not be. Accepts NULL. */
 void writer_stop(writer *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(writer, writer_stop)

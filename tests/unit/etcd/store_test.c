@@ -234,6 +234,61 @@ static void floods_are_batched_within_etcds_limits_and_listed_in_pages(void **st
     assert_string_equal(g_hash_table_lookup(standby->records, "twice"), "3");
 }
 
+static void uncounted_writes_keep_their_place_and_can_be_waited_for(void **state)
+{
+    g_autoptr(member) leader = candidate("leader");
+
+    put(leader, "first", "1");
+    put(leader, "second", "2");
+    writer_put(leader->writer, "first", NULL);
+    assert_true(writer_sync(leader->writer, NULL));
+    assert_int_equal(leader->committed, 2);
+    assert_stored("first", NULL);
+    assert_stored("second", "2");
+}
+
+static void pages_show_one_revision_whatever_is_written_meanwhile(void **state)
+{
+    g_autoptr(member) leader = candidate("leader");
+    int64_t revision = 0;
+
+    put(leader, "a", "1");
+    put(leader, "b", "before");
+    settle(leader);
+    json_decref(etcd_page(server.client, STATE_PREFIX, STATE_END, &revision, NULL));
+    put(leader, "b", "after");
+    put(leader, "c", "after");
+    settle(leader);
+    g_autoptr(json_t) page = etcd_page(server.client, STATE_PREFIX "a", STATE_END, &revision, NULL);
+    const json_t *pairs = json_object_get(page, "kvs");
+    g_autofree char *value = etcd_get_text(json_array_get(pairs, 0), "value");
+
+    assert_int_equal(json_array_size(pairs), 1);
+    assert_string_equal(value, "before");
+}
+
+static void set_space_alarm(const char *action)
+{
+    g_autoptr(json_t) status = server_call("maintenance/status", json_object());
+    json_t *id = json_object_get(json_object_get(status, "header"), "member_id");
+
+    json_decref(server_call("maintenance/alarm", json_pack("{ss sO ss}", "action", action,
+                                                           "memberID", id, "alarm", "NOSPACE")));
+}
+
+static void a_full_etcd_says_what_to_do_and_loses_nothing(void **state)
+{
+    g_autoptr(member) leader = candidate("leader");
+
+    set_space_alarm("ACTIVATE");
+    put(leader, "key", "kept");
+    eventually(leader->stall);
+    set_space_alarm("DEACTIVATE");
+    assert_error(&leader->stall, CODE_RESOURCE_EXHAUSTED, "etcdctl alarm disarm");
+    settle(leader);
+    assert_stored("key", "kept");
+}
+
 static bool is_compacted(int64_t revision)
 {
     g_autoptr(GError) error = NULL;
@@ -333,6 +388,9 @@ int main(void)
         story(a_leader_learns_that_its_lease_is_gone),
         story(a_repeated_transaction_lands_once_and_a_late_one_never),
         story(floods_are_batched_within_etcds_limits_and_listed_in_pages),
+        story(uncounted_writes_keep_their_place_and_can_be_waited_for),
+        story(pages_show_one_revision_whatever_is_written_meanwhile),
+        story(a_full_etcd_says_what_to_do_and_loses_nothing),
         story(a_watcher_that_missed_compacted_history_lists_again),
         story(an_outage_stalls_writes_and_loses_none),
         story(a_dead_member_is_passed_over),
