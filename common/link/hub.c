@@ -118,6 +118,17 @@ static void drop(struct peer *peer)
     session_end(&peer->session, cause);
 }
 
+static void join_if_leading(struct peer *peer)
+{
+    struct hub *self = peer->hub;
+
+    if (peer->state != PROVED || !self->leader.term)
+        return;
+    peer->state = JOINED;
+    loop_defer(&peer->session.flush);
+    self->config.joined(&peer->public, self->config.arg);
+}
+
 /* The peer hangs up once it has read why; closing the pipe here could lose the reason. */
 static void refuse(struct peer *peer, struct slot *slot, const GError *error)
 {
@@ -127,25 +138,6 @@ static void refuse(struct peer *peer, struct slot *slot, const GError *error)
     peer->state = REFUSED;
     frame.refusal = &status;
     reply(slot, frame_pack(&frame, NULL));
-}
-
-static void join_if_leading(struct peer *peer)
-{
-    struct hub *self = peer->hub;
-    g_autoptr(GError) error = NULL;
-
-    if (peer->state != PROVED || !self->leader.term)
-        return;
-    if (self->config.admits && !self->config.admits(&peer->public, &error)) {
-        if (peer->parked.length)
-            refuse(peer, g_queue_pop_head(&peer->parked), error);
-        else
-            drop(peer);
-        return;
-    }
-    peer->state = JOINED;
-    loop_defer(&peer->session.flush);
-    self->config.joined(&peer->public, self->config.arg);
 }
 
 static void challenge(struct peer *peer, struct slot *slot, const PbLinkFrame *request)

@@ -33,8 +33,6 @@ struct hub_config {
     void *arg;
     /* Optional. The peer has stopped waiting for that call, which may have been answered. */
     void (*cancelled)(const struct hub_peer *peer, uint64_t call_id, void *arg);
-    /* Optional. Asked before a peer joins; the peer is told why it may not. */
-    bool (*admits)(const struct hub_peer *peer, GError **err);
 };
 
 /* Lasts as long as the process, and so must all that config points to. */

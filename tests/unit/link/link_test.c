@@ -223,10 +223,11 @@ static void each_kind_of_peer_calls_only_its_own_services(void **state)
     for (enum method_id id = 0; id < METHOD_COUNT; id++) {
         bool fleet = g_str_equal(methods[id].service, "Fleet");
         bool for_api = methods[id].route == PB_ROUTE_SCHEDULER && !fleet;
+        bool for_node = fleet || id == METHOD_RENEW_CERTIFICATE;
 
         api->method = node->method = id;
         assert_true(says(api, "echo", for_api ? "echo" : "may not call"));
-        assert_true(says(node, "echo", fleet ? "echo" : "may not call"));
+        assert_true(says(node, "echo", for_node ? "echo" : "may not call"));
     }
     api->method = METHOD_AUTHENTICATE;
     expect_error(api, "calls 1", CODE_PERMISSION_DENIED, "Remove");
@@ -408,19 +409,6 @@ static void silence_is_noticed_at_both_ends_and_idleness_is_not(void **state)
     scheduler_kill(&scheduler);
 }
 
-static void a_peer_that_is_not_admitted_is_told_why(void **state)
-{
-    struct scheduler scheduler = { keep(free_url("tcp")), issue(authority, SCHEDULER_IDENTITY) };
-    const identity *barred = issue(authority, "barred" NODE_IDENTITY_SUFFIX);
-    g_autofree char *fingerprint = certificate_fingerprint(barred->certificate, NULL);
-
-    scheduler_start(&scheduler, 1);
-    struct peer *node = dial(barred, scheduler.url, NULL);
-    eventually(says(node, "echo", fingerprint));
-    assert_int_equal(node->links, 0);
-    scheduler_kill(&scheduler);
-}
-
 static identity *issue_briefly(const char *name)
 {
     identity *own = issue(authority, name);
@@ -436,6 +424,7 @@ static void links_are_made_again_after_the_first_certificates_have_run_out(void 
     struct scheduler scheduler = { keep(free_url("tls+tcp")), issue_briefly(SCHEDULER_IDENTITY),
                                    .authority = authority };
     identity *own = issue_briefly(API_IDENTITY);
+    g_autofree char *fingerprint = certificate_fingerprint(own->certificate, NULL);
 
     scheduler_start(&scheduler, 1);
     struct peer *api = dial(own, scheduler.url, NULL);
@@ -448,7 +437,7 @@ static void links_are_made_again_after_the_first_certificates_have_run_out(void 
     eventually(!uplink_is_up(api->link));
     kill(scheduler.pid, SIGCONT);
     eventually(api->links > links && uplink_is_up(api->link));
-    expect(api, "echo", "echo");
+    expect(api, "key", fingerprint);
     scheduler_kill(&scheduler);
 }
 
@@ -470,7 +459,6 @@ int main(int argc, char **argv)
         cmocka_unit_test(the_newest_leader_is_followed_and_never_an_older_one),
         cmocka_unit_test(a_link_is_up_only_once_linked_succeeds),
         cmocka_unit_test(silence_is_noticed_at_both_ends_and_idleness_is_not),
-        cmocka_unit_test(a_peer_that_is_not_admitted_is_told_why),
         cmocka_unit_test(links_are_made_again_after_the_first_certificates_have_run_out),
     };
 

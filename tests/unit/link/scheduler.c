@@ -67,16 +67,10 @@ static void on_renewed(void *unused)
     hub_refresh(hub);
 }
 
-static bool admits(const struct hub_peer *peer, GError **err)
-{
-    return !g_str_equal(peer->name, "barred") ||
-           fail(err, CODE_PERMISSION_DENIED, "not with the key %s", peer->fingerprint);
-}
-
 static void on_call(const struct hub_peer *peer, uint64_t id, const struct link_call *call,
                     void *arg)
 {
-    if (call->method->id == METHOD_RENEW_CERTIFICATE) {
+    if (authority.key && call->method->id == METHOD_RENEW_CERTIFICATE) {
         g_autofree char *certificate = renew((void *)&peer->certificate, NULL);
 
         /* A Renewal, too, has one text as its first field. */
@@ -91,6 +85,8 @@ static void on_call(const struct hub_peer *peer, uint64_t id, const struct link_
 
     if (g_str_equal(text, "peers"))
         text = made = g_strdup_printf("%u", peers);
+    else if (g_str_equal(text, "key"))
+        text = peer->fingerprint;
     else if (g_str_equal(text, "who"))
         text = made =
             g_strdup_printf("%s %s %s %d", peer->name, call->caller ? call->caller->tenant : "-",
@@ -129,8 +125,7 @@ int scheduler_main(void *argv)
 {
     char **args = argv;
     const struct renewal renewal = { &me, renew, on_renewed, &me.certificate };
-    struct hub_config config = { args[1], &me,     TEST_HEARTBEAT_MS, on_joined,
-                                 on_left, on_call, .admits = admits };
+    struct hub_config config = { args[1], &me, TEST_HEARTBEAT_MS, on_joined, on_left, on_call };
     uint64_t term = g_ascii_strtoull(args[2], NULL, 10);
     uv_signal_t promotion;
 

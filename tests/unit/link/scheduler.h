@@ -6,10 +6,10 @@
  *   "peers"   how many have joined   "down"    it steps down
  *   "calls N" it makes N calls of Remove on the caller, and answers when they are answered in order
  *   "who"     the peer, the caller's tenant, the request id and whether there is a deadline
+ *   "key"     the fingerprint of the peer's key
  *   a number  an error unless it is one more than the last; anything else is echoed
  *
- * It does not admit a node called "barred". Given an authority, it renews its own certificate and
- * its peers' for TEST_LIFE_SECONDS.
+ * Given an authority, it renews its own certificate and its peers' for TEST_LIFE_SECONDS.
  */
 #pragma once
 
