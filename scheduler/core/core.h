@@ -14,6 +14,10 @@ core *core_new(void (*random_bytes)(void *out, size_t size));
 void core_free(core *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(core, core_free)
 
+/* The keys of the records that a restore must find. */
+#define TENANT_PREFIX "tenant/"
+#define KEY_PREFIX "key/"
+
 /* Before leading: takes in a stored record, or with NULL its deletion. */
 bool core_load(core *self, const char *key, GBytes *value, GError **err);
 
@@ -57,6 +61,18 @@ struct event {
 };
 
 void core_step(core *self, const struct event *event);
+
+enum node_standing {
+    NODE_NAME_FREE,
+    NODE_IS_MEMBER,
+    NODE_NAME_TAKEN, /* by another key */
+    NODE_KEY_REMOVED,
+};
+
+enum node_standing core_node_standing(const core *self, const char *name, const char *fingerprint);
+
+/* Gives a free name to a key. The record is written as an action. */
+void core_enrol(core *self, const char *name, const char *fingerprint);
 
 struct core_stats {
     /* As things stand. */

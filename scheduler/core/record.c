@@ -9,8 +9,6 @@
 #include "scheduler/core/tenants/usage.h"
 
 #define RECORD_VERSION 1
-#define TENANT_PREFIX "tenant/"
-#define KEY_PREFIX "key/"
 #define SANDBOX_PREFIX "sandbox/"
 #define USAGE_PREFIX "usage/"
 

@@ -74,6 +74,23 @@ static void correct(core *c, struct sandbox *sandbox, const PbHeld *held)
         lifecycle_retime(c, sandbox);
 }
 
+static void settle_absent(core *c, struct sandbox *sandbox)
+{
+    if (sandbox->node->record->restored)
+        lifecycle_retire(c, sandbox, PB_SANDBOX_STATE_LOST);
+    else
+        lifecycle_let_go(c, sandbox);
+}
+
+static void finish_restore(core *c, const struct node *node)
+{
+    PbNodeRecord record = *node->record;
+
+    record.restored = false;
+    if (node->record->restored)
+        store_node(c, &record);
+}
+
 static void reconcile(core *c, struct link *link, struct node *node,
                       const PbRegisterRequest *request)
 {
@@ -94,7 +111,7 @@ static void reconcile(core *c, struct link *link, struct node *node,
         /* A Place that is awaited went down the old link, so it is about to fail. */
         if (!sandbox->listed && !sandbox_is_final(sandbox) &&
             !(sandbox->change && sandbox->change->place_call))
-            lifecycle_let_go(c, sandbox);
+            settle_absent(c, sandbox);
         sandbox->listed = false;
     }
     node_set_link(c, node, link);
@@ -106,6 +123,7 @@ static void reconcile(core *c, struct link *link, struct node *node,
             strays++;
         }
     }
+    finish_restore(c, node);
     removal_check_fences(c, node);
     note(c, "node %s registered: it holds %u sandboxes, and %u without a record", node->name,
          present, strays);
