@@ -1,5 +1,6 @@
 add_subdirectory(core)
 add_subdirectory(etcd)
 
-add_executable(paddock-scheduler main.c leader.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c control/*.c)
+add_executable(paddock-scheduler ${sources})
 target_link_libraries(paddock-scheduler PRIVATE core etcd link)

@@ -3,12 +3,15 @@
 #include "common/base/random.h"
 #include "common/daemon/daemon.h"
 #include "common/daemon/log.h"
-#include "common/link/hub.h"
-#include "scheduler/core/core.h"
-#include "scheduler/etcd/writer.h"
+#include "common/daemon/metrics.h"
+#include "common/link/renewal.h"
+#include "common/pki/certificate.h"
+#include "scheduler/metrics.h"
 
 #define TICK_MS 100
 #define HISTORY_MS 60000
+/* A standby hears from etcd about once a second. */
+#define STANDBY_FRESH_MS 5000
 
 static struct {
     const struct leader_config *config;
@@ -20,6 +23,8 @@ static struct {
     writer *writer; /* NULL unless we lead */
     bool serving;
     bool acting;
+    int64_t standing_by_until;
+    const char *request_id; /* of the call that the core is taking in, or NULL */
 } self;
 
 static void step(struct event event);
@@ -51,13 +56,13 @@ static void carry_out(const action *what)
         make_call(what);
         break;
     case ACTION_WRITE:
-        writer_add(self.writer, what->text, what->body);
+        writer_add(self.writer, control_is_restoring() ? NULL : what->text, what->body);
         break;
     case ACTION_DROP:
         hub_drop(self.hub, what->link);
         break;
     case ACTION_LOG:
-        log_info("%s", what->text);
+        log_fields("info", self.request_id, what->text, NULL);
         break;
     }
 }
@@ -86,7 +91,8 @@ static void step(struct event event)
 static void on_joined(const struct hub_peer *peer, void *arg)
 {
     step((struct event){ EVENT_JOINED, .link = peer->id,
-                         .node = peer->kind == PEER_NODE ? peer->name : NULL });
+                         .node = peer->kind == PEER_NODE ? peer->name : NULL,
+                         .fingerprint = peer->fingerprint });
 }
 
 static void on_left(const struct hub_peer *peer, void *arg)
@@ -97,9 +103,13 @@ static void on_left(const struct hub_peer *peer, void *arg)
 static void on_call(const struct hub_peer *peer, uint64_t id, const struct link_call *call,
                     void *arg)
 {
+    if (control_take(peer, id, call))
+        return;
+    self.request_id = call->request_id;
     step((struct event){ EVENT_CALL, .link = peer->id, .id = id, .method = call->method,
                          .caller = call->caller, .request_id = call->request_id, .body = call->body,
                          .deadline_ms = call->deadline });
+    self.request_id = NULL;
 }
 
 static void on_cancelled(const struct hub_peer *peer, uint64_t id, void *arg)
@@ -109,10 +119,11 @@ static void on_cancelled(const struct hub_peer *peer, uint64_t id, void *arg)
 
 static void start_serving(void)
 {
-    log_info("leading %s, term %" G_GINT64_FORMAT, core_cluster_id(self.core), self.reign->term);
+    log_info("leading %s, term %" G_GUINT64_FORMAT, core_cluster_id(self.core), control_term());
     self.serving = true;
-    step((struct event){ EVENT_LEAD, .term = self.reign->term, .url = self.config->listen });
-    hub_lead(self.hub, core_cluster_id(self.core), self.reign->term);
+    step((struct event){ EVENT_LEAD, .term = control_term(),
+                         .url = *self.config->control.schedulers });
+    hub_lead(self.hub, core_cluster_id(self.core), control_term());
     daemon_ready();
 }
 
@@ -131,17 +142,20 @@ static void on_stalled(const GError *cause, void *arg)
 
 static void reset_core(void *arg)
 {
+    control_reset();
     core_free(self.core);
     self.core = core_new(random_bytes);
 }
 
 static bool load_record(const char *key, GBytes *value, void *arg, GError **err)
 {
-    return core_load(self.core, key, value, err);
+    return control_owns(key) ? control_load(key, value, err)
+                             : core_load(self.core, key, value, err);
 }
 
 static void on_standing_by(void *arg)
 {
+    self.standing_by_until = now_ms() + STANDBY_FRESH_MS;
     daemon_ready();
 }
 
@@ -155,24 +169,57 @@ static bool lead(GError **err)
         return false;
     self.writer = writer_start(
         &(struct writer_config){ self.reign, on_committed, on_stalled, .history_ms = HISTORY_MS });
+    control_lead(&(struct control_reign){ self.reign, self.writer, self.core, self.hub, act });
     act();
     if (founded)
         start_serving();
-    while (!self.reign->over && fiber_sleep(TICK_MS, NULL))
-        step((struct event){ EVENT_TICK });
+    while (!self.reign->over && !control_wants_new_reign() && fiber_sleep(TICK_MS, NULL))
+        if (!control_is_restoring())
+            step((struct event){ EVENT_TICK });
     log_info("no longer leading");
 
     g_autoptr(writer) stopping = g_steal_pointer(&self.writer);
+    self.serving = false;
     hub_step_down(self.hub);
+    control_step_down();
     return true;
+}
+
+bool leader_is_ready(GError **err)
+{
+    if (self.serving ? core_stats(self.core).stalled : now_ms() > self.standing_by_until)
+        return fail(err, CODE_UNAVAILABLE, "etcd is not answering");
+    return !self.serving || !control_is_restoring() ||
+           fail(err, CODE_UNAVAILABLE, "the cluster is being restored");
+}
+
+static void on_scrape(void *arg)
+{
+    struct core_stats stats = self.serving ? core_stats(self.core) : (struct core_stats){ 0 };
+
+    metrics_describe(self.serving ? control_term() : 0, &stats);
+}
+
+static char *sign_own_certificate(void *arg, GError **err)
+{
+    const struct control_config *control = &self.config->control;
+
+    return certificate_renew(control->authority, self.config->identity->certificate,
+                             control->certificate_hours, err);
+}
+
+static void on_renewed(void *arg)
+{
+    if (self.hub)
+        hub_refresh(self.hub);
 }
 
 void leader_run(GError **err)
 {
-    static const struct follower follower = { reset_core, load_record, on_standing_by };
+    static const struct follower follower = { reset_core, load_record, on_standing_by,
+                                              .upheaval = RESTORE_KEY };
 
     for (bool well = true; well;) {
-        self.serving = false;
         self.reign = election_win(self.etcd, self.holder, &follower, err);
         well = self.reign && lead(err);
         g_clear_pointer(&self.reign, reign_free);
@@ -192,16 +239,22 @@ static char *name_of_listener(const char *url, GError **err)
 
 bool leader_listen(const struct leader_config *config, GError **err)
 {
+    static struct renewal renewal;
     struct hub_config links = {
         config->listen, config->identity, HUB_HEARTBEAT_MS,         on_joined,
         on_left,        on_call,          .cancelled = on_cancelled
     };
 
     self.config = config;
+    renewal = (struct renewal){ config->identity, sign_own_certificate, on_renewed };
     if (peer_kind_of(config->identity->name) != PEER_SCHEDULER)
         return fail(err, CODE_INVALID_ARGUMENT,
                     "identity: the certificate is for %s; a scheduler needs one for %s",
                     config->identity->name, SCHEDULER_IDENTITY);
+    control_init(&config->control);
+    metrics_on_scrape(on_scrape, NULL);
+    renewal_check(&renewal);
+    renewal_start(&renewal);
     self.etcd = etcd_new((const char *const *)config->etcd, config->etcd_identity, err);
     self.holder = self.etcd ? name_of_listener(config->listen, err) : NULL;
     self.hub = self.holder ? hub_start(&links, err) : NULL;

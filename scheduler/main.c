@@ -1,14 +1,18 @@
 /* paddock-scheduler: keeps tenants, keys and sandboxes, and places sandboxes on nodes. */
 #include "common/daemon/daemon.h"
 #include "common/loop/fiber.h"
+#include "common/pki/certificate.h"
 #include "scheduler/leader.h"
 
-static struct leader_config config;
-static char *identity_folder, *etcd_identity_folder, *user;
+static struct leader_config config = { .control.certificate_hours = CERTIFICATE_HOURS };
+static char *identity_folder, *authority_folder, *etcd_identity_folder, *user;
 
 static const struct setting settings[] = {
     { "listen", SETTING_TEXT, &config.listen, true },
     { "identity", SETTING_TEXT, &identity_folder, true },
+    { "authority", SETTING_TEXT, &authority_folder, true },
+    { "certificate_hours", SETTING_NUMBER, &config.control.certificate_hours },
+    { "schedulers", SETTING_LIST, &config.control.schedulers },
     { "etcd", SETTING_LIST, &config.etcd, true },
     { "etcd_identity", SETTING_TEXT, &etcd_identity_folder, true },
     { "user", SETTING_TEXT, &user },
@@ -17,11 +21,30 @@ static const struct setting settings[] = {
     { 0 },
 };
 
+static bool load_identities(GError **err)
+{
+    if (!(config.identity = identity_load(identity_folder, err)) ||
+        !(config.etcd_identity = identity_load(etcd_identity_folder, err)) ||
+        !(config.control.authority = identity_load(authority_folder, err)))
+        return false;
+    return g_str_equal(config.control.authority->certificate, config.identity->ca) ||
+           fail(err, CODE_INVALID_ARGUMENT,
+                "authority: %s does not hold the authority that signed %s", authority_folder,
+                identity_folder);
+}
+
 static bool prepare(GError **err)
 {
-    config.identity = identity_load(identity_folder, err);
-    config.etcd_identity = config.identity ? identity_load(etcd_identity_folder, err) : NULL;
-    return config.etcd_identity && daemon_become(user, err);
+    static char *alone[2];
+
+    if (config.control.certificate_hours < CERTIFICATE_HOURS_MIN)
+        return fail(err, CODE_INVALID_ARGUMENT, "certificate_hours must be at least %g",
+                    CERTIFICATE_HOURS_MIN);
+    *alone = config.listen;
+    if (!config.control.schedulers)
+        config.control.schedulers = alone;
+    return load_identities(err) && identity_entrust(config.identity, user, err) &&
+           daemon_become(user, err);
 }
 
 static void cancel_when_asked(void *target)
@@ -50,6 +73,7 @@ int main(int argc, char **argv)
         .settings = settings,
         .prepare = prepare,
         .run = run,
+        .is_ready = leader_is_ready,
     };
 
     return daemon_main(&scheduler, argc, argv);

@@ -66,6 +66,14 @@ static bool list(mirror *self, GError **err)
     return true;
 }
 
+static bool is_upheaval(const mirror *self, const json_t *pair)
+{
+    g_autofree char *key = etcd_get_text(pair, "key");
+
+    return g_str_has_prefix(key, STATE_PREFIX) &&
+           g_strcmp0(key + strlen(STATE_PREFIX), self->follower->upheaval) == 0;
+}
+
 static bool apply_events(mirror *self, const json_t *events, GError **err)
 {
     int64_t applied = self->revision;
@@ -76,6 +84,11 @@ static bool apply_events(mirror *self, const json_t *events, GError **err)
 
         if (revision <= applied)
             continue;
+        if (is_upheaval(self, pair)) {
+            self->revision = 0;
+            g_clear_pointer(&self->watch, etcd_close);
+            return true;
+        }
         /* A put has no type. */
         if (!apply(self, pair, json_object_get(event, "type") != NULL, err))
             return false;

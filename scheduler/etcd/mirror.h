@@ -11,6 +11,8 @@ struct follower {
     /* The records are current, and another scheduler leads. May be said many times. */
     void (*standing_by)(void *arg);
     void *arg;
+    /* Optional. A change to this key has all the records listed again. */
+    const char *upheaval;
 };
 
 /* Set the first two, and zero the rest. */

@@ -76,10 +76,11 @@ static GBytes *serve(const struct method *method, GBytes *bytes, void *arg, GErr
 static void start_scheduler(int index, bool founder)
 {
     g_autofree char *path = g_strdup_printf("%s/%d.conf", server.folder, index);
-    g_autofree char *config = g_strdup_printf(
-        "[scheduler]\nlisten=%s\nidentity=scheduler\netcd=%s\netcd_identity=etcd-client\n%s",
-        world.urls[index], server.url,
-        founder ? "first_tenant=acme\nfirst_key_hash=" KEY_HASH "\n" : "");
+    g_autofree char *config =
+        g_strdup_printf("[scheduler]\nlisten=%s\nidentity=scheduler\nauthority=authority\netcd=%s\n"
+                        "etcd_identity=etcd-client\n%s",
+                        world.urls[index], server.url,
+                        founder ? "first_tenant=acme\nfirst_key_hash=" KEY_HASH "\n" : "");
     g_autofree char *test = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *program = g_canonicalize_filename("../../../bin/paddock-scheduler", test);
 
@@ -90,10 +91,12 @@ static void start_scheduler(int index, bool founder)
 static void dial_schedulers(void)
 {
     g_autofree char *folder = g_build_filename(server.folder, "scheduler", NULL);
+    g_autofree char *authority = g_build_filename(server.folder, "authority", NULL);
 
     world.authority = identity_new_authority("cluster authority", NULL);
     g_autoptr(identity) scheduler = identity_issue(world.authority, SCHEDULER_IDENTITY, NULL, NULL);
     assert_true(identity_save(scheduler, folder, NULL));
+    assert_true(identity_save(world.authority, authority, NULL));
     world.api_identity = identity_issue(world.authority, API_IDENTITY, NULL, NULL);
     world.node_identity = identity_issue(world.authority, "n1" NODE_IDENTITY_SUFFIX, NULL, NULL);
     world.held = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, pb_free);
