@@ -80,7 +80,8 @@ static bool run(GError **err)
                                            forget_everything, dispatch_link };
     nodes_init(self);
     admission_start(config.tenant_calls_max);
-    bool ok = daemon_become(config.user, err) && scheduler_start(&link, err);
+    bool ok = identity_entrust(self, config.user, err) && daemon_become(config.user, err) &&
+              scheduler_start(&link, err);
     if (ok) {
         log_info("listening on %s", rpc_server_address(server));
         daemon_wait();

@@ -51,9 +51,11 @@ bool scheduler_start(const struct scheduler_config *config, GError **err)
     scheduler.link = uplink_start(&(struct uplink_config){ config->urls, config->identity,
                                                            on_linked, .serve = config->serve },
                                   err);
-    if (scheduler.link)
-        metrics_on_scrape(read_metrics, NULL);
-    return scheduler.link != NULL;
+    if (!scheduler.link)
+        return false;
+    uplink_renew(scheduler.link, config->identity);
+    metrics_on_scrape(read_metrics, NULL);
+    return true;
 }
 
 bool scheduler_is_trusted(void)

@@ -8,7 +8,7 @@
 
 struct scheduler_config {
     const char *const *urls;
-    const identity *identity;
+    identity *identity;
     /* A callback for each new link: what was said over an earlier one may have been taken back. */
     void (*linked)(void);
     /* As in uplink_config. */
