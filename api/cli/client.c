@@ -85,6 +85,11 @@ endpoint *endpoint_find(GError **err)
         g_free(self->token);
         self->token = g_strstrip(g_strdup(token));
     }
+    if (setting("PADDOCK_CA") &&
+        !g_file_get_contents(setting("PADDOCK_CA"), &self->ca, NULL, err)) {
+        fail_within(err, "PADDOCK_CA: ");
+        return NULL;
+    }
     if (!self->token) {
         fail(err, CODE_UNAUTHENTICATED, "there is no key for %s; set PADDOCK_TOKEN", self->url);
         return NULL;
@@ -98,6 +103,7 @@ void endpoint_free(endpoint *self)
         return;
     g_free(self->url);
     g_free(self->token);
+    g_free(self->ca);
     g_free(self);
 }
 
@@ -117,7 +123,7 @@ client *client_new(endpoint *to, GError **err)
     self->to = to;
     if (!to || !check_token(to->token, err))
         return NULL;
-    self->rpc = rpc_client_new(&(struct rpc_client_config){ .url = to->url }, err);
+    self->rpc = rpc_client_new(&(struct rpc_client_config){ .url = to->url, .ca = to->ca }, err);
     if (!self->rpc) {
         fail_within(err, "PADDOCK_URL: ");
         return NULL;

@@ -6,6 +6,7 @@
 typedef struct endpoint {
     char *url;
     char *token;
+    char *ca;   /* PEM, trusted beside the system's authorities; or NULL */
     bool local; /* the URL is that of the cluster in PADDOCK_HOME */
 } endpoint;
 

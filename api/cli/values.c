@@ -65,6 +65,24 @@ bool parse_seconds(const char *option, const char *text, double *seconds, GError
                 option, text);
 }
 
+bool parse_duration(const char *option, const char *text, uint32_t *seconds, GError **err)
+{
+    static const char units[] = "smhd";
+    static const double scales[] = { 1, 60, 3600, 86400, 1 };
+    double number;
+
+    if (!text)
+        return true;
+    const char *rest = read_decimal(text, &number);
+    const char *unit = rest && strlen(rest) <= 1 ? strchr(units, *rest) : NULL;
+    if (!unit || (number *= scales[unit - units]) > UINT32_MAX)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "%s: \"%s\" is not a length of time; write one such as 90s, 30m, 12h or 7d",
+                    option, text);
+    *seconds = (uint32_t)number + (number > (uint32_t)number);
+    return true;
+}
+
 bool parse_count(const char *option, const char *text, uint64_t least, uint64_t most,
                  uint64_t *count, GError **err)
 {

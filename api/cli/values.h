@@ -12,5 +12,8 @@ bool parse_positive(const char *option, const char *text, double *number, GError
 /* A decimal number, which may be zero. */
 bool parse_seconds(const char *option, const char *text, double *seconds, GError **err);
 
+/* "90", "90s", "30m", "1.5h", "7d", rounded up to whole seconds. It may be zero. */
+bool parse_duration(const char *option, const char *text, uint32_t *seconds, GError **err);
+
 bool parse_count(const char *option, const char *text, uint64_t least, uint64_t most,
                  uint64_t *count, GError **err);

@@ -3,12 +3,13 @@
 #include "api/cli/print.h"
 
 extern const struct command run_command, create_command, list_command, inspect_command,
-    destroy_command, up_command, down_command, env_command, doctor_command, completion_command;
+    destroy_command, up_command, down_command, env_command, doctor_command, completion_command,
+    cluster_command, node_command;
 
 static const struct command *const commands[] = {
-    &run_command,     &create_command,     &list_command, &inspect_command,
-    &destroy_command, &up_command,         &down_command, &env_command,
-    &doctor_command,  &completion_command, NULL,
+    &run_command,     &create_command,     &list_command, &inspect_command, &destroy_command,
+    &up_command,      &down_command,       &env_command,  &doctor_command,  &node_command,
+    &cluster_command, &completion_command, NULL,
 };
 
 static gboolean version;

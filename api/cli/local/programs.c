@@ -58,13 +58,15 @@ bool programs_choose_ports(plan *wanted, GError **err)
 
 static char *settings_of(unsigned program, const plan *wanted, const char *key)
 {
+    struct machine machine = local_machine(wanted);
+
     switch (program) {
     case PROGRAM_ETCD:
-        return config_for_etcd(wanted);
+        return machine_etcd_config(&machine);
     case PROGRAM_SCHEDULER:
-        return config_for_scheduler(wanted, key);
+        return machine_scheduler_config(&machine, key);
     case PROGRAM_API:
-        return config_for_api(wanted);
+        return machine_api_config(&machine);
     default:
         return config_for_node(wanted, program_name(program), wanted->ports[port_of(program)]);
     }

@@ -1,0 +1,192 @@
+/* cluster backup and cluster restore. */
+#include "api/cli/client.h"
+#include "api/cli/command.h"
+#include "api/cli/print.h"
+#include "common/base/file.h"
+#include "common/json/json.h"
+
+#define MAGIC "paddock-backup "
+#define VERSION "1"
+#define CHECKSUM_AT strlen(MAGIC VERSION " ")
+#define CHECKSUM_SIZE 64
+#define HEADER_SIZE (CHECKSUM_AT + CHECKSUM_SIZE + strlen("\n"))
+
+#define RESTORE_TRIES 5
+#define RETRY_MS 200
+/* For the next leader to read all the records. */
+#define SERVING_MS 300000
+
+static bool check_operand(const struct invocation *call, GError **err)
+{
+    return (call->operand && *call->operand) ||
+           fail(err, CODE_INVALID_ARGUMENT, "name the backup's file");
+}
+
+static void report(const struct invocation *call, const char *done, const PbBackupFile *backup)
+{
+    size_t records = 0;
+
+    for (size_t i = 0; i < backup->n_pages; i++)
+        records += backup->pages[i]->n_records;
+    if (!call->json) {
+        print_line("%s %zu records of %s", done, records, backup->origin->cluster_id);
+        return;
+    }
+    json_t *json = pb_to_json(backup->origin, JSON_PLAIN);
+    json_object_set_new(json, "records", json_integer((json_int_t)records));
+    print_json(json);
+}
+
+static bool fetch(client *api, PbBackupFile *backup, GError **err)
+{
+    PbBackUpClusterRequest request = PB_INIT(BackUpClusterRequest);
+    g_autoptr(PbBackUpClusterResponse) last = NULL;
+
+    do {
+        PbBackUpClusterResponse *reply = client_call(api, METHOD_BACK_UP_CLUSTER, &request, err);
+
+        pb_free(last);
+        if (!(last = reply))
+            return false;
+        if (!reply->origin || !reply->page)
+            return fail(err, CODE_INTERNAL, "the server sent a backup with a part missing");
+        if (!backup->origin)
+            backup->origin = g_steal_pointer(&reply->origin);
+        backup->pages = g_renew(PbBackupPage *, backup->pages, backup->n_pages + 1);
+        backup->pages[backup->n_pages++] = g_steal_pointer(&reply->page);
+        request.page_token = reply->next_page_token;
+    } while (*request.page_token);
+    return true;
+}
+
+static bool save(const char *path, const PbBackupFile *backup, GError **err)
+{
+    size_t size = protobuf_c_message_get_packed_size(&backup->base);
+    g_autofree char *file = g_malloc(HEADER_SIZE + size);
+    uint8_t *body = (uint8_t *)file + HEADER_SIZE;
+
+    protobuf_c_message_pack(&backup->base, body);
+    g_autofree char *checksum = g_compute_checksum_for_data(G_CHECKSUM_SHA256, body, size);
+    g_snprintf(file, HEADER_SIZE, MAGIC VERSION " %s", checksum);
+    file[HEADER_SIZE - 1] = '\n';
+    return file_replace(path, file, (ssize_t)(HEADER_SIZE + size), 0600, err);
+}
+
+static bool back_up(struct invocation *call, GError **err)
+{
+    g_autoptr(PbBackupFile) backup = pb_copy(&(PbBackupFile)PB_INIT(BackupFile));
+    g_autoptr(client) api = check_operand(call, err) ? client_new(endpoint_find(err), err) : NULL;
+
+    if (!api || !fetch(api, backup, err) || !save(call->operand, backup, err))
+        return false;
+    report(call, "saved", backup);
+    return true;
+}
+
+const struct command cluster_backup_command = {
+    .name = "backup",
+    .summary = "Save the records of tenants, keys, nodes and sandboxes, but not their disks",
+    .usage = "FILE [OPTIONS]",
+    .example = "paddock cluster backup monday.backup",
+    .takes_operand = true,
+    .run = back_up,
+};
+
+static bool check_header(const char *path, const char *file, size_t size, GError **err)
+{
+    if (size < HEADER_SIZE || strncmp(file, MAGIC, strlen(MAGIC)) != 0)
+        return fail(err, CODE_INVALID_ARGUMENT, "%s is not from `paddock cluster backup`", path);
+    return strncmp(file, MAGIC VERSION " ", CHECKSUM_AT) == 0 ||
+           fail(err, CODE_FAILED_PRECONDITION,
+                "%s is not of version " VERSION "; use the release of Paddock that wrote it", path);
+}
+
+static PbBackupFile *load(const char *path, char **checksum, GError **err)
+{
+    g_autoptr(GMappedFile) mapped = g_mapped_file_new(path, FALSE, err);
+    if (!mapped)
+        return NULL;
+    const char *file = g_mapped_file_get_contents(mapped);
+    size_t size = g_mapped_file_get_length(mapped);
+
+    if (!check_header(path, file, size, err))
+        return NULL;
+    g_autoptr(GBytes) body = g_bytes_new_static(file + HEADER_SIZE, size - HEADER_SIZE);
+    *checksum = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, body);
+    g_autoptr(PbBackupFile) backup = memcmp(file + CHECKSUM_AT, *checksum, CHECKSUM_SIZE) == 0
+                                         ? pb_unpack(PB_TYPE(BackupFile), body, NULL)
+                                         : NULL;
+    if (backup && backup->origin && backup->n_pages)
+        return g_steal_pointer(&backup);
+    fail(err, CODE_DATA_LOSS,
+         "%s is damaged or cut short; nothing was changed, so try another copy", path);
+    return NULL;
+}
+
+static bool send_pages(client *api, const PbBackupFile *backup, char *checksum, GError **err)
+{
+    PbRestoreClusterRequest request = PB_INIT(RestoreClusterRequest);
+
+    request.checksum = checksum;
+    request.origin = backup->origin;
+    for (; request.page_number < backup->n_pages; request.page_number++) {
+        request.page = backup->pages[request.page_number];
+        request.last = request.page_number + 1 == backup->n_pages;
+        g_autoptr(PbRestoreClusterResponse) reply =
+            client_call(api, METHOD_RESTORE_CLUSTER, &request, err);
+        if (!reply || reply->done)
+            return reply != NULL;
+    }
+    return fail(err, CODE_INTERNAL, "the server took every page, and did not restore them");
+}
+
+/* A new leader has none of the pages that the last one was sent. */
+static bool send_backup(client *api, const PbBackupFile *backup, char *checksum, GError **err)
+{
+    for (int tries = 1;; tries++) {
+        g_autoptr(GError) error = NULL;
+
+        if (send_pages(api, backup, checksum, &error))
+            return true;
+        if (tries == RESTORE_TRIES || error_code(error) != CODE_ABORTED)
+            return fail_with(err, error);
+    }
+}
+
+static bool await_serving(client *api, GError **err)
+{
+    g_auto(fiber_scope) limit = fiber_limit(SERVING_MS);
+    PbGetClusterRequest request = PB_INIT(GetClusterRequest);
+
+    for (;;) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(PbCluster) cluster = client_call(api, METHOD_GET_CLUSTER, &request, &error);
+
+        if (cluster)
+            return true;
+        if (error_code(error) != CODE_UNAVAILABLE || !fiber_sleep(RETRY_MS, NULL))
+            return fail(err, error_code(error), "the backup is restored, but: %s", error->message);
+    }
+}
+
+static bool restore(struct invocation *call, GError **err)
+{
+    g_autofree char *checksum = NULL;
+    g_autoptr(PbBackupFile) backup =
+        check_operand(call, err) ? load(call->operand, &checksum, err) : NULL;
+    g_autoptr(client) api = backup ? client_new(endpoint_find(err), err) : NULL;
+
+    if (!api || !send_backup(api, backup, checksum, err) || !await_serving(api, err))
+        return false;
+    report(call, "restored", backup);
+    return true;
+}
+
+const struct command cluster_restore_command = {
+    .name = "restore",
+    .summary = "Load a backup into a cluster that was started on an empty etcd",
+    .usage = "FILE [OPTIONS]",
+    .example = "paddock cluster restore monday.backup",
+    .takes_operand = true,
+    .run = restore,
+};

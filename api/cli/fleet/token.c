@@ -1,0 +1,71 @@
+/* node token: prints the one word that a new machine needs in order to join. */
+#include "common/pki/token.h"
+
+#include "api/cli/client.h"
+#include "api/cli/command.h"
+#include "api/cli/print.h"
+#include "api/cli/values.h"
+#include "common/json/json.h"
+
+static struct {
+    char *name, *expires, *uses;
+} given;
+
+static const GOptionEntry options[] = {
+    OPTION_TEXT("name", &given.name, "NAME", "The only name that the node may take"),
+    OPTION_TEXT("expires", &given.expires, "TIME", "How long the token works (1h)"),
+    OPTION_TEXT("uses", &given.uses, "N", "How many nodes may join with it (1)"),
+    { 0 },
+};
+
+static bool read_options(PbCreateNodeTokenRequest *request, GError **err)
+{
+    uint64_t uses = 0;
+
+    if (!parse_duration("--expires", given.expires, &request->expires_seconds, err) ||
+        !parse_count("--uses", given.uses, 1, UINT32_MAX, &uses, err))
+        return false;
+    request->name = given.name;
+    request->uses = uses;
+    return !given.expires || request->expires_seconds ||
+           fail(err, CODE_INVALID_ARGUMENT, "--expires: a node token must expire; try 1h");
+}
+
+static bool make_token(struct invocation *call, GError **err)
+{
+    PbCreateNodeTokenRequest request = PB_INIT(CreateNodeTokenRequest);
+    PbJoinToken token = PB_INIT(JoinToken);
+    g_autofree char *secret = secret_new();
+    g_autofree char *hash = secret_hash(secret);
+    endpoint *to = read_options(&request, err) ? endpoint_find(err) : NULL;
+    g_autoptr(client) api = client_new(to, err);
+
+    request.secret_hash = hash;
+    g_autoptr(PbNodeToken) made =
+        api ? client_call(api, METHOD_CREATE_NODE_TOKEN, &request, err) : NULL;
+    if (!made)
+        return false;
+    token.url = to->url;
+    token.ca = to->ca;
+    token.secret = secret;
+    token.name = made->name;
+    token.authority = made->authority;
+    g_autofree char *text = token_format(&token);
+    if (!call->json) {
+        print_line("%s", text);
+        return true;
+    }
+    json_t *json = pb_to_json(made, JSON_PLAIN);
+    json_object_set_new(json, "token", json_string(text));
+    print_json(json);
+    return true;
+}
+
+const struct command node_token_command = {
+    .name = "token",
+    .summary = "Print a token with which `paddock-node --join` enrols a machine",
+    .usage = "[OPTIONS]",
+    .example = "paddock node token --uses 10 --expires 30m",
+    .options = { options },
+    .run = make_token,
+};
