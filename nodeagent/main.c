@@ -7,6 +7,7 @@
 #include "common/daemon/log.h"
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/guests/setup.h"
+#include "nodeagent/join.h"
 #include "nodeagent/sandboxes/capacity.h"
 #include "nodeagent/sandboxes/gauges.h"
 #include "nodeagent/sandboxes/idle.h"
@@ -112,7 +113,9 @@ static bool serve(GError **err)
 {
     static struct accelerator accelerator;
     enum accelerator_wish wish;
-    const identity *own = read_wish(&wish, err) ? identity_load(config.identity, err) : NULL;
+    identity *own = read_wish(&wish, err) && listen_check(config.listen, err)
+                        ? identity_load(config.identity, err)
+                        : NULL;
     const struct template *template = own ? default_template(err) : NULL;
 
     if (!template || !service_set_labels((const char *const *)config.labels, err) ||
@@ -157,7 +160,8 @@ int main(int argc, char **argv)
 {
     static const struct daemon node = {
         .group = "node",
-        .summary = "Runs the guests of one machine. They outlive it, and it finds them again.",
+        .summary = "Runs the guests of one machine. They outlive it, and it finds them again.\n"
+                   "To enrol a machine, see `paddock-node --join TOKEN --help`.",
         .settings = settings,
         .options = options,
         .prepare = prepare,
@@ -165,5 +169,6 @@ int main(int argc, char **argv)
         .is_ready = service_is_linked,
     };
 
+    join_if_asked(argv);
     return daemon_main(&node, argc, argv);
 }

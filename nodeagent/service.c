@@ -194,8 +194,7 @@ bool service_set_labels(const char *const *pairs, GError **err)
     return true;
 }
 
-bool service_start(const char *listen, const char *const *schedulers, const identity *own,
-                   GError **err)
+bool service_start(const char *listen, const char *const *schedulers, identity *own, GError **err)
 {
     static struct uplink_config link;
 
@@ -207,6 +206,7 @@ bool service_start(const char *listen, const char *const *schedulers, const iden
     if (!(server = rpc_server_start(&(struct rpc_server_config){ listen, own, serve_api }, err)) ||
         !(scheduler = uplink_start(&link, err)))
         return false;
+    uplink_renew(scheduler, own);
     reports_start(scheduler);
     while (!registered)
         waitq_wait(&first_link, NULL);

@@ -9,5 +9,4 @@ bool service_set_labels(const char *const *pairs, GError **err);
 bool service_is_linked(GError **err);
 
 /* Keeps its arguments. Returns once the scheduler knows the node. */
-bool service_start(const char *listen, const char *const *schedulers, const identity *own,
-                   GError **err);
+bool service_start(const char *listen, const char *const *schedulers, identity *own, GError **err);
