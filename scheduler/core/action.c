@@ -87,6 +87,14 @@ void flush_forgotten(core *c)
         g_ptr_array_set_size(c->forgotten[kind], 0);
 }
 
+uint64_t probe_api(core *c, const struct link *link)
+{
+    flush_forgotten(c);
+    emit(c, (action){ ACTION_CALL, link->id, ++c->last_call, METHOD_FORGET, TELL_TIMEOUT_MS,
+                      g_strdup(""), g_bytes_new(NULL, 0) });
+    return c->last_call;
+}
+
 void drop_link(core *c, uint32_t link)
 {
     emit(c, (action){ ACTION_DROP, link });

@@ -18,6 +18,9 @@ void forget(core *c, enum forgotten kind, const char *name);
 void forget_when_stored(core *c, enum forgotten kind, const char *name);
 void flush_forgotten(core *c);
 
+/* Gives the id of a call that is answered once the API server has had every Forget so far. */
+uint64_t probe_api(core *c, const struct link *link);
+
 void drop_link(core *c, uint32_t link);
 void note(core *c, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

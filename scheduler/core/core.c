@@ -195,6 +195,7 @@ void core_step(core *self, const struct event *event)
     case EVENT_ANSWER:
         lifecycle_placed(self, event->id, event->error);
         removal_answered(self, event->id, event->error);
+        silence_answered(self, event->id, event->error);
         break;
     case EVENT_COMMITTED:
         g_clear_error(&self->stall);

@@ -95,6 +95,7 @@ struct link {
     struct node *node; /* once it has registered */
     GHashTable *calls; /* that it has made and we have not answered, by id */
     uint32_t trust_ms; /* that an API server was given */
+    uint64_t probe;    /* the call whose answer shows that it has had each Forget; or 0 */
     int64_t drop_ms;   /* 0 unless it is in core.dismissed */
 };
 

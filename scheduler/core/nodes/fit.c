@@ -40,7 +40,7 @@ static enum fit fit_when_empty(const struct node *node, const struct wish *wish)
         return FIT_TOO_MUCH_DISK;
     if (node->record->cordoned)
         return FIT_CORDONED;
-    return node->link ? FIT_YES : FIT_UNLINKED;
+    return node->counted == PB_NODE_STATE_READY ? FIT_YES : FIT_UNLINKED;
 }
 
 enum fit fit_on(const core *c, const struct node *node, const struct wish *wish)

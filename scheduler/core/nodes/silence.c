@@ -145,13 +145,42 @@ static void lose(core *c, struct node *node)
     node_lose_sandboxes(c, node);
 }
 
+static void forget_routes(core *c, struct node *node)
+{
+    node->routes_forgotten = true;
+    node_forget_routes(c, node);
+    for (unsigned i = 0; i < c->api_links->len; i++) {
+        struct link *link = c->api_links->pdata[i];
+
+        link->probe = probe_api(c, link);
+    }
+}
+
+void silence_answered(core *c, uint64_t call_id, const GError *error)
+{
+    for (unsigned i = 0; !error && i < c->api_links->len; i++) {
+        struct link *link = c->api_links->pdata[i];
+
+        if (link->probe == call_id)
+            link->probe = 0;
+    }
+}
+
+static bool routes_may_be_cached(const core *c)
+{
+    for (unsigned i = 0; i < c->api_links->len; i++)
+        if (((const struct link *)c->api_links->pdata[i])->probe)
+            return true;
+    return c->now_ms < c->silence.trusted_until_ms;
+}
+
 /*
  * A cached route must not outlive its name. So routes are dropped half way, and the loss waits
- * for any API server that has left, though not for one that keeps coming and going.
+ * for any API server that may not have heard, though never for longer than its trust can last.
  */
 static void judge_silent_nodes(core *c)
 {
-    int64_t limit_ms = node_lost_ms(c) + (c->now_ms < c->silence.trusted_until_ms) * TRUST_MS_MAX;
+    int64_t limit_ms = node_lost_ms(c) + (routes_may_be_cached(c) ? TRUST_MS_MAX : 0);
     const GList *next = c->silence.nodes.head;
 
     for (int losses = 0; next && losses < LOSSES_A_TICK;) {
@@ -162,8 +191,7 @@ static void judge_silent_nodes(core *c)
         if (silent_ms < node_lost_ms(c) / 2)
             return;
         if (!node->routes_forgotten)
-            node_forget_routes(c, node);
-        node->routes_forgotten = true;
+            forget_routes(c, node);
         if (silent_ms >= limit_ms) {
             lose(c, node);
             losses++;

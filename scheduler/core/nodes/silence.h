@@ -27,6 +27,9 @@ void silence_node_registered(core *c, const struct node *node);
 
 void silence_api_left(core *c, const struct link *link);
 
+/* Does nothing for the id of another kind of call. */
+void silence_answered(core *c, uint64_t call_id, const GError *error);
+
 /* If the hold on idle timers has changed. */
 void silence_tell_nodes(core *c);
 

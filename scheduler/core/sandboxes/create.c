@@ -85,9 +85,10 @@ static bool reply_as_made(core *c, call *from, struct sandbox *sandbox, GError *
         return lifecycle_await(c, from, sandbox, err);
     if (sandbox_awaits_node(c, sandbox) || (starting && sandbox->node->link))
         return call_wait(&c->later, from);
-    if (!sandbox_is_final(sandbox) && !sandbox->node->link)
-        return fail_unreachable(sandbox, err);
-    return reply_with_sandbox(c, from, sandbox, true);
+    if (sandbox_is_final(sandbox))
+        return fail_final(sandbox, err);
+    return sandbox->node->link ? reply_with_sandbox(c, from, sandbox, true)
+                               : fail_unreachable(sandbox, err);
 }
 
 static bool fail_taken(const call *from, const struct sandbox *taken, GError **err)
@@ -154,6 +155,8 @@ bool handle_create_sandbox(core *c, call *from, const PbCreateSandboxRequest *re
                     "this idempotency key made sandbox %s from another request; use a new key, or "
                     "send the same request",
                     made->id);
+    if (made->request_hash && sandbox_is_final(made) && !made->change)
+        return reply_with_sandbox(c, from, made, false);
     return reply_as_made(c, from, made, err);
 }
 

@@ -255,7 +255,7 @@ static bool take_turn(core *c, struct tenant *tenant)
         next = next->next;
         while (at < count && tried[at] != waiter->shape)
             at++;
-        if (at < count)
+        if (at < count && waiter != tenant->hold.waiter)
             continue;
         tried[count] = waiter->shape;
         if (try_waiter(c, waiter))

@@ -1,20 +1,37 @@
 /* Random calls and faults from a seed, with the cluster's promises checked after each. */
 #include "tests/unit/core/story.h"
 
-#define SEEDS 400
-#define STEPS 300
+#define SEEDS 4000
+#define STEPS 400
 #define NODES 3
 #define ROOM 3
+#define LOST_SECONDS 6
+#define QUOTA_SANDBOXES 4
+#define QUOTA_MEMORY_MIB 2560
 
-static struct {
+static char *const tenants[] = { "acme", "other", "third" };
+
+static struct history {
     uint32_t seed;
+    const char *keys[G_N_ELEMENTS(tenants)];
     GHashTable *promised;  /* ids that a caller was given */
-    GHashTable *released;  /* ids that a destroy was asked for */
+    GHashTable *released;  /* ids that a destroy was asked for, or that were stored as expired */
     GHashTable *destroyed; /* ids whose destroy was answered */
-    GHashTable *heard;     /* calls */
+    GHashTable *doomed;    /* ids that were on a node which was wiped or long silent */
+    GHashTable *final;     /* ids that were stored as lost or expired */
+    GPtrArray *open;       /* calls whose answers are still to be heard */
+    unsigned calls_seen;
+    bool third_is_deleted; /* or has been asked to be */
 } history;
 
+/* So that a change which makes the schedules too tame is noticed. */
+static struct {
+    unsigned promises, destroys, losses, expiries, fences, retries, waits;
+} seen;
+
 #define check(condition) check_at(condition, #condition, __LINE__)
+#define has(set, id) g_hash_table_contains(history.set, id)
+#define add(set, id) g_hash_table_add(history.set, g_strdup(id))
 
 static void check_at(bool holds, const char *condition, int line)
 {
@@ -28,22 +45,24 @@ static int roll(int sides)
     return g_rand_int_range(sim.dice, 0, sides);
 }
 
-static const char *some_name(void)
+static char *some_name(void)
 {
-    static const char *const names[] = { "a", "b", "c", "d" };
+    static char *const names[] = { "", "a", "b", "c" };
 
     return names[roll(G_N_ELEMENTS(names))];
 }
 
-static void destroy_one(void)
+static void change_one(bool destroy)
 {
     const PbListSandboxesResponse *list = sim_list(0, "")->reply;
+    char *id = list && list->n_sandboxes ? list->sandboxes[roll((int)list->n_sandboxes)]->id : NULL;
 
-    if (list && list->n_sandboxes) {
-        char *id = list->sandboxes[roll((int)list->n_sandboxes)]->id;
-
-        g_hash_table_add(history.released, id);
+    if (id && destroy) {
+        add(released, id);
         sim_destroy(id);
+    } else if (id) {
+        ASK(UPDATE_SANDBOX, UpdateSandboxRequest, id,
+            MESSAGE(Timers, IDLE(roll(9)), LIFETIME(roll(20))));
     }
 }
 
@@ -64,45 +83,80 @@ static void end_ephemeral(struct sim_node *node)
 
 static void make_a_call(struct sim_node *node)
 {
-    switch (roll(7)) {
-    case 0:
-        sim_create(some_name(), NULL);
-        break;
-    case 1:
-        sim_acquire(some_name(), "", NULL);
-        break;
-    case 2:
-        sim_acquire("", some_name(), NULL);
-        break;
-    case 3:
-        sim_acquire("", "", NULL);
-        break;
-    case 4:
+    PbSettings *size = SETTINGS(.memory_mib = roll(4) ? 512 : 1024);
+    double wait_seconds = roll(2) * roll(30);
+    g_autofree char *label = g_strdup_printf("call=%u", sim.calls->len);
+    int kind = roll(10);
+
+    sim.key_id = history.keys[roll(G_N_ELEMENTS(tenants))];
+    if (kind < 3)
+        CREATE(some_name(), size, PAIRS(labels, label), .wait_seconds = wait_seconds);
+    else if (kind < 5)
+        ASK(ACQUIRE, AcquireRequest, some_name(), .create = true, .wait_seconds = wait_seconds);
+    else if (kind < 6)
+        ASK(ACQUIRE, AcquireRequest, "", some_name(), size, true, .wait_seconds = wait_seconds);
+    else if (kind < 7)
         end_ephemeral(node);
-        break;
-    default:
-        destroy_one();
-    }
+    else
+        change_one(kind < 9);
+}
+
+static void doom_all_on(const struct sim_node *node)
+{
+    g_autoptr(GList) ids = g_hash_table_get_keys(node->held);
+
+    for (const GList *each = ids; each; each = each->next)
+        add(doomed, each->data);
+}
+
+static void pass_time(int64_t ms)
+{
+    for (const struct sim_node *node = sim.nodes; node < sim.nodes + NODES; node++)
+        if (!node->link && sim.now_ms + ms - node->linked_ms >= LOST_SECONDS * 1000)
+            doom_all_on(node);
+    sim_advance_ms(ms);
+}
+
+static void hang_up(void)
+{
+    struct sim_call *call =
+        history.open->len ? history.open->pdata[roll((int)history.open->len)] : NULL;
+
+    if (call && call->link == sim.api_link)
+        sim_cancel(call);
 }
 
 static void make_a_fault(struct sim_node *node)
 {
-    static const enum code failures[] = { CODE_OK, CODE_OK, CODE_RESOURCE_EXHAUSTED,
+    static const enum code failures[] = { CODE_OK, CODE_OK, CODE_OK, CODE_RESOURCE_EXHAUSTED,
                                           CODE_INTERNAL };
-    int fault = roll(20);
+    int fault = roll(100);
 
-    if (fault < 1)
+    if (fault < 3) {
+        doom_all_on(node);
         sim_wipe(node);
-    else if (fault < 4)
+    } else if (fault < 5) {
+        history.third_is_deleted = true;
+        sim.key_id = "bob";
+        ASK(DELETE_TENANT, DeleteTenantRequest, "third", true);
+    } else if (fault < 20) {
+        sim_land(roll(4));
         sim_fail_over();
-    else if (fault < 7 && sim.writes.length)
+    } else if (fault < 30 && sim.writes.length) {
         sim_stall();
-    else if (fault < 10)
+    } else if (fault < 38) {
+        sim_unlink_api();
+        sim_link_api();
+    } else if (fault < 46) {
+        hang_up();
+    } else if (fault < 66 && node->link) {
         sim_unlink(node);
-    else if (fault < 13)
+        pass_time(roll(2 * LOST_SECONDS * 1000));
+    } else if (fault < 76) {
         sim_relink(node);
-    else
+    } else {
         node->failure = failures[roll(G_N_ELEMENTS(failures))];
+    }
 }
 
 static void take_a_step(void)
@@ -110,14 +164,14 @@ static void take_a_step(void)
     struct sim_node *node = &sim.nodes[roll(NODES)];
     int kind = roll(100);
 
-    if (kind < 25)
+    if (kind < 22)
         make_a_call(node);
-    else if (kind < 32)
+    else if (kind < 28)
         make_a_fault(node);
-    else if (kind < 36)
-        sim_advance_ms(roll(3000));
+    else if (kind < 33)
+        pass_time(roll(3000));
     else if (kind < 55)
-        sim_commit(1 + roll(3));
+        sim_commit(1 + roll(5));
     else if (!node->link)
         sim_link(node);
     else if (kind < 78)
@@ -126,22 +180,55 @@ static void take_a_step(void)
         sim_node_answer(node);
 }
 
+static const char *call_of(const PbSandboxRecord *record)
+{
+    return record->n_labels ? record->labels[0]->value : NULL;
+}
+
+/* A create is never told that its own sandbox has taken the name. */
+static void check_rival(const struct sim_call *call)
+{
+    const char *mention = strstr(call->error->message, "sb-");
+    g_autofree char *id = mention ? g_strndup(mention, strcspn(mention, ";")) : g_strdup("");
+    const PbRecord *rival = g_hash_table_lookup(sim.records, id);
+
+    check(!rival || g_strcmp0(call_of(rival->sandbox), call->call_id) != 0);
+}
+
+static void hear(const struct sim_call *call)
+{
+    bool makes = call->method == METHOD_ACQUIRE || call->method == METHOD_CREATE_SANDBOX;
+
+    if (call->broken && (makes || methods[call->method].public)) {
+        seen.retries++;
+        sim_retry(call);
+    } else if (error_code(call->error) == CODE_ALREADY_EXISTS) {
+        check_rival(call);
+    } else if (call->method == METHOD_DESTROY_SANDBOX) {
+        check(error_code(call->error) != CODE_NOT_FOUND || !call->retried);
+        if (call->reply)
+            add(destroyed, ((PbDestroySandboxResponse *)call->reply)->id);
+    } else if (makes && call->reply) {
+        const PbSandbox *sandbox = sandbox_of(call);
+
+        check(!has(destroyed, sandbox->id));
+        if (sandbox->kind != PB_SANDBOX_KIND_EPHEMERAL)
+            add(promised, sandbox->id);
+    }
+}
+
 static void hear_answers(void)
 {
-    for (unsigned i = 0; i < sim.calls->len; i++) {
-        struct sim_call *call = sim.calls->pdata[i];
-
-        if (!call->reply || !g_hash_table_add(history.heard, call))
-            continue;
-        if (call->method == METHOD_DESTROY_SANDBOX)
-            g_hash_table_add(history.destroyed, ((PbDestroySandboxResponse *)call->reply)->id);
-        if (call->method != METHOD_ACQUIRE && call->method != METHOD_CREATE_SANDBOX)
-            continue;
-        const PbSandbox *sandbox = sandbox_of(call);
-        check(!g_hash_table_contains(history.destroyed, sandbox->id));
-        if (sandbox->kind != PB_SANDBOX_KIND_EPHEMERAL)
-            g_hash_table_add(history.promised, sandbox->id);
-    }
+    do {
+        while (history.calls_seen < sim.calls->len)
+            g_ptr_array_add(history.open, sim.calls->pdata[history.calls_seen++]);
+        for (unsigned i = 0; i < history.open->len;) {
+            if (((struct sim_call *)history.open->pdata[i])->done)
+                hear(g_ptr_array_remove_index(history.open, i));
+            else
+                i++;
+        }
+    } while (history.calls_seen < sim.calls->len);
 }
 
 static struct sim_node *node_of(const PbSandboxRecord *record)
@@ -149,38 +236,80 @@ static struct sim_node *node_of(const PbSandboxRecord *record)
     return &sim.nodes[record->node[1] - '1'];
 }
 
-static bool is_lost(const PbSandboxRecord *record)
-{
-    return !g_str_equal(record->store_id, node_of(record)->store_id);
-}
-
 static bool is_held(const PbSandboxRecord *record)
 {
     return g_hash_table_contains(node_of(record)->held, record->placement->id);
 }
 
+static const char *name_of(const PbSandboxRecord *record)
+{
+    return *record->affinity ? record->affinity : record->placement->name;
+}
+
+/* Against its tenant's other records: no name or call twice, and no quota passed. */
+static void check_among(const PbSandboxRecord *record, const GPtrArray *records)
+{
+    unsigned count = 0, memory_mib = 0;
+
+    for (unsigned i = 0; i < records->len; i++) {
+        const PbSandboxRecord *other = records->pdata[i];
+
+        if (!g_str_equal(other->placement->tenant, record->placement->tenant))
+            continue;
+        count += !other->final_state;
+        memory_mib += other->final_state ? 0 : other->placement->settings->memory_mib;
+        check(other == record || !*name_of(record) ||
+              !g_str_equal(name_of(other), name_of(record)));
+        check(other == record || !call_of(record) ||
+              g_strcmp0(call_of(other), call_of(record)) != 0);
+    }
+    check(count <= QUOTA_SANDBOXES && memory_mib <= QUOTA_MEMORY_MIB);
+}
+
+static void check_record(const PbSandboxRecord *record)
+{
+    const char *id = record->placement->id;
+
+    check(!has(destroyed, id));
+    check(record->final_state || !has(final, id));
+    if (record->final_state == PB_SANDBOX_STATE_EXPIRED)
+        add(released, id);
+    if (record->final_state == PB_SANDBOX_STATE_LOST)
+        check(has(doomed, id) || !has(promised, id));
+    if (record->final_state && !has(final, id)) {
+        add(final, id);
+        seen.losses += record->final_state == PB_SANDBOX_STATE_LOST;
+        seen.expiries += record->final_state == PB_SANDBOX_STATE_EXPIRED;
+    }
+    if (history.third_is_deleted && g_str_equal(record->placement->tenant, "third"))
+        add(released, id);
+}
+
+static void check_promise(void *id, void *unused, void *nothing)
+{
+    const PbRecord *record = g_hash_table_lookup(sim.records, id);
+
+    if (has(released, id) || has(final, id))
+        return;
+    check(record && (is_held(record->sandbox) || has(doomed, id)));
+}
+
 static void check_promises(void)
 {
     g_autoptr(GPtrArray) records = sim_records();
-    g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    GHashTableIter each;
 
     for (unsigned i = 0; i < records->len; i++) {
-        PbSandboxRecord *record = ((PbRecord *)records->pdata[i])->sandbox;
-        char *name = *record->affinity ? record->affinity : record->placement->name;
-
-        g_hash_table_insert(by_id, record->placement->id, record);
-        check(!g_hash_table_contains(history.destroyed, record->placement->id));
-        check(!*name || g_hash_table_add(names, name));
+        check_record(records->pdata[i]);
+        check_among(records->pdata[i], records);
     }
-    g_hash_table_iter_init(&each, history.promised);
-    for (void *id; g_hash_table_iter_next(&each, &id, NULL);) {
-        const PbSandboxRecord *record = g_hash_table_lookup(by_id, id);
+    g_hash_table_foreach(history.promised, check_promise, NULL);
+    seen.waits += core_stats(sim.core).waiting > 0;
+}
 
-        check(g_hash_table_contains(history.released, id) ||
-              (record && (is_held(record) || is_lost(record))));
-    }
+static void check_all(void)
+{
+    hear_answers();
+    check_promises();
 }
 
 static void heal(void)
@@ -190,63 +319,91 @@ static void heal(void)
         if (!sim.nodes[i].link)
             sim_link(&sim.nodes[i]);
     }
-    for (int round = 0; round < 2; round++) {
-        sim_advance_ms(60000);
-        sim_settle();
+    for (int round = 0; round < 8; round++) {
+        do {
+            sim_run_nodes();
+            check_all();
+        } while (sim_commit(1));
+        if (round < 7)
+            sim_jump_ms(10000);
     }
 }
 
-/* Records and nodes agree, every call is answered, and all the room that is free can be had. */
+/* Records, nodes and totals agree, every call is answered, and all free room can be had. */
 static void check_nothing_leaked(void)
 {
     g_autoptr(GPtrArray) records = sim_records();
-    unsigned living = 0, held = 0;
+    struct core_stats stats = core_stats(sim.core);
+    unsigned living = 0, held = 0, memory_mib = 0;
 
-    for (unsigned i = 0; i < sim.calls->len; i++)
-        check(((struct sim_call *)sim.calls->pdata[i])->done);
+    check(history.open->len == 0 && stats.waiting == 0);
     for (unsigned i = 0; i < records->len; i++) {
-        const PbSandboxRecord *record = ((PbRecord *)records->pdata[i])->sandbox;
+        const PbSandboxRecord *record = records->pdata[i];
+        const PbPlacement *copy = g_hash_table_lookup(node_of(record)->held, record->placement->id);
 
-        check(is_held(record) != is_lost(record));
-        check(state_of(record->placement->id) ==
-              (is_lost(record) ? PB_SANDBOX_STATE_LOST : PB_SANDBOX_STATE_RUNNING));
-        living += is_held(record);
+        check(!copy == !!record->final_state);
+        check(!copy || copy->idle_timeout_seconds == record->placement->idle_timeout_seconds);
+        living += copy != NULL;
+        memory_mib += copy ? copy->settings->memory_mib : 0;
     }
     for (size_t i = 0; i < NODES; i++) {
-        check(g_hash_table_size(sim.nodes[i].held) <= ROOM);
         held += g_hash_table_size(sim.nodes[i].held);
+        seen.fences += g_hash_table_size(sim.nodes[i].fenced);
     }
-    check(held == living);
-    for (; held < NODES * ROOM; held++)
+    check(held == living && stats.sandboxes == living && stats.used_memory_mib == memory_mib);
+
+    const PbListTenantsResponse *list = OPERATE(LIST_TENANTS, ListTenantsRequest)->reply;
+    for (size_t i = 0; i < list->n_tenants; i++)
+        living -= list->tenants[i]->holdings->sandboxes;
+    check(living == 0);
+    sim.key_id = sim_add_tenant("unlimited");
+    for (; memory_mib < NODES * ROOM * 512; memory_mib += 512)
         check(sim_create("", NULL)->error == NULL);
     check(error_code(sim_create("", NULL)->error) == CODE_RESOURCE_EXHAUSTED);
 }
 
+static GHashTable *new_set(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+static void run_schedule(uint32_t seed)
+{
+    g_autoptr(GHashTable) promised = new_set(), released = new_set(), destroyed = new_set(),
+                          doomed = new_set(), final = new_set();
+    g_autoptr(GPtrArray) open = g_ptr_array_new();
+
+    sim_begin(seed);
+    history = (struct history){ seed,      { "alice", "oscar", sim_add_tenant("third") },
+                                promised,  released,
+                                destroyed, doomed,
+                                final,     open };
+    for (size_t i = 0; i < G_N_ELEMENTS(tenants); i++)
+        sim_set_quotas(tenants[i], QUOTA_SANDBOXES, QUOTA_MEMORY_MIB);
+    for (int i = 0; i < NODES; i++)
+        sim_add_node(ROOM);
+    reply_of(OPERATE(UPDATE_CLUSTER, ClusterSettings, 1 + roll(2), LOST_SECONDS));
+    sim_pass_ms(1000);
+    for (int i = 0; i < STEPS; i++) {
+        take_a_step();
+        check_all();
+    }
+    heal();
+    check_nothing_leaked();
+    seen.promises += g_hash_table_size(promised);
+    seen.destroys += g_hash_table_size(destroyed);
+    sim_end();
+}
+
 static void no_schedule_of_faults_breaks_a_promise(void **state)
 {
-    unsigned promises = 0, destroys = 0;
-
-    for (uint32_t seed = 1; seed <= SEEDS; seed++) {
-        g_autoptr(GHashTable) promised = g_hash_table_new(g_str_hash, g_str_equal);
-        g_autoptr(GHashTable) released = g_hash_table_new(g_str_hash, g_str_equal);
-        g_autoptr(GHashTable) destroyed = g_hash_table_new(g_str_hash, g_str_equal);
-        g_autoptr(GHashTable) heard = g_hash_table_new(NULL, NULL);
-
-        history = (typeof(history)){ seed, promised, released, destroyed, heard };
-        sim_begin(seed);
-        for (int i = 0; i < NODES; i++)
-            sim_add_node(ROOM);
-        for (int i = 0; i <= STEPS; i++) {
-            (i < STEPS ? take_a_step : heal)();
-            hear_answers();
-            check_promises();
-        }
-        check_nothing_leaked();
-        promises += g_hash_table_size(promised);
-        destroys += g_hash_table_size(destroyed);
-        sim_end();
-    }
-    assert_true(promises > SEEDS && destroys > SEEDS);
+    for (uint32_t seed = 1; seed <= SEEDS; seed++)
+        run_schedule(seed);
+    print_message("%u promises, %u destroys, %u losses, %u expiries, %u fences, %u retries\n",
+                  seen.promises, seen.destroys, seen.losses, seen.expiries, seen.fences,
+                  seen.retries);
+    assert_true(MIN(MIN(seen.promises, seen.destroys), MIN(seen.losses, seen.expiries)) > SEEDS);
+    assert_true(MIN(seen.fences, MIN(seen.retries, seen.waits)) > SEEDS);
 }
 
 int main(void)

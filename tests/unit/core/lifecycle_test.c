@@ -3,6 +3,8 @@
 static void a_create_waits_for_the_record_and_the_node_which_work_at_once(void **state)
 {
     struct sim_node *node = sim_add_node(10);
+
+    sim_settle();
     struct sim_call *first = sim_create("first", NULL);
 
     assert_int_equal(sim.writes.length, 1);
@@ -119,6 +121,7 @@ static void a_lost_name_is_an_error_until_it_is_destroyed(void **state)
     const char *id = created("web")->id;
 
     sim_wipe(node);
+    sim_settle();
     assert_true(g_hash_table_contains(sim.forgotten, id));
     assert_non_null(created("its-room-is-free"));
     assert_non_null(settled(sim_destroy("its-room-is-free"))->reply);
@@ -135,7 +138,7 @@ static void a_crash_half_way_through_a_create_leaks_nothing(void **state)
     struct sim_node *node = sim_add_node(10);
 
     sim_create("only-recorded", NULL);
-    sim_commit(1);
+    sim_commit(SIZE_MAX);
     sim_fail_over();
     sim_link(node);
     sim_settle();
@@ -166,7 +169,8 @@ static void a_late_registration_from_an_old_link_drops_nothing(void **state)
     PbRegisterRequest request = PB_INIT(RegisterRequest);
     uint32_t old_link = ++sim.last_link;
 
-    core_step(sim.core, &(struct event){ EVENT_JOINED, .link = old_link, .node = "n1" });
+    core_step(sim.core, &(struct event){ EVENT_JOINED, .link = old_link, .node = "n1",
+                                         .fingerprint = "its-key" });
     struct sim_node *node = sim_add_node(10);
     created("web");
     request.store_id = node->store_id;
@@ -197,7 +201,7 @@ static void only_its_own_node_ends_an_ephemeral_sandbox(void **state)
     assert_sandboxes(1);
 }
 
-static void a_stopped_sandbox_keeps_its_room(void **state)
+static void a_stopped_sandbox_gives_back_its_room_but_not_its_quota(void **state)
 {
     struct sim_node *node = sim_add_node(1);
     const char *id = created("web")->id;
@@ -205,7 +209,10 @@ static void a_stopped_sandbox_keeps_its_room(void **state)
     sim_report(node, g_hash_table_lookup(node->held, id), PB_SANDBOX_STATE_STOPPED, false);
     assert_int_equal(sim.writes.length, 0);
     assert_int_equal(sandbox_of(sim_acquire("web", "", NULL))->state, PB_SANDBOX_STATE_STOPPED);
-    assert_failed(sim_create("", NULL), CODE_RESOURCE_EXHAUSTED, "memory");
+    sim_set_quotas("acme", 1, 0);
+    assert_failed(sim_create("", NULL), CODE_RESOURCE_EXHAUSTED, "quota on sandboxes");
+    sim_set_quotas("acme", 0, 0);
+    created("another");
 }
 
 static void while_the_store_is_down_changes_fail_and_reads_go_on(void **state)
@@ -261,7 +268,7 @@ int main(void)
         story(a_node_that_restarts_during_a_place_leaks_nothing),
         story(a_late_registration_from_an_old_link_drops_nothing),
         story(only_its_own_node_ends_an_ephemeral_sandbox),
-        story(a_stopped_sandbox_keeps_its_room),
+        story(a_stopped_sandbox_gives_back_its_room_but_not_its_quota),
         story(while_the_store_is_down_changes_fail_and_reads_go_on),
         story(a_new_leader_waits_a_moment_for_its_nodes),
     };

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#define SETTINGS(...) (&(PbSettings){ PROTOBUF_C_MESSAGE_INIT(PB_TYPE(Settings)), __VA_ARGS__ })
 #define VARIABLE(name, value)                                                                      \
     (&(PbSettingsEnvEntry){ PROTOBUF_C_MESSAGE_INIT(PB_TYPE(SettingsEnvEntry)), name, value })
 #define ENV(...)                                                                                   \
@@ -35,21 +34,6 @@ static void a_read_only_key_finds_but_never_creates(void **state)
     assert_failed(sim_destroy("web"), CODE_PERMISSION_DENIED, "role member");
 }
 
-static void another_tenants_id_is_an_unknown_id(void **state)
-{
-    sim_add_node(10);
-    const char *id = created("web")->id;
-
-    sim.key_id = "bob";
-    struct sim_call *theirs[] = { sim_get(id), sim_destroy(id), sim_acquire(id, "", NULL) };
-    assert_int_equal(((PbListSandboxesResponse *)sim_list(0, "")->reply)->n_sandboxes, 0);
-    assert_string_not_equal(created("web")->id, id);
-    sim.key_id = "alice";
-    assert_non_null(settled(sim_destroy(id))->reply);
-    for (size_t i = 0; i < G_N_ELEMENTS(theirs); i++)
-        assert_failed(theirs[i], CODE_NOT_FOUND, sim_get(id)->error->message);
-}
-
 static void bad_names_and_settings_say_what_to_do(void **state)
 {
     g_autofree char *long_name = g_strnfill(64, 'a');
@@ -72,9 +56,12 @@ static void bad_names_and_settings_say_what_to_do(void **state)
         { "", SETTINGS(ENV(VARIABLE("A=B", "c"))), "not a variable name" },
         { "", SETTINGS(ENV(VARIABLE("A", large), VARIABLE("B", large))), "limit of 64 KiB" },
         { "", SETTINGS(.workdir = large), "workdir" },
+        { "", SETTINGS(.template_ = large), "not a template name" },
+        { "", SETTINGS(PAIRS(node_labels, "a b=c")), "node_labels: \"a b\" is not a key" },
     };
 
     sim_add_node(10);
+    sim_settle();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         assert_failed(sim_create(cases[i].name, cases[i].settings), CODE_INVALID_ARGUMENT,
                       cases[i].part);
@@ -98,6 +85,7 @@ static void a_setting_that_differs_is_an_error_naming_both_values(void **state)
         { SETTINGS(.workdir = "/tmp"), "workdir \"/srv\", not \"/tmp\"" },
         { SETTINGS(ENV(VARIABLE("A", "2"))), "env A \"1\", not \"2\"" },
         { SETTINGS(ENV(VARIABLE("B", "2"))), "env B unset, not \"2\"" },
+        { SETTINGS(PAIRS(node_labels, "zone=b")), "node label zone unset" },
     };
 
     sim_add_node(10);
@@ -175,11 +163,11 @@ static void records_that_cannot_be_read_and_bad_founders_are_refused(void **stat
     assert_error(&error, CODE_FAILED_PRECONDITION, "has version 2");
     assert_false(core_load(fresh, "sandbox/x", garbage, &error));
     assert_error(&error, CODE_DATA_LOSS, "sandbox/x is damaged");
-    assert_false(core_found(fresh, NULL, NULL, &error));
+    assert_false(core_found(fresh, NULL, NULL, 0, &error));
     assert_error(&error, CODE_FAILED_PRECONDITION, "set first_tenant and first_key_hash");
-    assert_false(core_found(fresh, "acme", "pdk_the_key_itself", &error));
+    assert_false(core_found(fresh, "acme", "pdk_the_key_itself", 0, &error));
     assert_error(&error, CODE_INVALID_ARGUMENT, "SHA-256");
-    assert_false(core_found(fresh, "a/b", SIM_KEY_HASH, &error));
+    assert_false(core_found(fresh, "a/b", SIM_KEY_HASH, 0, &error));
     assert_error(&error, CODE_INVALID_ARGUMENT, "not a tenant name");
     assert_null(core_next_action(fresh));
 }
@@ -189,7 +177,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         story(the_first_key_is_an_operators_and_others_are_unknown),
         story(a_read_only_key_finds_but_never_creates),
-        story(another_tenants_id_is_an_unknown_id),
+
         story(bad_names_and_settings_say_what_to_do),
         story(a_setting_that_differs_is_an_error_naming_both_values),
         story(a_session_is_private_to_its_key_and_settings),

@@ -26,6 +26,20 @@ static inline struct sim_call *settled(struct sim_call *call)
     return call;
 }
 
+/* Settles a call that must succeed. */
+static inline void *reply_of(struct sim_call *call)
+{
+    assert_no_error(settled(call)->error);
+    return call->reply;
+}
+
+#define REPLY(Type, call) ((const Pb##Type *)reply_of(call))
+
+static inline bool was_forgotten(const char *name)
+{
+    return g_hash_table_contains(sim.forgotten, name);
+}
+
 static inline const PbSandbox *created(const char *name)
 {
     return sandbox_of(settled(sim_create(name, NULL)));
@@ -39,11 +53,11 @@ static inline PbSandboxState state_of(const char *target)
 /* That there are so many records, and that the nodes hold as many sandboxes. */
 static inline void assert_sandboxes(unsigned count)
 {
-    g_autoptr(GPtrArray) records = sim_records();
+
     unsigned held = 0;
 
     for (size_t i = 0; i < sim.node_count; i++)
         held += g_hash_table_size(sim.nodes[i].held);
-    assert_int_equal(records->len, count);
+    assert_int_equal(g_hash_table_size(sim.records), count);
     assert_int_equal(held, count);
 }
