@@ -62,7 +62,7 @@ static void carry_out(const action *what)
         hub_drop(self.hub, what->link);
         break;
     case ACTION_LOG:
-        log_fields("info", self.request_id, what->text, NULL);
+        log_fields("info", what->request_id ?: self.request_id, what->text, NULL);
         break;
     }
 }

@@ -18,6 +18,7 @@ action *core_next_action(core *self)
 void action_free(action *self)
 {
     g_free(self->text);
+    g_free(self->request_id);
     g_clear_pointer(&self->body, g_bytes_unref);
     g_clear_error(&self->error);
     g_free(self);
@@ -107,6 +108,12 @@ void note(core *c, const char *format, ...)
     va_start(args, format);
     emit(c, (action){ ACTION_LOG, .text = g_strdup_vprintf(format, args) });
     va_end(args);
+}
+
+void note_placement(core *c, const char *request_id, const char *sandbox, const char *node)
+{
+    emit(c, (action){ ACTION_LOG, .text = g_strconcat("placing ", sandbox, " on ", node, NULL),
+                      .request_id = g_strdup(request_id) });
 }
 
 void write_record(core *c, char *key, GBytes *value, struct write then)

@@ -24,6 +24,9 @@ uint64_t probe_api(core *c, const struct link *link);
 void drop_link(core *c, uint32_t link);
 void note(core *c, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* The line that joins the API server's for that request to the node's. */
+void note_placement(core *c, const char *request_id, const char *sandbox, const char *node);
+
 /* What follows a write's commit. Any of it may be NULL. */
 struct write {
     void (*committed)(core *c, void *arg);

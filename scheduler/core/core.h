@@ -93,7 +93,7 @@ enum action_kind {
     ACTION_CALL,   /* link, method, body, timeout_ms, text as request id; id 0 needs no answer */
     ACTION_WRITE,  /* text as key, and body, or none to delete; no key only proves that we lead */
     ACTION_DROP,   /* link */
-    ACTION_LOG,    /* text */
+    ACTION_LOG,    /* text, and perhaps request_id */
 };
 
 typedef struct action {
@@ -105,6 +105,7 @@ typedef struct action {
     char *text;
     GBytes *body;
     GError *error;
+    char *request_id;
 } action;
 
 /* The oldest action not yet taken, or NULL. They are to be carried out in this order. */

@@ -302,6 +302,7 @@ static void place(core *c, struct sandbox *sandbox, struct node *node, PbSetting
     sandbox_assign(c, sandbox, node, placement_claim(node, settings),
                    MAX(c->term << EPOCH_TERM_SHIFT, sandbox->epoch + 1));
     PbPlacement placement = sandbox_placement(sandbox, settings);
+    note_placement(c, change->creator->request_id, sandbox->id, node->name);
     change->place_link = node->link->id;
     change->place_call =
         ask_node(c, node, METHOD_PLACE, &placement, change->creator->request_id, PLACE_TIMEOUT_MS);
