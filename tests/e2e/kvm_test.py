@@ -9,7 +9,7 @@ from pathlib import Path
 from harness import BIN, CACHE
 
 LIBS = Path("/usr/lib/x86_64-linux-gnu")
-TOOLS = "bash dirname etcd flock grep head mke2fs qemu-system-x86_64 realpath sha256sum".split()
+TOOLS = "bash etcd flock grep mke2fs qemu-system-x86_64 realpath rm sha256sum".split()
 DATA = ["/usr/share/libvirt", "/usr/share/qemu", "/usr/share/seabios", "/etc/passwd", "/etc/group"]
 MODULES = "virtio_pci virtio_blk kvm_amd tun nf_tables nft_reject_inet".split()
 
@@ -95,9 +95,9 @@ def test_a_node_runs_a_command_under_kvm(no_cluster):
     work = no_cluster.scratch
     output_of(BIN / "paddock-image", "ensure", CACHE, "base")
     kernel, initrd = make_initrd(work)
-    machine = "-M q35,accel=tcg -cpu EPYC,+svm,+npt -m 3G -nodefaults -display none -no-reboot"
+    machine = "-M q35,accel=tcg -cpu EPYC,+svm,+npt,check=off -m 3G -nodefaults -display none"
     console = output_of(
-        "qemu-system-x86_64", *machine.split(), "-serial", "stdio",
+        "qemu-system-x86_64", *machine.split(), "-serial", "stdio", "-no-reboot",
         "-drive", f"file={make_root(work)},format=raw,if=virtio,cache=unsafe",
         "-kernel", kernel, "-initrd", initrd,
         "-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check",
