@@ -35,6 +35,7 @@ static void call_clear(void *arg)
 
     pb_free(self->request);
     g_clear_pointer(&self->reply, g_bytes_unref);
+    g_clear_pointer(&self->found, g_ptr_array_unref);
     g_free(self->key_id);
     g_free(self->call_id);
     g_free(self->request_id);

@@ -20,6 +20,8 @@ typedef struct call {
 
     GBytes *reply; /* what call_release answers */
     unsigned holds;
+    GPtrArray *found;      /* ids, from a search that takes several ticks */
+    int64_t searched_us;   /* how far that has got */
     struct waiter *waiter; /* while it is in the queue */
     bool refused;          /* by the nodes that were tried */
     bool answered, abandoned;

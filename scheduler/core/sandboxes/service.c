@@ -6,7 +6,7 @@
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/sandboxes/settings.h"
 
-/* How many sandboxes one page of a list looks at. */
+/* How many sandboxes a page of a list looks at, or a search in one tick. */
 #define EXAMINED_MAX 20000
 #define DESTROYS_MAX 1000
 #define TOKEN_PREFIX "after-"
@@ -85,36 +85,55 @@ static bool is_selected(const call *from, const struct sandbox *sandbox, map lab
     return !map_lacks(*sandbox->labels, labels) && key_sees(from->key, sandbox->owner);
 }
 
+static GTreeNode *created_after(const struct tenant *tenant, int64_t us)
+{
+    return g_tree_upper_bound(tenant->by_age, &(struct sandbox){ .created_us = us, .id = "~" });
+}
+
+/* Carries the call's search further. True once it has seen all, or found more than enough. */
+static bool search(const core *c, call *from, map labels)
+{
+    GTreeNode *next = created_after(from->tenant, from->searched_us);
+
+    if (!from->found)
+        from->found = g_ptr_array_new_with_free_func(g_free);
+    for (int i = 0; next && from->found->len <= DESTROYS_MAX; i++, next = g_tree_node_next(next)) {
+        const struct sandbox *sandbox = g_tree_node_key(next);
+        bool wanted =
+            is_selected(from, sandbox, labels) && !call_precedes(c, from, sandbox->created_us);
+
+        if (i == EXAMINED_MAX || (wanted && sandbox_awaits_node(c, sandbox)))
+            return false;
+        if (wanted)
+            g_ptr_array_add(from->found, g_strdup(sandbox->id));
+        from->searched_us = sandbox->created_us;
+    }
+    return true;
+}
+
 bool handle_destroy_sandboxes(core *c, call *from, const PbDestroySandboxesRequest *request,
                               GError **err)
 {
     PbDestroySandboxesResponse reply = PB_INIT(DestroySandboxesResponse);
-    g_autoptr(GPtrArray) doomed = g_ptr_array_new();
+    g_autoptr(GPtrArray) ids = g_ptr_array_new();
 
     if (!request->n_labels)
         return fail(err, CODE_INVALID_ARGUMENT,
                     "labels: give at least one, so that not everything is destroyed by mistake");
     if (!labels_check("labels", MAP_OF(request, labels), err) || !check_store(c, err))
         return false;
-    for (GTreeNode *next = g_tree_node_first(from->tenant->by_age); next && !reply.more;
-         next = g_tree_node_next(next)) {
-        struct sandbox *sandbox = g_tree_node_key(next);
+    if (!search(c, from, MAP_OF(request, labels)))
+        return call_wait(&c->later, from);
+    for (unsigned i = 0; i < MIN(from->found->len, DESTROYS_MAX); i++) {
+        struct sandbox *sandbox = sandbox_find(c, from, from->found->pdata[i]);
 
-        if (!is_selected(from, sandbox, MAP_OF(request, labels)) ||
-            call_precedes(c, from, sandbox->created_us))
-            continue;
-        if (sandbox_awaits_node(c, sandbox))
-            return call_wait(&c->later, from);
-        reply.more = doomed->len == DESTROYS_MAX;
-        if (!reply.more)
-            g_ptr_array_add(doomed, sandbox);
-    }
-    g_autoptr(GPtrArray) ids = g_ptr_array_new();
-    for (unsigned i = 0; i < doomed->len; i++) {
-        g_ptr_array_add(ids, ((struct sandbox *)doomed->pdata[i])->id);
-        lifecycle_end(c, doomed->pdata[i], from);
+        if (sandbox && is_selected(from, sandbox, MAP_OF(request, labels))) {
+            g_ptr_array_add(ids, sandbox->id);
+            lifecycle_end(c, sandbox, from);
+        }
     }
     LIST_LEND(&reply, ids, ids);
+    reply.more = from->found->len > DESTROYS_MAX;
     return reply_when_stored(c, from, &reply);
 }
 
@@ -122,14 +141,14 @@ bool handle_destroy_sandboxes(core *c, call *from, const PbDestroySandboxesReque
 static bool page_start(const struct tenant *tenant, const char *token, GTreeNode **first,
                        GError **err)
 {
-    struct sandbox last = { .created_us = INT64_MIN, .id = "~" };
+    int64_t last_us = 0;
 
-    if (*token && !(g_str_has_prefix(token, TOKEN_PREFIX) &&
-                    g_ascii_string_to_signed(token + strlen(TOKEN_PREFIX), 10, 0, INT64_MAX,
-                                             &last.created_us, NULL)))
+    if (*token &&
+        !(g_str_has_prefix(token, TOKEN_PREFIX) &&
+          g_ascii_string_to_signed(token + strlen(TOKEN_PREFIX), 10, 0, INT64_MAX, &last_us, NULL)))
         return fail(err, CODE_INVALID_ARGUMENT,
                     "page_token is not one that a list gave; leave it out to start again");
-    *first = g_tree_upper_bound(tenant->by_age, &last);
+    *first = created_after(tenant, last_us);
     return true;
 }
 

@@ -38,8 +38,12 @@ static void work_on_many_sandboxes_is_done_a_part_at_a_time(void **state)
     assert_failed(ASK(DESTROY_SANDBOXES, DestroySandboxesRequest), CODE_INVALID_ARGUMENT,
                   "at least one");
     for (int round = 0; round < 2; round++) {
-        const PbDestroySandboxesResponse *gone =
-            reply_of(ASK(DESTROY_SANDBOXES, DestroySandboxesRequest, PAIRS(labels, "age=new")));
+        struct sim_call *call =
+            ASK(DESTROY_SANDBOXES, DestroySandboxesRequest, PAIRS(labels, "age=new"));
+
+        assert_int_equal(sim.writes.length, 0);
+        sim_pass_ms(100);
+        const PbDestroySandboxesResponse *gone = reply_of(call);
 
         assert_int_equal(gone->n_ids, round ? 1 : 1000);
         assert_int_equal(gone->more, !round);
