@@ -7,6 +7,7 @@ import socket
 import ssl
 import subprocess
 import urllib.request
+from base64 import b64encode
 
 from harness import BIN, PATIENCE, Cluster, eventually
 
@@ -23,6 +24,16 @@ def free_ports(count):
         except OSError:
             continue
     raise AssertionError("no ports are free")
+
+
+def post(url, body, trust, **headers):
+    headers["Content-Type"] = "application/json"
+    direct = urllib.request.build_opener(
+        urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trust)
+    )
+    request = urllib.request.Request(url, json.dumps(body).encode(), headers)
+    with direct.open(request, timeout=PATIENCE) as reply:
+        return json.load(reply)
 
 
 class Fleet(Cluster):
@@ -50,20 +61,20 @@ class Fleet(Cluster):
 
     def call(self, method, **body):
         """Calls a method such as "NodeService/GetCluster", which must succeed."""
-        request = urllib.request.Request(
-            f"{self.env['PADDOCK_URL']}/paddock.v1.{method}",
-            json.dumps(body).encode(),
-            {
-                "Content-Type": "application/json",
-                "Authorization": f"Bearer {self.env['PADDOCK_TOKEN']}",
-            },
-        )
+        url = f"{self.env['PADDOCK_URL']}/paddock.v1.{method}"
         trust = ssl.create_default_context(cafile=self.env["PADDOCK_CA"])
-        direct = urllib.request.build_opener(
-            urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trust)
-        )
-        with direct.open(request, timeout=PATIENCE) as reply:
-            return json.load(reply)
+        return post(url, body, trust, Authorization=f"Bearer {self.env['PADDOCK_TOKEN']}")
+
+    def store(self, records):
+        """Writes records, at most 128, straight into etcd."""
+        own = self.files("etcd1") / "identities" / "etcd-client"
+        trust = ssl.create_default_context(cafile=own / "ca.crt")
+        trust.load_cert_chain(own / "tls.crt", own / "tls.key")
+        changes = []
+        for key, value in records.items():
+            where = {"key": b64encode(f"/paddock/state/{key}".encode()).decode()}
+            changes.append({"request_put": where | {"value": b64encode(value).decode()}})
+        post(f"https://127.0.0.1:{self.port + 2}/v3/kv/txn", {"success": changes}, trust)
 
     def status(self):
         return self.call("NodeService/GetCluster")

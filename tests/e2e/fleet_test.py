@@ -1,6 +1,7 @@
 """Separate programs made into one cluster: init, join, renewal, failover, backup and restore."""
 
 import json
+import re
 import signal
 import ssl
 import stat
@@ -104,10 +105,10 @@ def test_a_removed_node_is_shut_out_and_its_name_can_join_afresh(fleet):
 
 def test_certificates_are_renewed_and_used_without_a_restart():
     life = 9
-    with Fleet(2, "--certificate-hours", str(life / 3600 * 4)) as fleet:
+    with Fleet(2, "--certificate-hours", str(life / 3600 * 3)) as fleet:
         for scheduler in ("scheduler1", "scheduler2"):
-            with open(fleet.files(scheduler) / "scheduler.conf", "a") as config:
-                config.write(f"certificate_hours={life / 3600}\n")
+            config = fleet.files(scheduler) / "scheduler.conf"
+            config.write_text(re.sub("(?<=certificate_hours=).*", str(life / 3600), config.read_text()))
         fleet.start_all()
         fleet.join("n1")
         node = fleet.node_config("n1").parent / "node-identity"
@@ -184,6 +185,26 @@ def test_a_backup_brings_a_lost_cluster_back_to_its_living_nodes(triple):
     triple.ok("cluster", "restore", backup)
     triple.kill(triple.leader())
     assert triple.sh("since", "echo still") == "still\n"
+
+
+def test_a_restore_of_many_pages_is_finished_by_running_it_again(fleet):
+    # ControlRecords of version 1: an expired token, and a restore that is not finished.
+    token, unfinished = b"\x08\x01\x12\x00", b"\x08\x01\x1a\x00"
+    backup = fleet.scratch / "cluster.backup"
+    for first in range(0, 5000, 100):
+        fleet.store({f"control/token/{n}": token for n in range(first, first + 100)})
+    saved = fleet.json("cluster", "backup", backup)
+    assert saved["records"] > 5000
+
+    fleet.lose_etcd()
+    fleet.kill("scheduler1")
+    fleet.store({"control/restore": unfinished, "control/token/stray": token})
+    fleet.start("scheduler1")
+    eventually(lambda: b"is being restored" in fleet.cli("list").stderr)
+    fleet.ok("cluster", "restore", backup)
+    again = fleet.json("cluster", "backup", backup)
+    # The one more is the record of the restore itself.
+    assert (again["cluster_id"], again["records"]) == (saved["cluster_id"], saved["records"] + 1)
 
 
 def test_a_damaged_or_foreign_backup_changes_nothing(fleet):

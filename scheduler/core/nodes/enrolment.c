@@ -1,4 +1,6 @@
 /* Which key may speak for a node's name. Tokens and signing are outside the core. */
+#include "scheduler/core/action.h"
+#include "scheduler/core/link.h"
 #include "scheduler/core/nodes/node.h"
 #include "scheduler/core/record.h"
 
@@ -20,10 +22,16 @@ enum node_standing core_node_standing(const core *self, const char *name, const 
 
 void core_enrol(core *self, const char *name, const char *fingerprint)
 {
-    const PbNodeRecord *old = node_get(self, name)->record;
+    const struct node *node = node_get(self, name);
+    const PbNodeRecord *old = node->record;
     g_autoptr(GPtrArray) removed = g_ptr_array_new();
     PbNodeRecord record = PB_INIT(NodeRecord);
 
+    /* The node that was removed may not have been hung up on yet. */
+    if (node->link) {
+        drop_link(self, node->link->id);
+        link_left(self, node->link->id);
+    }
     for (size_t i = 0; i < old->n_removed_fingerprints; i++)
         g_ptr_array_add(removed, old->removed_fingerprints[i]);
     if (old->removed)
