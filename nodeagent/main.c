@@ -2,7 +2,6 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "common/base/defaults.h"
 #include "common/daemon/daemon.h"
 #include "common/daemon/log.h"
 #include "nodeagent/guests/pool.h"
@@ -15,6 +14,10 @@
 #include "nodeagent/sandboxes/restart.h"
 #include "nodeagent/sandboxes/sandbox.h"
 #include "nodeagent/service.h"
+#include "nodeagent/templates.h"
+
+#define UNSET UINT64_MAX
+#define DEFAULT_POOL_MAX 16
 
 static struct {
     char *listen;
@@ -31,7 +34,7 @@ static struct {
     .accelerator = "kvm",
     .capacity = { .overcommit = 1, .disk_reserve_mib = 1024 },
     .pool_min = 2,
-    .pool_max = 16,
+    .pool_max = UNSET,
 };
 
 static const struct setting settings[] = {
@@ -82,33 +85,6 @@ static bool read_wish(enum accelerator_wish *wish, GError **err)
                 "127.0.0.1; set accelerator = kvm");
 }
 
-static const struct template *default_template(GError **err)
-{
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = g_path_get_dirname(program);
-    g_autofree char *archive = g_build_filename(folder, "../share/paddock/guest.cpio", NULL);
-
-    if (!catalog_open(archive, err))
-        return NULL;
-    g_autoptr(GHashTable) names = catalog_names();
-    const char *digest = g_hash_table_lookup(names, DEFAULT_TEMPLATE);
-    if (!digest)
-        fail(err, CODE_FAILED_PRECONDITION, "%s has no template; run `paddock-image ensure` on it",
-             config.images);
-    return digest ? catalog_find(digest, err) : NULL;
-}
-
-static bool keep_default_pool(const struct template *template, GError **err)
-{
-    PbSettings usual = PB_INIT(Settings);
-
-    usual.cpus = DEFAULT_CPUS;
-    usual.memory_mib = DEFAULT_MEMORY_MIB;
-    usual.disk_mib = DEFAULT_DISK_MIB;
-    struct size_class class = sandbox_class(template, &usual);
-    return pool_keep(&class, config.pool_min, err);
-}
-
 static bool serve(GError **err)
 {
     static struct accelerator accelerator;
@@ -116,7 +92,7 @@ static bool serve(GError **err)
     identity *own = read_wish(&wish, err) && listen_check(config.listen, err)
                         ? identity_load(config.identity, err)
                         : NULL;
-    const struct template *template = own ? default_template(err) : NULL;
+    const struct template *template = own ? templates_open(err) : NULL;
 
     if (!template || !service_set_labels((const char *const *)config.labels, err) ||
         !sandboxes_recover(err) || !accelerator_choose(wish, template, &accelerator, err))
@@ -129,13 +105,12 @@ static bool serve(GError **err)
     capacity_start(&config.capacity);
     idle_start();
     gauges_start();
+    if (config.pool_max == UNSET)
+        config.pool_max = MAX(config.pool_min, DEFAULT_POOL_MAX);
     pools_start(&(struct pool_config){ config.pool_max, report_pool });
     if (!service_start(config.listen, (const char *const *)config.schedulers, own, err))
         return false;
-    /* A node that can make no new guest must still serve the ones that it has. */
-    g_autoptr(GError) error = NULL;
-    if (!keep_default_pool(template, &error))
-        log_error("%s", error->message);
+    templates_follow(config.pool_min);
     daemon_ready();
     daemon_wait();
     /* Without libvirt's exit handlers, which its threads may be racing. A stop is like a crash. */

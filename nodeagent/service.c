@@ -121,23 +121,8 @@ static GPtrArray *list_held(void)
     return all;
 }
 
-struct leader {
-    const char *cluster_id;
-    uint64_t term;
-};
-
-static bool follow(void *arg, GError **err)
+bool service_register(GError **err)
 {
-    const struct leader *leader = arg;
-
-    return records_follow(leader->cluster_id, leader->term, err);
-}
-
-static bool on_linked(const char *cluster_id, uint64_t term, void *unused, GError **err)
-{
-    /* A stranger would find no record of any sandbox here, and have them all removed. */
-    if (!fiber_offload(follow, &(struct leader){ cluster_id, term }, err))
-        return false;
     g_autoptr(GPtrArray) templates = list_templates();
     g_autoptr(GPtrArray) held = list_held();
     g_auto(GStrv) fenced = disks_set_aside();
@@ -162,6 +147,28 @@ static bool on_linked(const char *cluster_id, uint64_t term, void *unused, GErro
     if (!reply)
         return false;
     pools_announce();
+    return true;
+}
+
+struct leader {
+    const char *cluster_id;
+    uint64_t term;
+};
+
+static bool follow(void *arg, GError **err)
+{
+    const struct leader *leader = arg;
+
+    return records_follow(leader->cluster_id, leader->term, err);
+}
+
+static bool on_linked(const char *cluster_id, uint64_t term, void *unused, GError **err)
+{
+    /* A stranger would find no record of any sandbox here, and have them all removed. */
+    if (!fiber_offload(follow, &(struct leader){ cluster_id, term }, err))
+        return false;
+    if (!service_register(err))
+        return false;
     registered = true;
     waitq_wake(&first_link);
     return true;

@@ -6,6 +6,9 @@
 /* Each is KEY=VALUE; the list may be NULL. Call it first. */
 bool service_set_labels(const char *const *pairs, GError **err);
 
+/* Tells the scheduler what the node is and holds. Each new link does this by itself. */
+bool service_register(GError **err);
+
 bool service_is_linked(GError **err);
 
 /* Keeps its arguments. Returns once the scheduler knows the node. */

@@ -96,6 +96,8 @@ bool libvirt_open(GError **err)
 {
     /* It would warn at every start that our own QEMU arguments taint the domain. */
     g_setenv("LIBVIRT_DEBUG", "error", FALSE);
+    /* Without /usr/sbin, libvirt does not spend 7 ms a guest on running tc for a tap's queue. */
+    g_setenv("PATH", "/usr/bin", TRUE);
     return fiber_offload(open_driver, NULL, err);
 }
 

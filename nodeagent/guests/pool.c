@@ -170,6 +170,8 @@ bool pool_keep(const struct size_class *class, uint32_t least, GError **err)
 {
     struct pool *pool = pool_of(class);
 
+    for (GList *link = pools; link; link = link->next)
+        ((struct pool *)link->data)->least = 0;
     pool->least = MIN(least, config.most);
     pool->takers++;
     bool ok = open_image(pool, err);

@@ -14,7 +14,7 @@ struct pool_config {
 
 void pools_start(const struct pool_config *config);
 
-/* Makes the class's memory image, and keeps at least this many ready from now on. */
+/* Makes the class's memory image, and keeps at least this many ready of this class alone. */
 bool pool_keep(const struct size_class *class, uint32_t least, GError **err);
 
 /* A guest that has served nobody: a waiting one, or else a new clone. */

@@ -2,6 +2,9 @@
 
 #include "nodeagent/sandboxes/sandbox.h"
 
+/* Only a shutdown waits for these fibers: the sandboxes should not. */
+static GList *clearing;
+
 static void stop_vm(void *unwanted)
 {
     vm_stop(unwanted);
@@ -16,12 +19,12 @@ static void recover_one(disk *found, const PbPlacement *placement, void *vms)
     sandbox_adopt(placement, found, running);
 }
 
-/* Runs fn on each item in a fiber of its own, and waits for all. Frees the list. */
-static void for_all(GList *items, loop_fn fn)
+/* Gives a fiber for each item, in its place. */
+static GList *spawn_for_each(GList *items, loop_fn fn)
 {
     for (GList *link = items; link; link = link->next)
         link->data = fiber_spawn(fn, link->data);
-    g_list_free_full(items, (GDestroyNotify)fiber_join);
+    return items;
 }
 
 bool sandboxes_recover(GError **err)
@@ -31,7 +34,7 @@ bool sandboxes_recover(GError **err)
     if (!vms || !disks_recover(recover_one, vms, err))
         return false;
     /* These were pooled or ephemeral, and there is no telling which: a guest is never reused. */
-    for_all(g_hash_table_get_values(vms), stop_vm);
+    clearing = spawn_for_each(g_hash_table_get_values(vms), stop_vm);
     return true;
 }
 
@@ -46,5 +49,7 @@ static void stop_for_good(void *arg)
 
 void sandboxes_stop_all(void)
 {
-    for_all(sandboxes_list(), stop_for_good);
+    GList *stopping = spawn_for_each(sandboxes_list(), stop_for_good);
+
+    g_list_free_full(g_list_concat(stopping, clearing), (GDestroyNotify)fiber_join);
 }

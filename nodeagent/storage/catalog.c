@@ -3,8 +3,6 @@
 #include "common/daemon/config.h"
 #include "nodeagent/host/files.h"
 
-#define NAMES_DIR IMAGES_DIR "/templates"
-
 static struct boot_files boot = { .initrd = STATE_DIR "/initrd" };
 static GHashTable *by_digest;
 
@@ -56,10 +54,10 @@ const struct boot_files *catalog_boot_files(void)
 GHashTable *catalog_names(void)
 {
     GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_auto(GStrv) links = folder_list(NAMES_DIR);
+    g_auto(GStrv) links = folder_list(TEMPLATE_NAMES_DIR);
 
     for (char **name = links; *name; name++) {
-        g_autofree char *link = g_build_filename(NAMES_DIR, *name, NULL);
+        g_autofree char *link = g_build_filename(TEMPLATE_NAMES_DIR, *name, NULL);
         char *digest = linked_digest(link);
 
         if (digest)

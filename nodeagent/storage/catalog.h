@@ -4,6 +4,9 @@
 #include "common/base/error.h"
 #include "nodeagent/host/view.h"
 
+/* A link for each name, to the build that it now stands for. */
+#define TEMPLATE_NAMES_DIR IMAGES_DIR "/templates"
+
 struct boot_files {
     char *kernel;
     char *initrd; /* this build's paddock-guest, and the kernel's modules */

@@ -1,0 +1,74 @@
+#include "nodeagent/templates.h"
+
+#include <limits.h>
+#include <sys/inotify.h>
+
+#include "common/base/defaults.h"
+#include "common/daemon/log.h"
+#include "common/loop/io.h"
+#include "nodeagent/guests/pool.h"
+#include "nodeagent/sandboxes/sandbox.h"
+#include "nodeagent/service.h"
+
+static io *changes;
+static uint32_t kept_warm;
+
+static const struct template *default_template(GError **err)
+{
+    g_autoptr(GHashTable) names = catalog_names();
+    const char *digest = g_hash_table_lookup(names, DEFAULT_TEMPLATE);
+
+    if (!digest)
+        fail(err, CODE_FAILED_PRECONDITION,
+             "the image folder has no template; run `paddock-image ensure FOLDER base`");
+    return digest ? catalog_find(digest, err) : NULL;
+}
+
+const struct template *templates_open(GError **err)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(program);
+    g_autofree char *archive = g_build_filename(folder, "../share/paddock/guest.cpio", NULL);
+
+    if (!catalog_open(archive, err) || !(changes = io_new(inotify_init1(IN_CLOEXEC), err)))
+        return NULL;
+    if (inotify_add_watch(io_fd(changes), TEMPLATE_NAMES_DIR, IN_CREATE | IN_MOVED_TO | IN_DELETE) <
+        0) {
+        fail_errno(err, "watch the templates");
+        return NULL;
+    }
+    return default_template(err);
+}
+
+/* A node that can make no new guest must still serve the ones that it has, so this only logs. */
+static void warm_default(void)
+{
+    g_autoptr(GError) error = NULL;
+    const struct template *template = default_template(&error);
+    PbSettings usual = PB_INIT(Settings);
+
+    usual.cpus = DEFAULT_CPUS;
+    usual.memory_mib = DEFAULT_MEMORY_MIB;
+    usual.disk_mib = DEFAULT_DISK_MIB;
+    struct size_class class = sandbox_class(template, &usual);
+    if (!template || !pool_keep(&class, kept_warm, &error))
+        log_error("%s", error->message);
+}
+
+static void follow(void *unused)
+{
+    char events[sizeof(struct inotify_event) + NAME_MAX + 1];
+
+    for (size_t size = sizeof events; io_read(changes, events, &size, NULL); size = sizeof events) {
+        /* If this fails the link is down, and the next one begins with the same. */
+        service_register(NULL);
+        warm_default();
+    }
+}
+
+void templates_follow(uint32_t warm)
+{
+    kept_warm = warm;
+    warm_default();
+    fiber_go(follow, NULL);
+}

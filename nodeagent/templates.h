@@ -1,0 +1,10 @@
+/* The templates that the node offers, which may be rebuilt while it runs. */
+#pragma once
+
+#include "nodeagent/storage/catalog.h"
+
+/* Gives the default one. */
+const struct template *templates_open(GError **err);
+
+/* Keeps this many guests of the default one warm, and tells the scheduler of each new build. */
+void templates_follow(uint32_t warm);
