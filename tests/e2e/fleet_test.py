@@ -7,6 +7,7 @@ import ssl
 import stat
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -63,7 +64,7 @@ def test_a_node_joins_serves_and_can_run_the_same_command_again(fleet):
     fleet.join("n1", token)
     fleet.sh("work", "echo kept > note")
     assert "# Mine." in fleet.node_config("n1").read_text()
-    assert token not in open(f"/proc/{fleet.processes['n1'].pid}/cmdline").read()
+    assert token not in Path(f"/proc/{fleet.processes['n1'].pid}/cmdline").read_text()
 
     fleet.kill("n1")
     eventually(lambda: fleet.node_states() == {"n1": "unreachable"})
@@ -108,12 +109,13 @@ def test_certificates_are_renewed_and_used_without_a_restart():
     with Fleet(2, "--certificate-hours", str(life / 3600 * 3)) as fleet:
         for scheduler in ("scheduler1", "scheduler2"):
             config = fleet.files(scheduler) / "scheduler.conf"
-            config.write_text(re.sub("(?<=certificate_hours=).*", str(life / 3600), config.read_text()))
+            config.write_text(re.sub("(?<=_hours=).*", str(life / 3600), config.read_text()))
         fleet.start_all()
         fleet.join("n1")
         node = fleet.node_config("n1").parent / "node-identity"
         identities = fleet.files("api1") / "identities"
-        saved = [folder / "tls.crt" for folder in (node, identities / "api", identities / "scheduler")]
+        folders = (node, identities / "api", identities / "scheduler")
+        saved = [folder / "tls.crt" for folder in folders]
         first = [fleet.scratch / f"first-{n}.crt" for n in range(len(saved))]
         for copy, certificate in zip(first, saved):
             copy.write_text(certificate.read_text())
@@ -151,7 +153,7 @@ def test_a_standby_takes_over(triple, fault):
 def test_no_one_etcd_member_is_needed(triple):
     for member in ("etcd1", "etcd2", "etcd3"):
         triple.signal(member, signal.SIGSTOP)
-        eventually(lambda: triple.cli("node", "token").returncode == 0, f"a change without {member}")
+        eventually(lambda: triple.cli("node", "token").returncode == 0, "a change")
         triple.signal(member, signal.SIGCONT)
 
 

@@ -233,6 +233,32 @@ static void a_flood_of_creates_is_placed(void **state)
     assert_int_equal(g_hash_table_size(world.held), 10 * G_N_ELEMENTS(clients));
 }
 
+static enum code try_renewal(struct uplink *link)
+{
+    PbNothing request = PB_INIT(Nothing);
+    g_autoptr(GError) error = NULL;
+
+    pb_free(uplink_call_pb(link, METHOD_RENEW_CERTIFICATE, NULL, &request, &error));
+    return error_code(error);
+}
+
+static void a_removed_node_cannot_renew_even_if_it_skips_registering(void **state)
+{
+    static struct uplink *unregistered;
+    PbRemoveNodeRequest request = PB_INIT(RemoveNodeRequest);
+
+    eventually(try_renewal(world.node) == CODE_OK);
+    request.node = "n1";
+    g_autoptr(PbNode) removed =
+        uplink_call_pb(world.api, METHOD_REMOVE_NODE, world.caller, &request, NULL);
+    assert_non_null(removed);
+    unregistered =
+        uplink_start(&(struct uplink_config){ (const char *const *)world.urls, world.node_identity,
+                                              api_linked, NULL, serve },
+                     NULL);
+    eventually(try_renewal(unregistered) == CODE_PERMISSION_DENIED);
+}
+
 int main(void)
 {
 #define story(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
@@ -241,6 +267,7 @@ int main(void)
         story(a_stopped_leader_is_replaced_and_comes_back_as_a_standby),
         story(without_etcd_changes_fail_and_reads_go_on),
         story(a_flood_of_creates_is_placed),
+        story(a_removed_node_cannot_renew_even_if_it_skips_registering),
     };
 
     return run_tests_with_server(tests, G_N_ELEMENTS(tests));
