@@ -127,7 +127,7 @@ static bool choose_name(joining *self, const identity *kept, GError **err)
 
     host[strcspn(host, ".")] = '\0';
     self->name = g_strdup(given.name ?: *self->token->name ? self->token->name : had ?: host);
-    if (kept && (!is_its_authority(self, kept->ca) || !g_str_equal(had, self->name)))
+    if (kept && (!is_its_authority(self, kept->ca) || g_strcmp0(had, self->name) != 0))
         return fail(err, CODE_FAILED_PRECONDITION,
                     "this machine is already the node %s%s; to start afresh, remove that node, and "
                     "then move away %s and its state folder",

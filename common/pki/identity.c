@@ -114,7 +114,7 @@ bool identity_update(identity *self, const char *certificate, GError **err)
     if (!check_and_name(&renewed, err))
         return fail_within(err, "the renewed ");
     g_autofree char *name = renewed.name;
-    if (!g_str_equal(name, self->name))
+    if (g_strcmp0(name, self->name) != 0)
         return fail(err, CODE_INVALID_ARGUMENT, "the renewed certificate is for %s", name);
     g_free(self->certificate);
     self->certificate = g_strdup(certificate);

@@ -38,7 +38,7 @@ static bool make_token(struct invocation *call, GError **err)
     g_autofree char *secret = secret_new();
     g_autofree char *hash = secret_hash(secret);
     endpoint *to = read_options(&request, err) ? endpoint_find(err) : NULL;
-    g_autoptr(client) api = client_new(to, err);
+    g_autoptr(client) api = to ? client_new(to, err) : NULL;
 
     request.secret_hash = hash;
     g_autoptr(PbNodeToken) made =

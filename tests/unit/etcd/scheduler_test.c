@@ -67,7 +67,7 @@ static GBytes *serve(const struct method *method, GBytes *bytes, void *arg, GErr
     }
     if (method->id == METHOD_REMOVE)
         g_hash_table_remove(world.held, ((PbRemoveRequest *)request)->id);
-    else
+    else if (method->id == METHOD_FORGET)
         world.forgotten++;
     pb_free(request);
     return g_bytes_new(NULL, 0);
