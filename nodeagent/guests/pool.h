@@ -12,7 +12,7 @@ struct pool_config {
     void (*changed)(const struct size_class *class, uint32_t ready);
 };
 
-void pools_start(const struct pool_config *config);
+void pools_start(const struct pool_config *given);
 
 /* Makes the class's memory image, and keeps at least this many ready of this class alone. */
 bool pool_keep(const struct size_class *class, uint32_t least, GError **err);

@@ -42,20 +42,18 @@ static bool put_record(const struct job *job, GError **err)
 
 static bool make_file_system(const char *path, uint32_t size_mib, GError **err)
 {
-    /* Every choice is spelled out, because the host's mke2fs.conf may be newer than the guest. */
+    /*
+     * Every choice is spelled out, because the host's mke2fs.conf may be newer than the guest.
+     * meta_bg grows to any size, with no blocks set aside for that.
+     */
+    static const char features[] =
+        "none,has_journal,extent,huge_file,flex_bg,metadata_csum,64bit,dir_nlink,extra_isize,"
+        "sparse_super,large_file,filetype,dir_index,ext_attr,meta_bg";
     const char *argv[] = {
-        "/sbin/mke2fs",
-        "-qF",
-        "-b4096",
-        "-I256",
-        "-i8192",
-        "-m0",
-        /* meta_bg grows to any size, with no blocks set aside for that. */
-        "-Onone,has_journal,extent,huge_file,flex_bg,metadata_csum,64bit,dir_nlink,extra_isize,"
-        "sparse_super,large_file,filetype,dir_index,ext_attr,meta_bg",
-        "-Eassume_storage_prezeroed=1,nodiscard",
-        path,
-        NULL,
+        "/sbin/mke2fs", "-qF",    "-b4096",
+        "-I256",        "-i8192", "-m0",
+        "-O",           features, "-Eassume_storage_prezeroed=1,nodiscard",
+        path,           NULL,
     };
     scoped_fd int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     g_autofree char *complaint = NULL;

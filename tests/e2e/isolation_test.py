@@ -99,7 +99,8 @@ def test_limits_are_in_the_guests_cgroup(cluster, name):
 def test_taps_and_qemu_are_in_a_namespace_with_no_uplink(cluster, box):
     (namespace,) = cluster.census().namespaces
     assert os.path.samefile(qemu_of(cluster, box) / "ns/net", f"/run/netns/{namespace}")
-    links = json.loads(subprocess.check_output(["ip", "-n", namespace, "-json", "link", "show", "up"]))
+    listing = subprocess.check_output(["ip", "-n", namespace, "-json", "link", "show", "up"])
+    links = json.loads(listing)
     assert {link["ifname"].rstrip("0123456789") for link in links if link} == {"tap"}
     assert b"default" not in subprocess.check_output(["ip", "-n", namespace, "route"])
     rules = subprocess.check_output(["ip", "netns", "exec", namespace, "nft", "list", "ruleset"])
@@ -191,6 +192,6 @@ def test_a_crashed_guest_boots_again_with_its_files(cluster, name):
 def test_the_timeout_holds_against_a_guest_that_will_not_keep_it(cluster, name):
     # Stops PID 1 by attaching to it.
     freeze = "import ctypes, time; ctypes.CDLL(None).ptrace(16, 1, 0, 0); time.sleep(600)"
-    result = cluster.cli("run", "--name", name, "--timeout", "3", "--", "sudo", "python3", "-c", freeze)
-    assert result.returncode == 124
+    command = ["sudo", "python3", "-c", freeze]
+    assert cluster.cli("run", "--name", name, "--timeout", "3", "--", *command).returncode == 124
     cluster.ok("destroy", "--name", name)

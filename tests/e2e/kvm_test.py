@@ -43,7 +43,8 @@ def output_of(*command, **options):
 def copy_into(root, source, target=None):
     target = root / str(target or source).lstrip("/")
     target.parent.mkdir(parents=True, exist_ok=True)
-    subprocess.run(["cp", "-RL", "--no-target-directory", source, target], stderr=subprocess.DEVNULL)
+    # cp complains of links to firmware that is not installed.
+    subprocess.run(["cp", "-RLT", source, target], stderr=subprocess.DEVNULL)
     assert target.exists()
 
 
@@ -84,7 +85,8 @@ def make_root(work):
     copy_into(root, BIN.parent / "share", "paddock/share")
     copy_into(root, shutil.which("busybox"), "busybox")
     for link in ("kernel", "templates/base"):
-        copy_into(root / "cache", CACHE / link, (CACHE / link).resolve().relative_to(CACHE.resolve()))
+        folder = (CACHE / link).resolve()
+        copy_into(root / "cache", folder, folder.relative_to(CACHE.resolve()))
         (root / "cache" / link).symlink_to(os.readlink(CACHE / link))
     (root / "main").write_text(MAIN)
     output_of("mke2fs", "-q", "-t", "ext4", "-d", root, work / "root.ext4", "8G")

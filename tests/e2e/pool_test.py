@@ -87,7 +87,8 @@ def test_a_full_host_disk_pauses_a_guest_and_loses_none_of_its_writes(cramped):
     local, filler = cramped
     room = shutil.disk_usage(filler.parent).free - (2 << 20)
     subprocess.check_call(["fallocate", "-l", str(room), filler])
-    line = "seq 2000000 > big; sync; echo 3 | sudo tee /proc/sys/vm/drop_caches; seq 2000000 | cmp - big"
+    forget = "echo 3 | sudo tee /proc/sys/vm/drop_caches"
+    line = f"seq 2000000 > big; sync; {forget}; seq 2000000 | cmp - big"
     writer = local.spawn("run", "--name", "a", "--timeout", "0", "--cmd", line)
     eventually(lambda: "disk is full" in local.log("node1"), "the guest to pause")
     filler.unlink()
