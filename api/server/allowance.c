@@ -73,9 +73,3 @@ void allowance_leave(allowance *self)
     if (self)
         self->open--;
 }
-
-bool error_is_throttling(const GError *error)
-{
-    return error_code(error) == CODE_RESOURCE_EXHAUSTED &&
-           g_str_has_prefix(error->message, THROTTLED);
-}

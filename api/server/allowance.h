@@ -3,9 +3,6 @@
 
 #include "common/base/error.h"
 
-/* Every refusal starts so, which tells it from a quota: the same call will do in a moment. */
-#define THROTTLED "rate limit: "
-
 struct limits {
     uint32_t per_second; /* with a burst of as many; 0 for no limit */
     uint64_t open_max;
@@ -19,5 +16,3 @@ allowance *allowance_enter(const char *who, struct limits limits, int64_t now, G
 /* The call is over. Accepts NULL. */
 void allowance_leave(allowance *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(allowance, allowance_leave)
-
-bool error_is_throttling(const GError *error);

@@ -1,9 +1,9 @@
 /* Run and RunStream, which differ only in where the events go. */
-#include "api/server/command.h"
 #include "api/server/events.h"
 #include "api/server/handlers.h"
 #include "api/server/nodes.h"
 #include "common/run/collector.h"
+#include "common/run/request.h"
 
 static bool attach(node_call *call, const PbCaller *caller, PbRunRequest *command, bool more,
                    GError **err)

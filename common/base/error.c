@@ -63,3 +63,9 @@ void error_set_errno(GError **err, const char *format, ...)
     error_set(err, exhausted ? CODE_RESOURCE_EXHAUSTED : CODE_INTERNAL, "%s: %s", what,
               g_strerror(cause));
 }
+
+bool error_is_throttling(const GError *error)
+{
+    return error_code(error) == CODE_RESOURCE_EXHAUSTED &&
+           g_str_has_prefix(error->message, THROTTLED);
+}

@@ -37,6 +37,11 @@ const char *code_name(enum code code);
 /* CODE_OK for NULL; CODE_INTERNAL for another library's error. */
 enum code error_code(const GError *error);
 
+/* Starts a RESOURCE_EXHAUSTED that is about the pace of calls: nothing was done, so call again. */
+#define THROTTLED "rate limit: "
+
+bool error_is_throttling(const GError *error);
+
 /* An error as another program reported it: an odd code is UNKNOWN, and the text is made UTF-8. */
 GError *error_from_wire(uint32_t code, const char *message);
 

@@ -1,9 +1,17 @@
 #include "common/base/validate.h"
 
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 
+#include "common/base/defaults.h"
+
 #define SHOWN_CHARACTERS 64
+#define LABELS_MAX 32
+#define LABEL_KEY_MAX 63
+#define LABEL_VALUE_MAX 256
+#define CPUS_MIN 0.1
+#define MEMORY_MIB_MIN 128
 
 bool env_check(const char *name, const char *value, GError **err)
 {
@@ -39,4 +47,52 @@ bool workdir_check(const char *path, GError **err)
         part += length;
     }
     return true;
+}
+
+bool size_check(double cpus, uint32_t memory_mib, uint32_t disk_mib, GError **err)
+{
+    if (!isfinite(cpus) || (cpus != 0 && cpus < CPUS_MIN))
+        return fail(err, CODE_INVALID_ARGUMENT, "cpus: %g is not possible; ask for at least %g",
+                    cpus, CPUS_MIN);
+    if (memory_mib && memory_mib < MEMORY_MIB_MIN)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "memory: %u MiB is too little; ask for at least %d MiB", memory_mib,
+                    MEMORY_MIB_MIN);
+    if (disk_mib && disk_mib < DISK_MIB_MIN)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "disk: %u MiB is too little; ask for at least %d MiB", disk_mib, DISK_MIB_MIN);
+    return true;
+}
+
+static bool is_plain_text(const char *text)
+{
+    if (!g_utf8_validate(text, -1, NULL))
+        return false;
+    while (*text && !g_unichar_iscntrl(g_utf8_get_char(text)))
+        text = g_utf8_next_char(text);
+    return !*text;
+}
+
+bool label_check(const char *what, const char *key, const char *value, GError **err)
+{
+    size_t length = strspn(key, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._-/");
+
+    if (!g_ascii_isalnum(*key) || key[length] || length > LABEL_KEY_MAX)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "%s: \"%.80s\" is not a key; use 1 to %d letters, digits, '.', '_', '-' and "
+                    "'/', starting with a letter or digit",
+                    what, key, LABEL_KEY_MAX);
+    if (strlen(value) > LABEL_VALUE_MAX || !is_plain_text(value))
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "%s: the value of %s must be up to %d bytes of text, with no control "
+                    "characters",
+                    what, key, LABEL_VALUE_MAX);
+    return true;
+}
+
+bool label_count_check(const char *what, size_t count, GError **err)
+{
+    return count <= LABELS_MAX ||
+           fail(err, CODE_INVALID_ARGUMENT, "%s: %zu is too many; use up to %d", what, count,
+                LABELS_MAX);
 }

@@ -1,4 +1,4 @@
-/* Checks on what a tenant gives a process, shared so that every hop refuses the same things. */
+/* Checks on what a tenant asks for, shared so that every hop refuses the same things. */
 #pragma once
 
 #include "common/base/error.h"
@@ -11,3 +11,10 @@ bool env_check(const char *name, const char *value, GError **err);
 
 /* The path may be relative, or empty for the default. */
 bool workdir_check(const char *path, GError **err);
+
+/* Of a sandbox. 0 stands for the default. */
+bool size_check(double cpus, uint32_t memory_mib, uint32_t disk_mib, GError **err);
+
+/* `what` is the field's name. */
+bool label_check(const char *what, const char *key, const char *value, GError **err);
+bool label_count_check(const char *what, size_t count, GError **err);

@@ -1,8 +1,6 @@
 #include "scheduler/core/map.h"
 
-#define LABELS_MAX 32
-#define LABEL_KEY_MAX 63
-#define LABEL_VALUE_MAX 256
+#include "common/base/validate.h"
 
 /* Most sandboxes have no labels, and share this. */
 static map empty;
@@ -84,39 +82,12 @@ const struct entry *map_lacks(map sorted, map wanted)
     return NULL;
 }
 
-static bool is_plain_text(const char *text)
-{
-    if (!g_utf8_validate(text, -1, NULL))
-        return false;
-    while (*text && !g_unichar_iscntrl(g_utf8_get_char(text)))
-        text = g_utf8_next_char(text);
-    return !*text;
-}
-
-static bool check_label(const char *what, const struct entry *label, GError **err)
-{
-    size_t length = strspn(label->key, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._-/");
-
-    if (!g_ascii_isalnum(*label->key) || label->key[length] || length > LABEL_KEY_MAX)
-        return fail(err, CODE_INVALID_ARGUMENT,
-                    "%s: \"%.80s\" is not a key; use 1 to %d letters, digits, '.', '_', '-' and "
-                    "'/', starting with a letter or digit",
-                    what, label->key, LABEL_KEY_MAX);
-    if (strlen(label->value) > LABEL_VALUE_MAX || !is_plain_text(label->value))
-        return fail(err, CODE_INVALID_ARGUMENT,
-                    "%s: the value of %s must be up to %d bytes of text, with no control "
-                    "characters",
-                    what, label->key, LABEL_VALUE_MAX);
-    return true;
-}
-
 bool labels_check(const char *what, map labels, GError **err)
 {
-    if (labels.count > LABELS_MAX)
-        return fail(err, CODE_INVALID_ARGUMENT, "%s: %zu is too many; use up to %d", what,
-                    labels.count, LABELS_MAX);
+    if (!label_count_check(what, labels.count, err))
+        return false;
     for (size_t i = 0; i < labels.count; i++)
-        if (!check_label(what, labels.entries[i], err))
+        if (!label_check(what, labels.entries[i]->key, labels.entries[i]->value, err))
             return false;
     return true;
 }

@@ -7,28 +7,10 @@
 #include "scheduler/core/name.h"
 
 #define DEFAULT_IDLE_TIMEOUT_SECONDS 1800
-#define CPUS_MIN 0.1
-#define MEMORY_MIB_MIN 128
 #define ENV_BYTES_MAX ((size_t)64 << 10)
 
 const PbSettings no_settings = PB_INIT(Settings);
 const PbTimers no_timers = PB_INIT(Timers);
-
-static bool check_size(const PbSettings *settings, GError **err)
-{
-    if (!isfinite(settings->cpus) || (settings->cpus != 0 && settings->cpus < CPUS_MIN))
-        return fail(err, CODE_INVALID_ARGUMENT, "cpus: %g is not possible; ask for at least %g",
-                    settings->cpus, CPUS_MIN);
-    if (settings->memory_mib && settings->memory_mib < MEMORY_MIB_MIN)
-        return fail(err, CODE_INVALID_ARGUMENT,
-                    "memory: %u MiB is too little; ask for at least %d MiB", settings->memory_mib,
-                    MEMORY_MIB_MIN);
-    if (settings->disk_mib && settings->disk_mib < DISK_MIB_MIN)
-        return fail(err, CODE_INVALID_ARGUMENT,
-                    "disk: %u MiB is too little; ask for at least %d MiB", settings->disk_mib,
-                    DISK_MIB_MIN);
-    return true;
-}
 
 static bool check_env(const PbSettings *settings, GError **err)
 {
@@ -50,8 +32,8 @@ static bool check_env(const PbSettings *settings, GError **err)
 static bool check(const PbSettings *settings, GError **err)
 {
     return (!*settings->template_ || name_check("template", settings->template_, err)) &&
-           check_size(settings, err) && check_env(settings, err) &&
-           workdir_check(settings->workdir, err) &&
+           size_check(settings->cpus, settings->memory_mib, settings->disk_mib, err) &&
+           check_env(settings, err) && workdir_check(settings->workdir, err) &&
            labels_check("node_labels", MAP_OF(settings, node_labels), err);
 }
 

@@ -4,9 +4,9 @@
 #include <math.h>
 
 #include "api/server/cache.h"
-#include "api/server/command.h"
 #include "api/server/events.h"
 #include "common/base/validate.h"
+#include "common/run/request.h"
 
 static void assert_refused(PbRunRequest command, const char *part)
 {

@@ -1,4 +1,4 @@
-#include "api/server/command.h"
+#include "common/run/request.h"
 
 #include <string.h>
 
