@@ -125,7 +125,7 @@ bool core_load(core *self, const char *key, GBytes *value, GError **err)
                     "newer release of Paddock that wrote it",
                     key, record->version, RECORD_VERSION);
     g_autofree char *its_key = record && record->version ? key_of(record) : NULL;
-    if (g_strcmp0(key, its_key) != 0)
+    if (!its_key || !g_str_equal(key, its_key))
         return fail(err, CODE_DATA_LOSS, "the record %s is damaged; restore etcd from a backup",
                     key);
     load(self, record);

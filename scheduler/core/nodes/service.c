@@ -189,9 +189,11 @@ static void shut_out(core *c, void *arg)
 
 bool handle_remove_node(core *c, call *from, const PbRemoveNodeRequest *request, GError **err)
 {
-    struct node *node = g_hash_table_lookup(c->nodes, request->node);
+    struct node *node = from->retried ? g_hash_table_lookup(c->nodes, request->node) : NULL;
 
-    if ((!(node && from->retried) && !find(c, request->node, err)) || !check_store(c, err))
+    if (!node)
+        node = find(c, request->node, err);
+    if (!node || !check_store(c, err))
         return false;
     PbNodeRecord record = *node->record;
 
