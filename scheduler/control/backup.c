@@ -5,35 +5,32 @@
 /* Leaves room in a message for one more record. */
 #define PAGE_BYTES ((size_t)4 << 20)
 
-static PbBackupRecord *record_new(const json_t *pair)
+static PbBackupRecord *record_new(const PbEtcdPair *pair)
 {
-    g_autofree char *key = etcd_get_text(pair, "key");
-    g_autoptr(GBytes) value = etcd_get_bytes(pair, "value");
     PbBackupRecord record = PB_INIT(BackupRecord);
 
-    record.key = key + strlen(STATE_PREFIX);
-    record.value.data = (uint8_t *)g_bytes_get_data(value, &record.value.len);
+    record.key = pair->key + strlen(STATE_PREFIX);
+    record.value = pair->value;
     return pb_copy(&record);
 }
 
 bool records_read(struct reading *place, GPtrArray *records, GError **err)
 {
     g_autofree char *after = g_strconcat(STATE_PREFIX, place->after, NULL);
-    g_autoptr(json_t) page =
+    g_autoptr(PbEtcdPage) page =
         etcd_page(control.lent.reign->etcd, after, STATE_END, &place->revision, err);
-    const json_t *pairs = json_object_get(page, "kvs");
     size_t count = 0;
 
     if (!page)
         return false;
-    for (size_t bytes = 0; count < json_array_size(pairs) && bytes < PAGE_BYTES; count++) {
-        PbBackupRecord *record = record_new(json_array_get(pairs, count));
+    for (size_t bytes = 0; count < page->n_pairs && bytes < PAGE_BYTES; count++) {
+        PbBackupRecord *record = record_new(page->pairs[count]);
 
         g_ptr_array_add(records, record);
         bytes += record->value.len;
         place->after = record->key;
     }
-    if (count == json_array_size(pairs) && !json_is_true(json_object_get(page, "more")))
+    if (count == page->n_pairs && !page->more)
         place->after = NULL;
     return true;
 }

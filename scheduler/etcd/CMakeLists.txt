@@ -1,3 +1,3 @@
 paddock_library(etcd *.c)
 target_link_libraries(etcd PUBLIC daemon pki)
-paddock_uses(etcd libcurl jansson)
+paddock_uses(etcd libcurl)

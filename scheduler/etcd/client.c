@@ -6,10 +6,25 @@
 
 #define PAGE_KEYS 2000
 #define PAGE_LIMIT_MS 15000
+/* Before each message: a byte of flags, and its size in four. */
+#define PREFIX_BYTES 5
 
 #define SPACE_REMEDY                                                                               \
     "; on each member run `etcdctl defrag`, or raise quota-backend-bytes and restart it, and "     \
     "then run `etcdctl alarm disarm`"
+
+static const struct {
+    const char *path;
+    const ProtobufCMessageDescriptor *reply;
+} calls[] = {
+    [ETCD_RANGE] = { "etcdserverpb.KV/Range", PB_TYPE(EtcdPage) },
+    [ETCD_TRANSACT] = { "etcdserverpb.KV/Txn", PB_TYPE(EtcdOutcome) },
+    [ETCD_COMPACT] = { "etcdserverpb.KV/Compact", PB_TYPE(EtcdDone) },
+    [ETCD_WATCH] = { "etcdserverpb.Watch/Watch", PB_TYPE(EtcdNews) },
+    [ETCD_GRANT] = { "etcdserverpb.Lease/LeaseGrant", PB_TYPE(EtcdLease) },
+    [ETCD_KEEP_ALIVE] = { "etcdserverpb.Lease/LeaseKeepAlive", PB_TYPE(EtcdLease) },
+    [ETCD_REVOKE] = { "etcdserverpb.Lease/LeaseRevoke", PB_TYPE(EtcdDone) },
+};
 
 struct etcd {
     const char *const *urls;
@@ -22,9 +37,9 @@ struct etcd {
 struct etcd_stream {
     struct etcd *etcd;
     const char *const *member;
+    enum etcd_method method;
     struct transfer transfer;
-    char *request;
-    size_t scanned; /* of the response, and found to have no end of line */
+    uint8_t *request;
 };
 
 static struct curl_blob blob(char *text)
@@ -35,10 +50,10 @@ static struct curl_blob blob(char *text)
 struct etcd *etcd_new(const char *const *urls, const identity *me, GError **err)
 {
     static const char *const headers[] = {
-        "Content-Type: application/json",
-        "Expect:",
+        "Content-Type: application/grpc",
+        "TE: trailers",
         /* A member that is cut off from the others then fails instead of hanging. */
-        "Grpc-Metadata-Hasleader: true",
+        "Hasleader: true",
     };
     const char *const *url = urls;
 
@@ -57,19 +72,30 @@ struct etcd *etcd_new(const char *const *urls, const identity *me, GError **err)
     return self;
 }
 
-etcd_stream *etcd_open(struct etcd *self, const char *path, json_t *request)
+static uint8_t *frame(const void *message, size_t *size)
+{
+    uint32_t body = protobuf_c_message_get_packed_size(message), announced = GUINT32_TO_BE(body);
+    uint8_t *framed = g_malloc(*size = PREFIX_BYTES + body);
+
+    framed[0] = 0;
+    memcpy(framed + 1, &announced, sizeof announced);
+    protobuf_c_message_pack(message, framed + PREFIX_BYTES);
+    return framed;
+}
+
+etcd_stream *etcd_open(struct etcd *self, enum etcd_method method, const void *request)
 {
     etcd_stream *stream = g_new(etcd_stream, 1);
-    g_autofree char *url = g_build_path("/", *self->current, "v3", path, NULL);
+    g_autofree char *url = g_build_path("/", *self->current, calls[method].path, NULL);
     CURL *easy = curl_easy_init();
+    size_t size;
 
-    *stream = (etcd_stream){ self, self->current, .request = json_dumps(request, JSON_COMPACT) };
-    json_decref(request);
+    *stream = (etcd_stream){ self, self->current, method, .request = frame(request, &size) };
     curl_easy_setopt(easy, CURLOPT_URL, url);
     curl_easy_setopt(easy, CURLOPT_POSTFIELDS, stream->request);
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE, (long)size);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, self->headers);
-    /* Giving up on a request then closes its connection, so a dead one is never used again. */
-    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2TLS);
     curl_easy_setopt(easy, CURLOPT_PROXY, "");
     curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
     curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
@@ -85,12 +111,12 @@ void etcd_close(etcd_stream *self)
     if (!self)
         return;
     transfer_clear(&self->etcd->transfers, &self->transfer);
-    free(self->request);
+    g_free(self->request);
     g_free(self);
 }
 
 /* Moves on to the next member, and so ends the other calls that are waiting on this one. */
-static json_t *give_up(const etcd_stream *self, const char *why, GError **err)
+static void *give_up(const etcd_stream *self, const char *why, GError **err)
 {
     struct etcd *etcd = self->etcd;
 
@@ -101,25 +127,47 @@ static json_t *give_up(const etcd_stream *self, const char *why, GError **err)
     return NULL;
 }
 
-/* A call's error is at the top of its reply; a stream's is one level down. */
-static json_t *parse(const etcd_stream *self, const char *text, size_t size, GError **err)
+/* Why a transfer that is done has no further message. */
+static void *explain(const etcd_stream *self, GError **err)
 {
-    g_autoptr(json_t) reply = json_loadb(text, size, 0, NULL);
-    const json_t *error = json_object_get(reply, "error");
+    const char *status = transfer_header(&self->transfer, "grpc-status");
+    int64_t code = g_ascii_strtoll(status, NULL, 10);
+    g_autofree char *message =
+        g_uri_unescape_string(transfer_header(&self->transfer, "grpc-message"), NULL);
 
-    if (!json_is_object(reply))
-        return give_up(self, size ? text : "an empty reply", err);
-    if (!error)
-        return g_steal_pointer(&reply);
-    const json_t *status = json_is_object(error) ? error : reply;
-    const char *message = json_string_value(json_object_get(status, "message"));
-    json_int_t code = json_integer_value(json_object_get(status, "code"));
-    if (!message || code <= CODE_UNKNOWN || code == CODE_DEADLINE_EXCEEDED ||
-        code >= CODE_UNAVAILABLE)
-        return give_up(self, message ? message : text, err);
+    if (!message || !*message)
+        return give_up(self, *self->transfer.error ? self->transfer.error : "the call ended", err);
+    if (code <= CODE_UNKNOWN || code == CODE_DEADLINE_EXCEEDED || code >= CODE_UNAVAILABLE)
+        return give_up(self, message, err);
     fail(err, (enum code)code, "etcd at %s: %s%s", *self->member, message,
          strstr(message, "database space exceeded") ? SPACE_REMEDY : "");
     return NULL;
+}
+
+/* Of the next message with its prefix, or 0 until all of that has come. */
+static size_t whole_size(const etcd_stream *self)
+{
+    const GString *response = self->transfer.response;
+    uint32_t announced;
+
+    if (response->len < PREFIX_BYTES)
+        return 0;
+    memcpy(&announced, response->str + 1, sizeof announced);
+    size_t size = PREFIX_BYTES + (size_t)GUINT32_FROM_BE(announced);
+    return size <= response->len ? size : 0;
+}
+
+static void *take_message(etcd_stream *self, GError **err)
+{
+    GString *response = self->transfer.response;
+    size_t size = whole_size(self);
+
+    if (!size)
+        return explain(self, err);
+    void *message = protobuf_c_message_unpack(calls[self->method].reply, NULL, size - PREFIX_BYTES,
+                                              (const uint8_t *)response->str + PREFIX_BYTES);
+    g_string_erase(response, 0, (gssize)size);
+    return message ?: give_up(self, "a reply that is not etcd's", err);
 }
 
 static bool await_news(const etcd_stream *self, GError **err)
@@ -129,99 +177,58 @@ static bool await_news(const etcd_stream *self, GError **err)
     return fail(err, CODE_UNAVAILABLE, "etcd at %s failed another call", *self->member);
 }
 
-json_t *etcd_receive(etcd_stream *self, int64_t limit_ms, GError **err)
+void *etcd_receive(etcd_stream *self, int64_t limit_ms, GError **err)
 {
     g_auto(fiber_scope) limit = fiber_limit(limit_ms);
-    GString *response = self->transfer.response;
-    const char *end;
 
-    while (!(end = memchr(response->str + self->scanned, '\n', response->len - self->scanned))) {
-        self->scanned = response->len;
-        if (self->transfer.done)
-            return give_up(self, *self->transfer.error ? self->transfer.error : "the stream ended",
-                           err);
+    while (!whole_size(self) && !self->transfer.done)
         if (!await_news(self, err))
             return NULL;
-    }
-    json_t *reply = parse(self, response->str, end - response->str, err);
-    g_string_erase(response, 0, end + 1 - response->str);
-    self->scanned = 0;
-    return reply;
+    return take_message(self, err);
 }
 
-json_t *etcd_call(struct etcd *self, const char *path, json_t *request, int64_t limit_ms,
-                  GError **err)
+void *etcd_call(struct etcd *self, enum etcd_method method, const void *request, int64_t limit_ms,
+                GError **err)
 {
-    g_autoptr(etcd_stream) call = etcd_open(self, path, request);
+    g_autoptr(etcd_stream) call = etcd_open(self, method, request);
     g_auto(fiber_scope) limit = fiber_limit(limit_ms);
     g_autoptr(GError) error = NULL;
-    const struct transfer *transfer = &call->transfer;
 
-    while (!transfer->done && await_news(call, &error)) {
+    while (!call->transfer.done && await_news(call, &error)) {
     }
-    if (transfer->done && !*transfer->error)
-        return parse(call, transfer->response->str, transfer->response->len, err);
-    if (transfer->done)
-        return give_up(call, transfer->error, err);
+    if (call->transfer.done)
+        return take_message(call, err);
     if (error_code(error) == CODE_DEADLINE_EXCEEDED)
         return give_up(call, "no answer in time", err);
     g_propagate_error(err, g_steal_pointer(&error));
     return NULL;
 }
 
-json_t *etcd_page(struct etcd *self, const char *after, const char *end, int64_t *revision,
-                  GError **err)
+PbEtcdPage *etcd_page(struct etcd *self, const char *after, const char *end, int64_t *revision,
+                      GError **err)
 {
-    /* With its NUL, it is the least key that comes after. */
-    json_t *page = etcd_call(self, "kv/range",
-                             json_pack("{so so si sI}", "key", etcd_bytes(after, strlen(after) + 1),
-                                       "range_end", etcd_text(end), "limit", PAGE_KEYS, "revision",
-                                       (json_int_t)*revision),
-                             PAGE_LIMIT_MS, err);
+    /* The least text that comes after. */
+    g_autofree char *first = g_strconcat(after, "\1", NULL);
+    PbEtcdRange range = PB_INIT(EtcdRange);
 
-    if (!*revision)
-        *revision = etcd_revision(page);
+    range.key = first;
+    range.range_end = (char *)end;
+    range.limit = PAGE_KEYS;
+    range.revision = *revision;
+    PbEtcdPage *page = etcd_call(self, ETCD_RANGE, &range, PAGE_LIMIT_MS, err);
+    if (page && !*revision)
+        *revision = etcd_revision(page->header);
     return page;
 }
 
-json_t *etcd_bytes(const void *data, size_t size)
+int64_t etcd_revision(const PbEtcdHeader *header)
 {
-    g_autofree char *encoded = g_base64_encode(data, size);
-
-    return json_string_nocheck(encoded);
+    return header ? header->revision : 0;
 }
 
-json_t *etcd_text(const char *text)
+const PbEtcdPair *etcd_first_pair(const PbEtcdPage *page)
 {
-    return etcd_bytes(text, strlen(text));
-}
+    static const PbEtcdPair absent = PB_INIT(EtcdPair);
 
-GBytes *etcd_get_bytes(const json_t *object, const char *field)
-{
-    const char *encoded = json_string_value(json_object_get(object, field));
-    size_t size;
-    void *data = g_base64_decode(encoded ? encoded : "", &size);
-
-    return g_bytes_new_take(data, size);
-}
-
-char *etcd_get_text(const json_t *object, const char *field)
-{
-    g_autoptr(GBytes) bytes = etcd_get_bytes(object, field);
-    size_t size;
-    const char *data = g_bytes_get_data(bytes, &size);
-
-    return g_strndup(size ? data : "", size);
-}
-
-int64_t etcd_get_number(const json_t *object, const char *field)
-{
-    const char *digits = json_string_value(json_object_get(object, field));
-
-    return digits ? g_ascii_strtoll(digits, NULL, 10) : 0;
-}
-
-int64_t etcd_revision(const json_t *reply)
-{
-    return etcd_get_number(json_object_get(reply, "header"), "revision");
+    return page && page->n_pairs ? page->pairs[0] : &absent;
 }

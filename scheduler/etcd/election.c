@@ -9,9 +9,12 @@
 #define RENEW_LIMIT_MS 1000
 #define CALL_LIMIT_MS 1500
 
-static json_t *lease_call(struct etcd *etcd, const char *path, int64_t lease, GError **err)
+static void *lease_call(struct etcd *etcd, enum etcd_method method, int64_t lease)
 {
-    return etcd_call(etcd, path, json_pack("{sI}", "ID", (json_int_t)lease), RENEW_LIMIT_MS, err);
+    PbEtcdLeaseId request = PB_INIT(EtcdLeaseId);
+
+    request.id = lease;
+    return etcd_call(etcd, method, &request, RENEW_LIMIT_MS, NULL);
 }
 
 /* No answer ends nothing: while etcd is down nobody else can lead, and reads should go on. */
@@ -20,24 +23,25 @@ static void keep_lease(void *arg)
     reign *self = arg;
 
     for (int64_t pause = RENEW_EVERY_MS; !self->over && fiber_sleep(pause, NULL);) {
-        g_autoptr(json_t) reply = lease_call(self->etcd, "lease/keepalive", self->lease, NULL);
-        const json_t *result = json_object_get(reply, "result");
+        g_autoptr(PbEtcdLease) lease = lease_call(self->etcd, ETCD_KEEP_ALIVE, self->lease);
 
-        if (result && etcd_get_number(result, "TTL") <= 0)
+        if (lease && lease->seconds <= 0)
             self->over = true;
-        pause = result ? RENEW_EVERY_MS : ETCD_RETRY_MS;
+        pause = lease ? RENEW_EVERY_MS : ETCD_RETRY_MS;
     }
 }
 
 static reign *reign_new(struct etcd *etcd, GError **err)
 {
-    g_autoptr(json_t) reply =
-        etcd_call(etcd, "lease/grant", json_pack("{si}", "TTL", LEASE_SECONDS), CALL_LIMIT_MS, err);
-    if (!reply)
+    PbEtcdGrant grant = PB_INIT(EtcdGrant);
+
+    grant.seconds = LEASE_SECONDS;
+    g_autoptr(PbEtcdLease) lease = etcd_call(etcd, ETCD_GRANT, &grant, CALL_LIMIT_MS, err);
+    if (!lease)
         return NULL;
     reign *self = g_new(reign, 1);
 
-    *self = (reign){ .etcd = etcd, .lease = etcd_get_number(reply, "ID") };
+    *self = (reign){ .etcd = etcd, .lease = lease->id };
     self->keeper = fiber_spawn(keep_lease, self);
     return self;
 }
@@ -49,21 +53,38 @@ void reign_free(reign *self)
     g_auto(fiber_scope) limit = fiber_shield(RENEW_LIMIT_MS);
 
     fiber_stop(self->keeper);
-    json_decref(lease_call(self->etcd, "lease/revoke", self->lease, NULL));
+    pb_free(lease_call(self->etcd, ETCD_REVOKE, self->lease));
     g_free(self);
+}
+
+PbEtcdComparison leader_since(int64_t term)
+{
+    PbEtcdComparison same = PB_INIT(EtcdComparison);
+
+    same.key = LEADER_KEY;
+    same.target = PB_ETCD_TARGET_CREATION;
+    same.with_case = PB_ETCD_COMPARISON_CREATE_REVISION;
+    same.create_revision = term;
+    return same;
 }
 
 /* Whether it worked is left for the watch to say, so a lost reply does not matter. */
 static bool claim(const reign *bid, const char *holder, GError **err)
 {
-    g_autoptr(json_t) reply =
-        etcd_call(bid->etcd, "kv/txn",
-                  json_pack("{s[{so ss si}] s[{s{so so sI}}]}", "compare", "key",
-                            etcd_text(LEADER_KEY), "target", "CREATE", "create_revision", 0,
-                            "success", "request_put", "key", etcd_text(LEADER_KEY), "value",
-                            etcd_text(holder), "lease", (json_int_t)bid->lease),
-                  CALL_LIMIT_MS, err);
+    PbEtcdComparison vacant = leader_since(0);
+    PbEtcdPut put = PB_INIT(EtcdPut);
+    PbEtcdOperation take = PB_INIT(EtcdOperation);
+    PbEtcdTransaction request = PB_INIT(EtcdTransaction);
 
+    put.key = LEADER_KEY;
+    put.value = (ProtobufCBinaryData){ strlen(holder), (uint8_t *)holder };
+    put.lease = bid->lease;
+    take.put = &put;
+    request.n_compare = request.n_success = 1;
+    request.compare = (PbEtcdComparison *[]){ &vacant };
+    request.success = (PbEtcdOperation *[]){ &take };
+    g_autoptr(PbEtcdOutcome) reply =
+        etcd_call(bid->etcd, ETCD_TRANSACT, &request, CALL_LIMIT_MS, err);
     return reply != NULL;
 }
 
@@ -75,7 +96,7 @@ static bool campaign(const mirror *view, const char *holder, reign **bid, GError
         return true;
     }
     if (view->leader.term)
-        json_decref(lease_call(view->etcd, "lease/revoke", view->leader.lease, NULL));
+        pb_free(lease_call(view->etcd, ETCD_REVOKE, view->leader.lease));
     if (!*bid)
         *bid = reign_new(view->etcd, err);
     return *bid && claim(*bid, holder, err);

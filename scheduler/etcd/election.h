@@ -24,3 +24,6 @@ reign *election_win(struct etcd *etcd, const char *holder, const struct follower
 /* Gives up the lease, so that a successor need not wait for it. Accepts NULL. */
 void reign_free(reign *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(reign, reign_free)
+
+/* Holds while that term lasts; for 0, while nobody leads. */
+PbEtcdComparison leader_since(int64_t term);

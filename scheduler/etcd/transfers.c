@@ -79,6 +79,7 @@ void transfers_init(struct transfers *self)
     *self = (struct transfers){ .multi = curl_multi_init() };
     uv_timer_init(loop_get(), &self->timer);
     self->timer.data = self;
+    curl_multi_setopt(self->multi, CURLMOPT_PIPELINING, CURLPIPE_NOTHING);
     curl_multi_setopt(self->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
     curl_multi_setopt(self->multi, CURLMOPT_SOCKETDATA, self);
     curl_multi_setopt(self->multi, CURLMOPT_TIMERFUNCTION, set_timer);
@@ -102,8 +103,18 @@ void transfer_start(struct transfers *self, struct transfer *transfer, CURL *eas
     curl_multi_add_handle(self->multi, easy);
 }
 
+const char *transfer_header(const struct transfer *transfer, const char *name)
+{
+    struct curl_header *found;
+
+    if (curl_easy_header(transfer->easy, name, 0, CURLH_HEADER | CURLH_TRAILER, -1, &found))
+        return "";
+    return found->value;
+}
+
 void transfer_clear(struct transfers *self, struct transfer *transfer)
 {
+    curl_easy_setopt(transfer->easy, CURLOPT_FORBID_REUSE, (long)!transfer->done);
     curl_multi_remove_handle(self->multi, transfer->easy);
     curl_easy_cleanup(transfer->easy);
     g_string_free(transfer->response, TRUE);

@@ -24,5 +24,8 @@ void transfers_init(struct transfers *self);
 /* Takes the handle. */
 void transfer_start(struct transfers *self, struct transfer *transfer, CURL *easy);
 
-/* Stops it if it is not done. */
+/* A header or trailer of its response, or "". */
+const char *transfer_header(const struct transfer *transfer, const char *name);
+
+/* If it is not done, this closes its connection, which it shares with no other and may be dead. */
 void transfer_clear(struct transfers *self, struct transfer *transfer);

@@ -9,7 +9,8 @@
  * 1.5 MiB in all.
  */
 #define GROUP_WRITES 100
-#define BATCH_WRITES 2000
+#define BATCH_GROUPS 20
+#define BATCH_WRITES (BATCH_GROUPS * GROUP_WRITES)
 #define BATCH_BYTES ((size_t)1 << 20)
 
 #define STALL_MS 3000
@@ -19,6 +20,19 @@ struct write {
     char *key;
     GBytes *value;
     bool counted;
+    /* How it is sent. */
+    PbEtcdOperation operation;
+    union {
+        PbEtcdPut put;
+        PbEtcdDelete remove;
+    };
+};
+
+/* A batch's writes, as transactions to be nested in one. */
+struct groups {
+    PbEtcdOperation *writes[BATCH_WRITES];
+    PbEtcdTransaction transactions[BATCH_GROUPS];
+    PbEtcdOperation operations[BATCH_GROUPS];
 };
 
 struct writer {
@@ -93,22 +107,27 @@ static GPtrArray *take_batch(writer *self)
     return batch;
 }
 
-static json_t *operation(const struct write *write)
+static PbEtcdOperation *operation_of(struct write *write)
 {
-    if (!write->value)
-        return json_pack("{s{so}}", "request_delete_range", "key", etcd_text(write->key));
-    return json_pack(
-        "{s{so so}}", "request_put", "key", etcd_text(write->key), "value",
-        etcd_bytes(g_bytes_get_data(write->value, NULL), g_bytes_get_size(write->value)));
+    write->operation = (PbEtcdOperation)PB_INIT(EtcdOperation);
+    if (write->value) {
+        write->put = (PbEtcdPut)PB_INIT(EtcdPut);
+        write->put.key = write->key;
+        write->put.value.data = (uint8_t *)g_bytes_get_data(write->value, &write->put.value.len);
+        write->operation.put = &write->put;
+    } else {
+        write->remove = (PbEtcdDelete)PB_INIT(EtcdDelete);
+        write->remove.key = write->key;
+        write->operation.remove = &write->remove;
+    }
+    return &write->operation;
 }
 
-static json_t *operations(const GPtrArray *batch)
+/* etcd refuses a key twice in one transaction, and only its last write matters. */
+static size_t list_last_writes(const GPtrArray *batch, PbEtcdOperation **list)
 {
-    /* etcd refuses a key twice in one transaction, and only its last write matters. */
     g_autoptr(GHashTable) last = g_hash_table_new(g_str_hash, g_str_equal);
-    json_t *list = json_pack("[{s{so sb sb}}]", "request_put", "key", etcd_text(LEADER_KEY),
-                             "ignore_value", true, "ignore_lease", true);
-    json_t *group = NULL;
+    size_t count = 0;
 
     for (unsigned i = 0; i < batch->len; i++) {
         struct write *write = batch->pdata[i];
@@ -117,38 +136,39 @@ static json_t *operations(const GPtrArray *batch)
             g_hash_table_insert(last, write->key, write);
     }
     for (unsigned i = 0; i < batch->len; i++) {
-        const struct write *write = batch->pdata[i];
+        struct write *write = batch->pdata[i];
 
-        if (!write->key || g_hash_table_lookup(last, write->key) != write)
-            continue;
-        if (!group || json_array_size(group) == GROUP_WRITES)
-            json_array_append_new(
-                list, json_pack("{s{so}}", "request_txn", "success", group = json_array()));
-        json_array_append_new(group, operation(write));
+        if (write->key && g_hash_table_lookup(last, write->key) == write)
+            list[count++] = operation_of(write);
     }
-    return list;
+    return count;
 }
 
-static json_t *transaction(const writer *self, const GPtrArray *batch)
+/* Puts an operation for each group in the list, and gives their number. */
+static size_t list_groups(const GPtrArray *batch, struct groups *room, PbEtcdOperation **list)
 {
-    g_autoptr(json_t) key = etcd_text(LEADER_KEY);
+    size_t writes = list_last_writes(batch, room->writes), count = 0;
 
-    return json_pack("{s[{sO ss sI} {sO ss sI}] so s[{s{sO}}]}", "compare", "key", key, "target",
-                     "CREATE", "create_revision", (json_int_t)self->config.reign->term, "key", key,
-                     "target", "VERSION", "version", (json_int_t)self->version, "success",
-                     operations(batch), "failure", "request_range", "key", key);
+    for (size_t first = 0; first < writes; first += GROUP_WRITES, count++) {
+        PbEtcdTransaction *group = &room->transactions[count];
+
+        *group = (PbEtcdTransaction)PB_INIT(EtcdTransaction);
+        group->success = room->writes + first;
+        group->n_success = MIN(writes - first, GROUP_WRITES);
+        room->operations[count] = (PbEtcdOperation)PB_INIT(EtcdOperation);
+        room->operations[count].transaction = group;
+        list[count] = &room->operations[count];
+    }
+    return count;
 }
 
 /* The guard also fails when an earlier copy landed and its reply was lost. */
-static bool has_landed(const writer *self, const json_t *reply)
+static bool has_landed(const writer *self, const PbEtcdOutcome *reply)
 {
-    const json_t *range =
-        json_object_get(json_array_get(json_object_get(reply, "responses"), 0), "response_range");
-    const json_t *leader = json_array_get(json_object_get(range, "kvs"), 0);
+    const PbEtcdPair *leader = etcd_first_pair(reply->n_results ? reply->results[0]->page : NULL);
 
-    return json_is_true(json_object_get(reply, "succeeded")) ||
-           (etcd_get_number(leader, "create_revision") == self->config.reign->term &&
-            etcd_get_number(leader, "version") == self->version + 1);
+    return reply->succeeded || (leader->create_revision == self->config.reign->term &&
+                                leader->version == self->version + 1);
 }
 
 static void on_stall(uv_timer_t *timer)
@@ -164,16 +184,16 @@ static void on_stall(uv_timer_t *timer)
 }
 
 /* NULL only if the writer is stopped. */
-static json_t *send_until_answered(writer *self, json_t *request)
+static PbEtcdOutcome *send_until_answered(writer *self, const PbEtcdTransaction *request)
 {
-    json_t *reply;
+    PbEtcdOutcome *reply;
 
     uv_timer_start(&self->stall, on_stall, STALL_MS, 0);
     do {
         GError *error = NULL;
 
-        reply = etcd_call(self->config.reign->etcd, "kv/txn", json_incref(request),
-                          ATTEMPT_LIMIT_MS, &error);
+        reply =
+            etcd_call(self->config.reign->etcd, ETCD_TRANSACT, request, ATTEMPT_LIMIT_MS, &error);
         g_clear_error(&self->last_error);
         self->last_error = error;
     } while (!reply && fiber_sleep(ETCD_RETRY_MS, NULL));
@@ -182,6 +202,33 @@ static json_t *send_until_answered(writer *self, json_t *request)
         log_info("etcd is answering again");
     self->stalled = false;
     return reply;
+}
+
+/* Guarded by the leader's key, whose version each batch raises. */
+static PbEtcdOutcome *send_batch(writer *self, const GPtrArray *batch)
+{
+    PbEtcdComparison same_term = leader_since(self->config.reign->term);
+    PbEtcdComparison same_version = PB_INIT(EtcdComparison);
+    PbEtcdOperation raise = PB_INIT(EtcdOperation), look = PB_INIT(EtcdOperation);
+    PbEtcdOperation *success[1 + BATCH_GROUPS] = { &raise };
+    PbEtcdPut touch = PB_INIT(EtcdPut);
+    PbEtcdRange leader = PB_INIT(EtcdRange);
+    PbEtcdTransaction request = PB_INIT(EtcdTransaction);
+    struct groups room;
+
+    same_version.key = touch.key = leader.key = LEADER_KEY;
+    same_version.with_case = PB_ETCD_COMPARISON_VERSION;
+    same_version.version = self->version;
+    touch.ignore_value = touch.ignore_lease = true;
+    raise.put = &touch;
+    look.range = &leader;
+    request.n_compare = 2;
+    request.compare = (PbEtcdComparison *[]){ &same_term, &same_version };
+    request.n_success = 1 + list_groups(batch, &room, success + 1);
+    request.success = success;
+    request.n_failure = 1;
+    request.failure = (PbEtcdOperation *[]){ &look };
+    return send_until_answered(self, &request);
 }
 
 static void measure(const GPtrArray *batch, int64_t began_us)
@@ -200,13 +247,12 @@ static bool commit_batch(writer *self)
     int64_t began_us = g_get_monotonic_time();
     size_t counted = 0;
     g_autoptr(GPtrArray) batch = take_batch(self);
-    g_autoptr(json_t) request = transaction(self, batch);
-    g_autoptr(json_t) reply = send_until_answered(self, request);
+    g_autoptr(PbEtcdOutcome) reply = send_batch(self, batch);
 
     if (!reply || !has_landed(self, reply))
         return false;
     self->version++;
-    self->revision = etcd_revision(reply);
+    self->revision = etcd_revision(reply->header);
     self->durable += batch->len;
     waitq_wake(&self->landed);
     measure(batch, began_us);
@@ -229,6 +275,7 @@ static void commit_batches(void *arg)
 static void compact(void *arg)
 {
     writer *self = arg;
+    PbEtcdCompaction request = PB_INIT(EtcdCompaction);
 
     for (int64_t compacted = 0, mark = self->revision; fiber_sleep(self->config.history_ms, NULL);
          mark = self->revision) {
@@ -237,9 +284,9 @@ static void compact(void *arg)
         self->keep_history = false;
         if (kept || mark == compacted)
             continue;
-        g_autoptr(json_t) reply =
-            etcd_call(self->config.reign->etcd, "kv/compaction",
-                      json_pack("{sI}", "revision", (json_int_t)mark), ATTEMPT_LIMIT_MS, NULL);
+        request.revision = mark;
+        g_autoptr(PbEtcdDone) reply =
+            etcd_call(self->config.reign->etcd, ETCD_COMPACT, &request, ATTEMPT_LIMIT_MS, NULL);
         if (reply)
             compacted = mark;
     }

@@ -79,8 +79,6 @@ char *machine_etcd_config(const struct machine *self)
         { "initial-cluster", etcd_members(self) },
         { "client-transport-security", etcd_security(self) },
         { "peer-transport-security", etcd_security(self) },
-        /* It is on by default only when there is no config file. */
-        { "enable-grpc-gateway", json_true() },
         /* An election delays a scheduler's takeover, and a lone member's start. */
         { "heartbeat-interval", json_integer(alone ? 20 : 50) },
         { "election-timeout", json_integer(alone ? 100 : 500) },
@@ -90,8 +88,7 @@ char *machine_etcd_config(const struct machine *self)
         { "auto-compaction-mode", json_string("periodic") },
         { "auto-compaction-retention", json_string("1h") },
         { "logger", json_string("zap") },
-        /* At "warn", each request through the gateway logs that its certificate has a name. */
-        { "log-level", json_string("error") },
+        { "log-level", json_string("warn") },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)

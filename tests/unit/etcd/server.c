@@ -32,10 +32,18 @@ int child_end(GPid pid, int signal)
     return status;
 }
 
+PbEtcdPage *etcd_read(struct etcd *client, const char *key, int64_t revision, GError **err)
+{
+    PbEtcdRange range = PB_INIT(EtcdRange);
+
+    range.key = (char *)key;
+    range.revision = revision;
+    return etcd_call(client, ETCD_RANGE, &range, 30000, err);
+}
+
 static bool is_answering(void)
 {
-    g_autoptr(json_t) reply =
-        etcd_call(server.client, "kv/range", json_pack("{so}", "key", etcd_text("x")), 1000, NULL);
+    g_autoptr(PbEtcdPage) reply = etcd_read(server.client, "x", 0, NULL);
 
     return reply != NULL;
 }
@@ -60,21 +68,22 @@ void server_kill(void)
     server.pid = 0;
 }
 
-json_t *server_call(const char *path, json_t *request)
+void server_call(enum etcd_method method, const void *request)
 {
     g_autoptr(GError) error = NULL;
-    json_t *reply = etcd_call(server.client, path, request, 30000, &error);
 
+    pb_free(etcd_call(server.client, method, request, 30000, &error));
     assert_no_error(error);
-    return reply;
 }
 
 char *server_get(const char *key)
 {
-    g_autoptr(json_t) reply = server_call("kv/range", json_pack("{so}", "key", etcd_text(key)));
-    const json_t *pair = json_array_get(json_object_get(reply, "kvs"), 0);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(PbEtcdPage) page = etcd_read(server.client, key, 0, &error);
+    const ProtobufCBinaryData *value = &etcd_first_pair(page)->value;
 
-    return pair ? etcd_get_text(pair, "value") : NULL;
+    assert_no_error(error);
+    return g_strndup((const char *)value->data, value->len);
 }
 
 static identity *issue_into(const char *subfolder, const char *name)
@@ -107,8 +116,16 @@ int server_setup(void **state)
 
 int server_teardown(void **state)
 {
-    json_decref(server_call("kv/deleterange", json_pack("{so so}", "key", etcd_text(ROOT_PREFIX),
-                                                        "range_end", etcd_text(ROOT_END))));
+    PbEtcdDelete all = PB_INIT(EtcdDelete);
+    PbEtcdOperation remove = PB_INIT(EtcdOperation);
+    PbEtcdTransaction request = PB_INIT(EtcdTransaction);
+
+    all.key = ROOT_PREFIX;
+    all.range_end = ROOT_END;
+    remove.remove = &all;
+    request.n_success = 1;
+    request.success = (PbEtcdOperation *[]){ &remove };
+    server_call(ETCD_TRANSACT, &request);
     return 0;
 }
 

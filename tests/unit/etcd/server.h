@@ -23,8 +23,11 @@ int server_teardown(void **state);
 void server_start(void);
 void server_kill(void);
 
-/* Must succeed. Takes the request. */
-json_t *server_call(const char *path, json_t *request);
+/* Must succeed. */
+void server_call(enum etcd_method method, const void *request);
+
+/* One whole key, at a revision, or with 0 as it is now. */
+PbEtcdPage *etcd_read(struct etcd *client, const char *key, int64_t revision, GError **err);
 
 /* The value of a whole key as text; NULL if absent. */
 char *server_get(const char *key);

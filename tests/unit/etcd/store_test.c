@@ -174,8 +174,9 @@ static void a_leader_learns_that_its_lease_is_gone(void **state)
 {
     g_autoptr(member) leader = candidate("leader");
 
-    json_decref(
-        server_call("lease/revoke", json_pack("{sI}", "ID", (json_int_t)leader->reign->lease)));
+    PbEtcdLeaseId lease = PB_INIT(EtcdLeaseId);
+    lease.id = leader->reign->lease;
+    server_call(ETCD_REVOKE, &lease);
     eventually(leader->reign->over);
 }
 
@@ -255,25 +256,29 @@ static void pages_show_one_revision_whatever_is_written_meanwhile(void **state)
     put(leader, "a", "1");
     put(leader, "b", "before");
     settle(leader);
-    json_decref(etcd_page(server.client, STATE_PREFIX, STATE_END, &revision, NULL));
+    pb_free(etcd_page(server.client, STATE_PREFIX, STATE_END, &revision, NULL));
     put(leader, "b", "after");
     put(leader, "c", "after");
     settle(leader);
-    g_autoptr(json_t) page = etcd_page(server.client, STATE_PREFIX "a", STATE_END, &revision, NULL);
-    const json_t *pairs = json_object_get(page, "kvs");
-    g_autofree char *value = etcd_get_text(json_array_get(pairs, 0), "value");
+    g_autoptr(PbEtcdPage) page =
+        etcd_page(server.client, STATE_PREFIX "a", STATE_END, &revision, NULL);
 
-    assert_int_equal(json_array_size(pairs), 1);
-    assert_string_equal(value, "before");
+    assert_int_equal(page->n_pairs, 1);
+    assert_int_equal(page->pairs[0]->value.len, strlen("before"));
+    assert_memory_equal(page->pairs[0]->value.data, "before", strlen("before"));
 }
 
+/* Through the JSON gateway, since etcdctl can only disarm it. */
 static void set_space_alarm(const char *action)
 {
-    g_autoptr(json_t) status = server_call("maintenance/status", json_object());
-    json_t *id = json_object_get(json_object_get(status, "header"), "member_id");
+    g_autofree char *line = g_strdup_printf(
+        "curl --silent --fail --noproxy * --cacert etcd-client/ca.crt --cert etcd-client/tls.crt "
+        "--key etcd-client/tls.key --data {\"action\":\"%s\",\"memberID\":1,\"alarm\":\"NOSPACE\"} "
+        "%s/v3/maintenance/alarm",
+        action, server.url);
+    g_auto(GStrv) argv = g_strsplit(line, " ", -1);
 
-    json_decref(server_call("maintenance/alarm", json_pack("{ss sO ss}", "action", action,
-                                                           "memberID", id, "alarm", "NOSPACE")));
+    assert_int_equal(child_end(child_start(argv, G_SPAWN_STDOUT_TO_DEV_NULL), 0), 0);
 }
 
 static void a_full_etcd_says_what_to_do_and_loses_nothing(void **state)
@@ -293,9 +298,7 @@ static bool is_compacted(int64_t revision)
 {
     g_autoptr(GError) error = NULL;
 
-    json_decref(etcd_call(server.client, "kv/range",
-                          json_pack("{so sI}", "key", etcd_text("x"), "revision", revision), 30000,
-                          &error));
+    pb_free(etcd_read(server.client, "x", revision, &error));
     return error_code(error) == CODE_OUT_OF_RANGE;
 }
 
@@ -374,7 +377,7 @@ static void etcd_needs_https_and_its_own_authority(void **state)
     g_autoptr(identity) other = identity_new_authority("cluster authority", NULL);
     g_autoptr(identity) stranger = identity_issue(other, API_IDENTITY, NULL, NULL);
     etcd = etcd_new(urls, stranger, NULL);
-    assert_null(etcd_call(etcd, "kv/range", json_object(), 30000, &error));
+    assert_null(etcd_read(etcd, "x", 0, &error));
     assert_error(&error, CODE_UNAVAILABLE, "certificate");
 }
 
