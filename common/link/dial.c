@@ -97,7 +97,9 @@ static void beat(uv_timer_t *timer)
         dial_drop(self, error);
         return;
     }
-    if (self->session.id && self->session.last_sent == self->sent_by_last_beat &&
+    bool due = self->session.leads || self->session.silent_beats % STANDBY_BEATS == 0;
+
+    if (due && self->session.id && self->session.last_sent == self->sent_by_last_beat &&
         self->outstanding < WINDOW)
         send_frame(self, NULL);
     self->sent_by_last_beat = self->session.last_sent;
@@ -123,8 +125,10 @@ static void deliver(struct dial *self, PbLinkFrame *frame)
     uint64_t generation = self->generation;
     enum peer_kind kind = peer_kind_of(self->me->name);
 
-    if (frame->leader)
+    if (frame->leader) {
+        session_lead(&self->session);
         self->leads(self, frame->leader);
+    }
     for (size_t i = 0; i < frame->n_envelopes && generation == self->generation; i++) {
         struct link_call call;
 

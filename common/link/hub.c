@@ -125,6 +125,7 @@ static void join_if_leading(struct peer *peer)
     if (peer->state != PROVED || !self->leader.term)
         return;
     peer->state = JOINED;
+    session_lead(&peer->session);
     loop_defer(&peer->session.flush);
     self->config.joined(&peer->public, self->config.arg);
 }

@@ -2,8 +2,8 @@
 
 /* Counted in our own beats, so that time in which we did not run is not held against the peer. */
 #define SILENT_BEATS_MAX 4
-/* Thousands of peers may be proving themselves at once. */
-#define HANDSHAKE_BEATS_MAX 12
+/* With a standby, or in a handshake, which thousands of peers may be making at once. */
+#define WAITING_BEATS_MAX (3 * STANDBY_BEATS)
 #define EARLY_FRAMES_MAX 16
 
 struct pending {
@@ -227,9 +227,15 @@ bool session_open(struct session *self, PbLinkEnvelope *envelope, enum peer_kind
     return true;
 }
 
+void session_lead(struct session *self)
+{
+    self->leads = true;
+    self->silent_beats = 0;
+}
+
 bool session_beat(struct session *self)
 {
-    if (++self->silent_beats > (self->last_received ? SILENT_BEATS_MAX : HANDSHAKE_BEATS_MAX))
+    if (++self->silent_beats > (self->leads ? SILENT_BEATS_MAX : WAITING_BEATS_MAX))
         return false;
     fail_calls(self, now_ms(), NULL);
     return true;

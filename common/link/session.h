@@ -5,6 +5,9 @@
 #include "common/link/socket.h"
 #include "common/loop/loop.h"
 
+/* A standby holds a link from every peer, and is spoken to only once in this many heartbeats. */
+#define STANDBY_BEATS 5
+
 /* Runs once, with either the reply, which is borrowed, or the error. */
 typedef void (*link_done_fn)(void *arg, GBytes *reply, const GError *error);
 
@@ -25,6 +28,7 @@ struct session {
     GQueue inbox;  /* of PbLinkFrame, by sequence */
     GHashTable *pending;
     uint64_t last_sent, last_received, last_call;
+    bool leads; /* its scheduler does */
     unsigned silent_beats;
     int64_t heard_at; /* on the scale of now_ms */
 };
@@ -57,6 +61,9 @@ PbLinkFrame *session_next(struct session *self);
  */
 bool session_open(struct session *self, PbLinkEnvelope *envelope, enum peer_kind from,
                   enum peer_kind to, struct link_call *call);
+
+/* The scheduler has begun to lead, so from now on silence is noticed quickly. */
+void session_lead(struct session *self);
 
 /* Call it at each heartbeat. It ends overdue calls, and is false if the other end is silent. */
 bool session_beat(struct session *self);

@@ -8,10 +8,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/link/handshake.h"
 #include "common/loop/loop.h"
 
 #define REDIAL_MIN_MS 20
 #define REDIAL_MAX_MS 80
+/* Thousands of them dial a scheduler that is down. */
+#define NODE_REDIAL_MAX_MS 1500
 /* Room for a hello. protobuf-c can take quadratic time over a crafted message. */
 #define STRANGER_FRAME_MAX ((size_t)16 << 10)
 
@@ -167,7 +170,9 @@ bool socket_dial(struct link_socket *self, const char *url, const identity *me, 
     if (!check(nng_dialer_create(&self->dialer, self->nng, url), "dial", url, err))
         return false;
     nng_must(nng_dialer_set_ms(self->dialer, NNG_OPT_RECONNMINT, REDIAL_MIN_MS));
-    nng_must(nng_dialer_set_ms(self->dialer, NNG_OPT_RECONNMAXT, REDIAL_MAX_MS));
+    nng_must(nng_dialer_set_ms(self->dialer, NNG_OPT_RECONNMAXT,
+                               peer_kind_of(me->name) == PEER_NODE ? NODE_REDIAL_MAX_MS
+                                                                   : REDIAL_MAX_MS));
     nng_must(nng_dialer_set_bool(self->dialer, NNG_OPT_TCP_NODELAY, true));
     use_tls(self, tls);
     return check(nng_dialer_start(self->dialer, NNG_FLAG_NONBLOCK), "dial", url, err);
