@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "api/server/allowance.h"
 #include "common/daemon/log.h"
 #include "common/daemon/metrics.h"
 #include "common/loop/fiber.h"
