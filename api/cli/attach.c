@@ -1,12 +1,11 @@
 #include "api/cli/attach.h"
 
 #include "api/cli/command.h"
+#include "api/cli/signals.h"
 #include "api/cli/stdio.h"
 
 #define GRACE_MS 2000
 #define INPUT_CHUNK ((size_t)64 << 10)
-
-static const int passed_signals[] = { SIGINT, SIGTERM, SIGHUP };
 
 /* A process has one set of signals and one input, so it attaches once. */
 static struct {
@@ -20,7 +19,6 @@ static struct {
     int64_t started_ms; /* 0 until the command runs */
     int signal;         /* the first one caught */
     struct waitq signalled;
-    uv_signal_t handlers[G_N_ELEMENTS(passed_signals)];
     uv_timer_t grace;
 } run;
 
@@ -35,27 +33,6 @@ static void on_signal(uv_signal_t *handler, int number)
     if (!run.signal)
         run.signal = number;
     waitq_wake(&run.signalled);
-}
-
-static void catch_signals(void)
-{
-    uv_timer_init(loop_get(), &run.grace);
-    for (size_t i = 0; i < G_N_ELEMENTS(passed_signals); i++) {
-        struct sigaction inherited;
-
-        uv_signal_init(loop_get(), &run.handlers[i]);
-        sigaction(passed_signals[i], NULL, &inherited);
-        /* nohup's wish is kept. */
-        if (passed_signals[i] != SIGHUP || inherited.sa_handler != SIG_IGN)
-            uv_signal_start(&run.handlers[i], on_signal, passed_signals[i]);
-    }
-}
-
-static void release_signals(void)
-{
-    uv_timer_stop(&run.grace);
-    for (size_t i = 0; i < G_N_ELEMENTS(passed_signals); i++)
-        uv_signal_stop(&run.handlers[i]);
 }
 
 static void send_signal(void *unused)
@@ -142,10 +119,12 @@ bool attach_run(client *api, PbRunRequest *request, attach_event_fn on_event, vo
     run.request = request;
     run.on_event = on_event;
     run.arg = arg;
-    catch_signals();
+    uv_timer_init(loop_get(), &run.grace);
+    signals_catch(on_signal);
     run.relay = fiber_spawn(relay, NULL);
     fiber_join(run.relay);
-    release_signals();
+    signals_release();
+    uv_timer_stop(&run.grace);
 
     g_autoptr(GError) failure = g_steal_pointer(&run.failure);
     if (!failure)

@@ -1,119 +1,52 @@
 #include "api/cli/client.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 #include "api/cli/local/home.h"
-#include "common/daemon/config.h"
+#include "common/http/address.h"
 
-#define CLIENT_FILE_VERSION 1
 #define CHECK_MS 15000
 /* Long enough for a node to boot the first guest of a new size under emulation. */
 #define CALL_MS 300000
+#define PAUSE_MS 1000
 
 struct client {
     endpoint *to;
     rpc_client *rpc;
+    int64_t wait_ms;
+    bool has_called;
 };
 
-static const char *setting(const char *name)
+static bool check_token(const endpoint *to, GError **err)
 {
-    const char *value = g_getenv(name);
-
-    return value && *value ? value : NULL;
-}
-
-static bool check_client_file(const char *path, GError **err)
-{
-    if (access(path, R_OK) == 0)
-        return true;
-    if (errno == EACCES)
-        return fail(err, CODE_PERMISSION_DENIED,
-                    "the cluster in %s belongs to another user; take it over with %s, or set "
-                    "PADDOCK_URL and PADDOCK_TOKEN",
-                    home_folder(), home_up_hint());
-    return fail(err, CODE_UNAVAILABLE,
-                "no cluster is running in %s; start one with %s, or set PADDOCK_URL and "
-                "PADDOCK_TOKEN",
-                home_folder(), home_up_hint());
-}
-
-endpoint *endpoint_local(GError **err)
-{
-    g_autofree char *path = g_build_filename(home_folder(), CLIENT_FILE, NULL);
-    g_autoptr(endpoint) self = g_new0(endpoint, 1);
-    uint64_t version = 0;
-    const struct setting settings[] = {
-        { "version", SETTING_COUNT, &version, true },
-        { "url", SETTING_TEXT, &self->url, true },
-        { "token", SETTING_TEXT, &self->token, true },
-        { 0 },
-    };
-
-    if (!check_client_file(path, err) || !config_read(path, "client", settings, err) ||
-        !home_check_version(path, version, CLIENT_FILE_VERSION, err))
-        return NULL;
-    self->local = true;
-    return g_steal_pointer(&self);
-}
-
-char *endpoint_format(const char *url, const char *token)
-{
-    return g_strdup_printf("[client]\nversion=%d\nurl=%s\ntoken=%s\n", CLIENT_FILE_VERSION, url,
-                           token);
-}
-
-bool endpoint_is_remote(void)
-{
-    const char *url = setting("PADDOCK_URL");
-    g_autoptr(endpoint) local = url ? endpoint_local(NULL) : NULL;
-
-    return url && !(local && g_str_equal(url, local->url));
-}
-
-endpoint *endpoint_find(GError **err)
-{
-    const char *token = setting("PADDOCK_TOKEN");
-    /* The local cluster's key goes to that cluster alone. */
-    g_autoptr(endpoint) self = endpoint_is_remote() ? g_new0(endpoint, 1) : endpoint_local(err);
-
-    if (!self)
-        return NULL;
-    if (!self->local)
-        self->url = g_strdup(setting("PADDOCK_URL"));
-    if (token) {
-        g_free(self->token);
-        self->token = g_strstrip(g_strdup(token));
-    }
-    if (setting("PADDOCK_CA") &&
-        !g_file_get_contents(setting("PADDOCK_CA"), &self->ca, NULL, err)) {
-        fail_within(err, "PADDOCK_CA: ");
-        return NULL;
-    }
-    if (!self->token) {
-        fail(err, CODE_UNAUTHENTICATED, "there is no key for %s; set PADDOCK_TOKEN", self->url);
-        return NULL;
-    }
-    return g_steal_pointer(&self);
-}
-
-void endpoint_free(endpoint *self)
-{
-    if (!self)
-        return;
-    g_free(self->url);
-    g_free(self->token);
-    g_free(self->ca);
-    g_free(self);
-}
-
-static bool check_token(const char *token, GError **err)
-{
-    for (; *token; token++)
-        if (!g_ascii_isgraph(*token))
-            return fail(err, CODE_UNAUTHENTICATED,
-                        "the key holds a character that no key has; check PADDOCK_TOKEN");
+    for (const char *at = to->token; *at; at++)
+        if (!g_ascii_isgraph(*at))
+            return fail(err, CODE_UNAUTHENTICATED, "the key holds a character that no key has; %s",
+                        to->name && !to->local ? "log in with the key alone"
+                                               : "check PADDOCK_TOKEN");
     return true;
+}
+
+/* Any other name could lead elsewhere by the time that it is dialled. */
+static bool is_loopback(const char *host)
+{
+    if (!g_hostname_is_ip_address(host) && g_ascii_strcasecmp(host, "localhost") != 0)
+        return false;
+    g_autoptr(addresses) found = address_resolve(host, 0, NULL);
+    for (const addresses *each = found; each; each = each->ai_next)
+        if (!address_is_loopback(each->ai_addr))
+            return false;
+    return found != NULL;
+}
+
+static bool check_private(const char *url, GError **err)
+{
+    g_autofree char *scheme = NULL;
+    g_autofree char *host = NULL;
+
+    if (!g_uri_split_network(url, G_URI_FLAGS_NONE, &scheme, &host, NULL, err))
+        return false;
+    return g_str_equal(scheme, "https") || is_loopback(host) ||
+           fail(err, CODE_INVALID_ARGUMENT,
+                "%s would carry the key unencrypted to another machine; use https://", url);
 }
 
 client *client_new(endpoint *to, GError **err)
@@ -121,14 +54,19 @@ client *client_new(endpoint *to, GError **err)
     g_autoptr(client) self = g_new0(client, 1);
 
     self->to = to;
-    if (!to || !check_token(to->token, err))
+    if (!to || !check_token(to, err))
         return NULL;
     self->rpc = rpc_client_new(&(struct rpc_client_config){ .url = to->url, .ca = to->ca }, err);
-    if (!self->rpc) {
+    if (self->rpc && check_private(to->url, err))
+        return g_steal_pointer(&self);
+    if (!to->name)
         fail_within(err, "PADDOCK_URL: ");
-        return NULL;
-    }
-    return g_steal_pointer(&self);
+    return NULL;
+}
+
+client *client_find(GError **err)
+{
+    return client_new(endpoint_find(err), err);
 }
 
 void client_free(client *self)
@@ -138,30 +76,60 @@ void client_free(client *self)
     g_free(self);
 }
 
+const endpoint *client_endpoint(const client *self)
+{
+    return self->to;
+}
+
+void client_allow_wait(client *self, double seconds)
+{
+    self->wait_ms = (int64_t)(seconds * 1000);
+}
+
+/* After `paddock down` anyone may take the port, so a command that lasts looks again. */
+static bool check_still_up(const endpoint *to, GError **err)
+{
+    g_autoptr(endpoint) now = endpoint_local(NULL);
+
+    return (now && g_str_equal(now->url, to->url)) ||
+           fail(err, CODE_UNAVAILABLE, "it was taken down");
+}
+
+static void explain_failure(const endpoint *to, const GError *error, GError **err)
+{
+    if (error_code(error) != CODE_UNAVAILABLE)
+        fail_with(err, error);
+    else if (to->local)
+        fail(err, CODE_UNAVAILABLE, "the local cluster is not running (%s); start it with %s",
+             error->message, home_up_hint());
+    else if (to->name)
+        fail(err, CODE_UNAVAILABLE,
+             "%s; check the URL of cluster %s, and that `paddock login --ca` named its authority",
+             error->message, to->name);
+    else
+        fail(err, CODE_UNAVAILABLE,
+             "%s; check PADDOCK_URL%s, or unset it and start a local cluster with %s",
+             error->message, g_str_has_prefix(to->url, "https") ? " and PADDOCK_CA" : "",
+             home_up_hint());
+}
+
 stream *client_open(client *self, enum method_id method, GError **err)
 {
     g_autofree char *bearer = g_strconcat("Bearer ", self->to->token, NULL);
     const char *const headers[] = { "authorization", bearer, NULL };
     g_autoptr(GError) error = NULL;
-    stream *call = rpc_open(self->rpc, method, headers, &error);
+    bool safe = !self->to->local || !self->has_called || check_still_up(self->to, &error);
+    stream *call = safe ? rpc_open(self->rpc, method, headers, &error) : NULL;
 
-    if (call)
-        return call;
-    if (error_code(error) != CODE_UNAVAILABLE)
-        fail_with(err, error);
-    else if (self->to->local)
-        fail(err, CODE_UNAVAILABLE, "the local cluster is not running (%s); start it with %s",
-             error->message, home_up_hint());
-    else
-        fail(err, CODE_UNAVAILABLE,
-             "%s; check PADDOCK_URL, or unset it and start a local cluster with %s", error->message,
-             home_up_hint());
-    return NULL;
+    self->has_called = true;
+    if (!call)
+        explain_failure(self->to, error, err);
+    return call;
 }
 
 void *client_call(client *self, enum method_id method, const void *request, GError **err)
 {
-    g_auto(fiber_scope) limit = fiber_limit(CALL_MS);
+    g_auto(fiber_scope) limit = fiber_limit(CALL_MS + self->wait_ms);
     g_autoptr(GError) error = NULL;
     g_autoptr(stream) call = client_open(self, method, &error);
     void *reply = call ? stream_unary(call, request, methods[method].response, &error) : NULL;
@@ -173,13 +141,57 @@ void *client_call(client *self, enum method_id method, const void *request, GErr
     return reply;
 }
 
+bool client_pause(GError **err)
+{
+    /* Those who were refused together should not come back together. */
+    return fiber_sleep(g_random_int_range(PAUSE_MS / 2, PAUSE_MS), err);
+}
+
+void *client_call_paced(client *self, enum method_id method, const void *request, GError **err)
+{
+    do {
+        g_autoptr(GError) error = NULL;
+        void *reply = client_call(self, method, request, &error);
+
+        if (reply)
+            return reply;
+        if (!error_is_throttling(error)) {
+            fail_with(err, error);
+            return NULL;
+        }
+    } while (client_pause(err));
+    return NULL;
+}
+
+void *client_call_once(enum method_id method, const void *request, GError **err)
+{
+    g_autoptr(client) api = client_find(err);
+
+    return api ? client_call(api, method, request, err) : NULL;
+}
+
+bool client_print(bool json, enum method_id method, const void *request, const struct view *view,
+                  GError **err)
+{
+    void *reply = client_call_once(method, request, err);
+
+    if (!reply)
+        return false;
+    print_one(json, view, reply);
+    pb_free(reply);
+    return true;
+}
+
+bool client_may_recover(const GError *error)
+{
+    return error_code(error) == CODE_UNAVAILABLE || error_is_throttling(error);
+}
+
 bool client_check(client *self, GError **err)
 {
     g_auto(fiber_scope) limit = fiber_limit(CHECK_MS);
-    PbListSandboxesRequest request = PB_INIT(ListSandboxesRequest);
+    g_autoptr(PbKey) key =
+        client_call(self, METHOD_WHO_AM_I, &(PbWhoAmIRequest)PB_INIT(WhoAmIRequest), err);
 
-    request.page_size = 1;
-    g_autoptr(PbListSandboxesResponse) reply =
-        client_call(self, METHOD_LIST_SANDBOXES, &request, err);
-    return reply != NULL;
+    return key != NULL;
 }

@@ -1,12 +1,19 @@
 #include "api/cli/command.h"
 
+#include "api/cli/endpoint.h"
 #include "api/cli/help.h"
 #include "api/cli/print.h"
 
 static struct {
     gboolean json;
     gboolean help;
+    char *cluster;
 } asked;
+
+static const GOptionEntry cluster_options[] = {
+    OPTION_TEXT("cluster", &asked.cluster, "CLUSTER", "Use this saved cluster, or \"local\""),
+    { 0 },
+};
 
 static const GOptionEntry common_options[] = {
     OPTION_FLAG("json", &asked.json, "Print the result as JSON"),
@@ -34,6 +41,8 @@ GOptionEntry *command_options(const struct command *command)
 
     for (size_t i = 0; i < G_N_ELEMENTS(command->options); i++)
         append_options(all, command->options[i]);
+    if (!command->no_cluster)
+        append_options(all, cluster_options);
     append_options(all, common_options);
     return (GOptionEntry *)g_array_free(all, FALSE);
 }
@@ -54,6 +63,9 @@ static const struct command *split(struct invocation *call, GString *path, GStrv
             call->rest = word + 1;
         } else if (command->commands && g_str_equal(*word, "help")) {
             asked.help = TRUE;
+        } else if (g_str_equal(*word, "--cluster") && word[1]) {
+            g_strv_builder_add_many(words, word[0], word[1], NULL);
+            word++;
         } else {
             g_strv_builder_add(words, *word);
             if (command->commands && **word != '-')
@@ -110,9 +122,20 @@ bool command_dispatch(char **argv, int *status, GError **err)
         help_show(command, path->str);
         return true;
     }
+    if (!command->run)
+        return fail(err, CODE_INVALID_ARGUMENT, "no command was given; see `%s --help`", path->str);
+    endpoint_choose(asked.cluster);
     call.json = asked.json;
     if (!command->run(&call, err))
         return false;
     *status = call.status;
     return true;
+}
+
+char *command_operand(const struct invocation *call, const char *what, GError **err)
+{
+    if (call->operand && *call->operand)
+        return (char *)call->operand;
+    fail(err, CODE_INVALID_ARGUMENT, "no %s was given; put it after the command", what);
+    return NULL;
 }

@@ -6,6 +6,8 @@
 #define EXIT_PADDOCK 125
 #define EXIT_SIGNAL(number) (EXIT_SIGNAL_BASE + (number))
 
+#define NOTHING_TO_CHANGE(command) "no change was given; see `paddock " command " --help`"
+
 /* GLib would convert a STRING from the locale's encoding; a FILENAME stays as it was typed. */
 /* clang-format off */
 #define OPTION_TEXT(name, to, value, help) { name, 0, 0, G_OPTION_ARG_FILENAME, to, help, value }
@@ -22,18 +24,22 @@ struct invocation {
     int status; /* the exit status, if the command succeeds */
 };
 
-/* A group has `commands`, and its `run` is for when none of them is named. */
+/* A group has `commands`, and may have a `run` for when none of them is named. */
 struct command {
     const char *name;
     const char *summary;
     const char *usage; /* what follows the name */
     const char *example;
-    const GOptionEntry *options[4]; /* each ends with a row of zeros */
+    const GOptionEntry *options[8]; /* each ends with a row of zeros */
     bool takes_operand;
+    const char *operand_kind; /* for completion, as an option's value is named: "TENANT" */
     bool takes_rest;
+    bool no_cluster; /* it acts on this machine alone, and so refuses --cluster */
     bool (*run)(struct invocation *call, GError **err);
     const struct command *const *commands; /* ends with NULL */
 };
+
+#define COMMANDS(...) ((const struct command *const[]){ __VA_ARGS__, NULL })
 
 extern const struct command paddock_command;
 
@@ -44,3 +50,6 @@ const struct command *command_find(const struct command *group, const char *name
 GOptionEntry *command_options(const struct command *command);
 
 bool command_dispatch(char **argv, int *status, GError **err);
+
+/* The operand of a command that needs one. `what` is such as "tenant". */
+char *command_operand(const struct invocation *call, const char *what, GError **err);

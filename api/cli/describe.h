@@ -1,20 +1,49 @@
-/* Sandboxes in words. The table functions add rows of a label and its value. */
+/* Values and sandboxes in words. Constant text that is returned lasts as long as the process. */
 #pragma once
 
+#include "api/cli/pairs.h"
 #include "api/cli/print.h"
-#include "common/base/method.h"
 
 #define EMULATION_WARNING "emulation is for development and is not a security boundary"
 
+/* "-" for NULL or "". */
+const char *or_dash(const char *text);
+
 /* "512 MiB", "4 GiB". */
-char *describe_size(uint64_t mib);
+const char *describe_size(uint64_t mib);
+
+/* "90s", "30m", "7d", or "never" for 0. */
+const char *describe_duration(uint32_t seconds);
+
+/* "2030-01-31T12:00:00Z", or `unset` for NULL. */
+char *describe_time(const PbTimestamp *time, const char *unset);
+
+/* ROLE_READ_ONLY as "read-only". */
+const char *describe_word(const ProtobufCEnumDescriptor *type, int value);
+
+/* "1 sandbox", "2 sandboxes". */
+const char *describe_sandbox_count(size_t count);
+
+/* "a=1,b=2", or "-". */
+char *describe_labels(pair *const *labels, size_t count);
 
 /* Its name, or its id if it has none. */
 const char *describe_target(const PbSandbox *sandbox);
 
-void describe_sandbox(table *rows, const PbSandbox *sandbox);
+/* These add rows of a label and its value, and leave out what is not set. */
+void describe_each(table *rows, const char *label, char **values, size_t count);
+void describe_pairs(table *rows, const char *label, pair *const *entries, size_t count);
+void describe_time_row(table *rows, const char *label, const PbTimestamp *time);
+void describe_recipe(table *rows, const PbSettings *settings, const PbTimers *timers);
 void describe_isolation(table *rows, const PbIsolation *isolation);
 
-/* One row a sandbox, in columns. */
-void describe_list_heading(table *rows);
-void describe_list_row(table *rows, const PbSandbox *sandbox);
+/* What is used, as "2 of 10". */
+struct shares {
+    const char *sandboxes, *cpus, *memory, *disk;
+};
+
+/* In `most`, 0 is no limit. Either may be NULL. */
+struct shares describe_shares(const PbHoldings *used, const PbHoldings *most);
+void describe_holdings(table *rows, struct shares shares);
+
+extern const struct view sandbox_view, sandbox_list_view, key_list_view;

@@ -1,11 +1,16 @@
 #include "api/cli/print.h"
 
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "api/cli/stdio.h"
 #include "common/json/json.h"
 
 #define COLUMN_GAP 2
+#define BAR_WIDTH 20
+#define ERASE_LINE "\r\033[K"
+
+static bool progress_shown;
 
 static GString *result(void)
 {
@@ -35,6 +40,7 @@ G_GNUC_PRINTF(2, 0) static void say_with(const char *prefix, const char *format,
     g_autoptr(GString) line = g_string_new(prefix);
 
     append_line(line, format, args);
+    say_progress_end();
     stdio_write(STDERR_FILENO, line->str, line->len, NULL);
 }
 
@@ -56,6 +62,35 @@ void say_line(const char *format, ...)
     va_end(args);
 }
 
+void say_progress(size_t done, size_t total, const char *format, ...)
+{
+    struct winsize size;
+    va_list args;
+
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) < 0)
+        return;
+    g_autoptr(GString) line = g_string_new("[");
+    for (size_t i = 0; i < BAR_WIDTH; i++)
+        g_string_append_c(line, (i + 1) * total <= done * BAR_WIDTH ? '#' : '.');
+    g_string_append_printf(line, "] %zu/%zu ", done, total);
+    va_start(args, format);
+    append_line(line, format, args);
+    va_end(args);
+    /* Only a line that has not wrapped or ended can be drawn over. */
+    g_string_truncate(line, MIN(line->len, size.ws_col ?: SIZE_MAX) - 1);
+    g_string_prepend(line, ERASE_LINE);
+    progress_shown = true;
+    stdio_write(STDERR_FILENO, line->str, line->len, NULL);
+}
+
+void say_progress_end(void)
+{
+    if (!progress_shown)
+        return;
+    progress_shown = false;
+    stdio_write(STDERR_FILENO, ERASE_LINE, strlen(ERASE_LINE), NULL);
+}
+
 void print_line(const char *format, ...)
 {
     va_list args;
@@ -70,15 +105,34 @@ void print_exact(const char *text)
     g_string_append(result(), text);
 }
 
-void print_json(json_t *value)
+static void append_json(GString *out, const json_t *value, size_t style)
 {
-    size_t style = isatty(STDOUT_FILENO) ? JSON_INDENT(2) : JSON_COMPACT;
     /* JSON escapes only some of the characters that a terminal obeys, unless told to. */
     g_autofree char *text = json_dumps(value, style | JSON_ENSURE_ASCII | JSON_SHORT_REALS);
 
-    print_exact(text);
-    print_exact("\n");
+    g_string_append(out, text);
+    g_string_append_c(out, '\n');
+}
+
+GString *json_line(const json_t *value)
+{
+    GString *line = g_string_new(NULL);
+
+    append_json(line, value, JSON_COMPACT);
+    return line;
+}
+
+void print_json(json_t *value)
+{
+    append_json(result(), value, isatty(STDOUT_FILENO) ? JSON_INDENT(2) : JSON_COMPACT);
     json_decref(value);
+}
+
+void print_message_line(const void *message)
+{
+    g_autoptr(json_t) value = pb_to_json(message, JSON_PLAIN);
+
+    append_json(result(), value, JSON_COMPACT);
 }
 
 void print_message(const void *message)
@@ -86,9 +140,24 @@ void print_message(const void *message)
     print_json(pb_to_json(message, JSON_PLAIN));
 }
 
+void print_reply(bool json, const void *message, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    if (json)
+        print_message(message);
+    else
+        append_line(result(), format, args);
+    va_end(args);
+}
+
 bool print_flush(GError **err)
 {
-    return stdio_write(STDOUT_FILENO, result()->str, result()->len, err);
+    bool written = stdio_write(STDOUT_FILENO, result()->str, result()->len, err);
+
+    g_string_truncate(result(), 0);
+    return written;
 }
 
 table *table_new(void)
@@ -102,10 +171,20 @@ void table_add(table *self, ...)
     va_list cells;
 
     va_start(cells, self);
-    for (const char *cell; (cell = va_arg(cells, const char *));)
-        g_strv_builder_add(row, cell);
+    for (const char *text; (text = va_arg(cells, const char *));)
+        g_strv_builder_add(row, text);
     va_end(cells);
     g_ptr_array_add(self, g_strv_builder_end(row));
+}
+
+const char *cell(const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    return g_intern_string(text);
 }
 
 void table_show(const table *self, void (*line)(const char *format, ...))
@@ -127,4 +206,36 @@ void table_show(const table *self, void (*line)(const char *format, ...))
             g_string_append_printf(text, "%-*s", *width + COLUMN_GAP, *cells);
         line("%s", g_strchomp(text->str));
     }
+}
+
+void view_show(const struct view *view, void *messages, size_t count,
+               void (*line)(const char *format, ...))
+{
+    g_autoptr(table) rows = table_new();
+
+    if (view->heading)
+        g_ptr_array_add(rows, g_strsplit(view->heading, " ", -1));
+    for (size_t i = 0; i < count; i++)
+        view->add(rows, ((void **)messages)[i]);
+    table_show(rows, line);
+}
+
+void print_one(bool json, const struct view *view, const void *message)
+{
+    if (json)
+        print_message(message);
+    else
+        view_show(view, &message, 1, print_line);
+}
+
+void print_many(bool json, const struct view *view, void *messages, size_t count)
+{
+    if (!json) {
+        view_show(view, messages, count, print_line);
+        return;
+    }
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(array, pb_to_json(((void **)messages)[i], JSON_PLAIN));
+    print_json(array);
 }

@@ -1,14 +1,15 @@
 #include "api/cli/sandbox_options.h"
 
 #include "api/cli/values.h"
+#include "common/base/validate.h"
 
 static struct {
     char *name;
     gboolean explain;
-    char *template;
-    char *cpus;
-    char *memory;
-    char *disk;
+    char *wait;
+    char **filter;
+    char **removed;
+    struct recipe_words recipe;
 } given;
 
 const GOptionEntry name_options[] = {
@@ -22,10 +23,49 @@ const GOptionEntry explain_options[] = {
 };
 
 const GOptionEntry settings_options[] = {
-    OPTION_TEXT("template", &given.template, "NAME", "What a new sandbox starts from (base)"),
-    OPTION_TEXT("cpus", &given.cpus, "N", "Its vCPUs, which may be a fraction (1)"),
-    OPTION_TEXT("memory", &given.memory, "SIZE", "Its memory, such as 2G (512M)"),
-    OPTION_TEXT("disk", &given.disk, "SIZE", "Its writable disk (4G)"),
+    OPTION_TEXT("template", &given.recipe.template, "NAME",
+                "What a new sandbox starts from (base)"),
+    OPTION_TEXT("cpus", &given.recipe.cpus, "N", "Its vCPUs, which may be a fraction (1)"),
+    OPTION_TEXT("memory", &given.recipe.memory, "SIZE", "Its memory, such as 2G (512M)"),
+    OPTION_TEXT("disk", &given.recipe.disk, "SIZE", "Its writable disk (4G)"),
+    OPTION_LIST("node-label", &given.recipe.node_labels, "KEY=VALUE",
+                "Place it only on a node with this label"),
+    { 0 },
+};
+
+const GOptionEntry environment_options[] = {
+    OPTION_LIST("env", &given.recipe.env, "NAME[=VALUE]", "Set a variable for all its commands"),
+    OPTION_TEXT("workdir", &given.recipe.workdir, "DIR", "Where its commands start (/workspace)"),
+    { 0 },
+};
+
+const GOptionEntry timer_options[] = {
+    OPTION_TEXT("idle-timeout", &given.recipe.idle_timeout, "TIME",
+                "Stop it after this long with no command, or never (30m)"),
+    OPTION_TEXT("max-lifetime", &given.recipe.max_lifetime, "TIME",
+                "Delete it this long after its creation (never)"),
+    { 0 },
+};
+
+const GOptionEntry label_options[] = {
+    OPTION_LIST("label", &given.recipe.labels, "KEY=VALUE", "Give it this label"),
+    { 0 },
+};
+
+const GOptionEntry unlabel_options[] = {
+    OPTION_LIST("remove-label", &given.removed, "KEY", "Take this label off it"),
+    { 0 },
+};
+
+const GOptionEntry filter_options[] = {
+    OPTION_LIST("label", &given.filter, "KEY=VALUE",
+                "Select the sandboxes that have all such labels"),
+    { 0 },
+};
+
+const GOptionEntry wait_options[] = {
+    OPTION_TEXT("wait", &given.wait, "TIME",
+                "At a quota or a full cluster, wait this long for room"),
     { 0 },
 };
 
@@ -59,36 +99,32 @@ bool explain_asked(void)
     return given.explain;
 }
 
-bool read_settings(PbSettings *settings, GError **err)
+recipe *recipe_from_options(GError **err)
 {
-    if (given.template)
-        settings->template_ = given.template;
-    return parse_positive("--cpus", given.cpus, &settings->cpus, err) &&
-           parse_size("--memory", given.memory, &settings->memory_mib, err) &&
-           parse_size("--disk", given.disk, &settings->disk_mib, err);
+    return recipe_read(&given.recipe, "--", err);
 }
 
-GPtrArray *read_env(char **words, const ProtobufCMessageDescriptor *entry_type, GError **err)
+bool read_removed_labels(char ***keys, size_t *count, GError **err)
 {
-    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(pb_free);
+    *keys = given.removed;
+    *count = given.removed ? g_strv_length(given.removed) : 0;
+    for (size_t i = 0; i < *count; i++)
+        if (!label_check("--remove-label", given.removed[i], "", err))
+            return false;
+    return true;
+}
 
-    for (; words && *words; words++) {
-        g_autofree char *name = g_strndup(*words, strcspn(*words, "="));
-        const char *equals = strchr(*words, '=');
-        const char *value = equals ? equals + 1 : g_getenv(name);
+pairs *read_filter(GError **err)
+{
+    return pairs_of_labels("--label", given.filter, err);
+}
 
-        if (!*name) {
-            fail(err, CODE_INVALID_ARGUMENT, "--env: the name is empty; write NAME=VALUE");
-            return NULL;
-        }
-        if (!value) {
-            fail(err, CODE_INVALID_ARGUMENT, "--env: %s is not set here; write %s=VALUE", name,
-                 name);
-            return NULL;
-        }
-        /* Every map<string, string> has entries of this shape. */
-        PbSettingsEnvEntry entry = { PROTOBUF_C_MESSAGE_INIT(entry_type), name, (char *)value };
-        g_ptr_array_add(entries, pb_copy(&entry));
-    }
-    return g_steal_pointer(&entries);
+bool read_wait(double *seconds, GError **err)
+{
+    uint32_t whole = 0;
+
+    if (!parse_duration("--wait", given.wait, &whole, err))
+        return false;
+    *seconds = whole;
+    return true;
 }

@@ -2,14 +2,22 @@
 #pragma once
 
 #include "api/cli/command.h"
-#include "common/base/method.h"
+#include "api/cli/recipe.h"
 
 /* --name and --explain. */
 extern const GOptionEntry name_options[];
 extern const GOptionEntry explain_options[];
 
-/* --template, --cpus, --memory and --disk. */
-extern const GOptionEntry settings_options[];
+/* The parts of a recipe. */
+extern const GOptionEntry settings_options[];    /* --template, the sizes and --node-label */
+extern const GOptionEntry environment_options[]; /* --env and --workdir */
+extern const GOptionEntry timer_options[];
+extern const GOptionEntry label_options[];
+
+/* --remove-label, --label where it selects sandboxes, and --wait. */
+extern const GOptionEntry unlabel_options[];
+extern const GOptionEntry filter_options[];
+extern const GOptionEntry wait_options[];
 
 /* Sets *target to --name or the operand; to NULL if there is neither. */
 bool read_target(const struct invocation *call, char **target, GError **err);
@@ -19,8 +27,7 @@ char *require_target(const struct invocation *call, GError **err);
 
 bool explain_asked(void);
 
-/* What it fills in points into the options. */
-bool read_settings(PbSettings *settings, GError **err);
-
-/* Map entries of the given type, from NAME=VALUE or NAME words. words may be NULL. */
-GPtrArray *read_env(char **words, const ProtobufCMessageDescriptor *entry_type, GError **err);
+recipe *recipe_from_options(GError **err);
+bool read_removed_labels(char ***keys, size_t *count, GError **err);
+pairs *read_filter(GError **err);
+bool read_wait(double *seconds, GError **err);

@@ -2,9 +2,12 @@
 #include "api/cli/describe.h"
 #include "api/cli/help.h"
 #include "api/cli/listing.h"
+#include "api/cli/sandbox_options.h"
+#include "api/cli/saved.h"
 #include "common/loop/fiber.h"
 
 #define LOOKUP_MS 1000
+#define SANDBOX_NAME "SANDBOX NAME"
 
 static const char script[] =
     "_paddock() {\n"
@@ -18,26 +21,61 @@ static void offer(const char *word, const char *typed)
         print_line("%s", word);
 }
 
-static void offer_sandboxes(bool by_name, const char *typed)
+/* What the cluster can list, by the name that help gives to such a value. */
+static const struct kind {
+    const char *name;
+    enum method_id method;
+    size_t word; /* where an item holds it */
+} kinds[] = {
+    { "SANDBOX", METHOD_LIST_SANDBOXES, offsetof(PbSandbox, id) },
+    { SANDBOX_NAME, METHOD_LIST_SANDBOXES, offsetof(PbSandbox, name) },
+    { "TENANT", METHOD_LIST_TENANTS, offsetof(PbTenant, name) },
+    { "NODE", METHOD_LIST_NODES, offsetof(PbNode, name) },
+};
+
+static void offer_each(char **words, const char *typed)
 {
-    g_auto(fiber_scope) limit = fiber_limit(LOOKUP_MS);
-    g_autoptr(GPtrArray) all = list_all_sandboxes(NULL);
-
-    for (unsigned i = 0; all && i < all->len; i++) {
-        const PbSandbox *sandbox = all->pdata[i];
-
-        offer(by_name ? sandbox->name : sandbox->id, typed);
-    }
+    for (; words && *words; words++)
+        offer(*words, typed);
 }
 
-static bool wants_value(const struct command *command, const char *word)
+static void offer_listed(const struct kind *kind, const char *typed)
+{
+    g_auto(fiber_scope) limit = fiber_limit(LOOKUP_MS);
+    g_autoptr(GPtrArray) all = list_all(kind->method, NULL);
+
+    for (unsigned i = 0; all && i < all->len; i++)
+        offer(G_STRUCT_MEMBER(char *, all->pdata[i], kind->word), typed);
+}
+
+static void offer_values(const char *kind, const char *typed)
+{
+    if (g_str_equal(kind, "CLUSTER")) {
+        g_autoptr(saved) all = saved_read(NULL);
+        g_auto(GStrv) names = all ? saved_names(all) : NULL;
+
+        offer_each(names, typed);
+        offer(LOCAL_CLUSTER, typed);
+    } else if (strchr(kind, '|')) {
+        g_auto(GStrv) choices = g_strsplit(kind, "|", -1);
+
+        offer_each(choices, typed);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (g_str_equal(kind, kinds[i].name))
+            offer_listed(&kinds[i], typed);
+}
+
+/* NULL unless the word is an option that takes a value. */
+static const char *kind_after(const struct command *command, const char *word)
 {
     g_autofree GOptionEntry *options = command_options(command);
 
     for (const GOptionEntry *option = options; option->long_name; option++)
         if (g_str_has_prefix(word, "--") && g_str_equal(word + 2, option->long_name))
-            return option->arg != G_OPTION_ARG_NONE;
-    return false;
+            return option->arg_data == name_options->arg_data ? SANDBOX_NAME
+                                                              : option->arg_description;
+    return NULL;
 }
 
 /* The last word is the one being typed. */
@@ -47,21 +85,22 @@ static void complete(char **words)
     const char *previous = "";
 
     for (; words[1]; previous = *words++) {
-        const struct command *inner = command_find(command, *words);
-
         if (g_str_equal(*words, "--"))
             return;
-        command = inner ? inner : command;
+        if (g_str_equal(previous, "--cluster"))
+            endpoint_choose(*words);
+        else
+            command = command_find(command, *words) ?: command;
     }
-    if (g_str_equal(previous, "--name")) {
-        offer_sandboxes(true, *words);
-    } else if (command->takes_operand && **words == 's') {
-        offer_sandboxes(false, *words);
-    } else if (!wants_value(command, previous)) {
+    const char *kind = kind_after(command, previous)
+                           ?: **words == '-' ? NULL
+                                             : command->operand_kind;
+    if (kind) {
+        offer_values(kind, *words);
+    } else {
         g_auto(GStrv) known = help_words(command);
 
-        for (char **word = known; *word; word++)
-            offer(*word, *words);
+        offer_each(known, *words);
     }
 }
 
@@ -86,5 +125,6 @@ const struct command completion_command = {
     .example = "source <(paddock completion)",
     .takes_operand = true,
     .takes_rest = true,
+    .no_cluster = true,
     .run = completion,
 };

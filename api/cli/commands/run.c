@@ -82,7 +82,7 @@ static bool read_sandbox(const struct invocation *call, PbRunRequest *request, G
         return fail(err, CODE_INVALID_ARGUMENT,
                     "--ephemeral makes a sandbox of its own, so it cannot go with --name or an id; "
                     "use one of them");
-    return read_settings(request->settings, err);
+    return true;
 }
 
 static double timeout_of(const PbRunRequest *request)
@@ -134,7 +134,7 @@ static bool on_event(const PbRunEvent *event, void *arg, GError **err)
 static bool send_request(struct invocation *call, PbRunRequest *request, GError **err)
 {
     g_autoptr(collector) collected = call->json ? collector_new() : NULL;
-    g_autoptr(client) api = client_new(endpoint_find(err), err);
+    g_autoptr(client) api = client_find(err);
 
     if (!api ||
         !attach_run(api, request, on_event, &(struct watch){ call, request, collected }, err))
@@ -147,18 +147,18 @@ static bool send_request(struct invocation *call, PbRunRequest *request, GError 
 static bool run(struct invocation *call, GError **err)
 {
     PbRunRequest request = PB_INIT(RunRequest);
-    PbSettings settings = PB_INIT(Settings);
-    g_autoptr(GPtrArray) env = read_env(given.env, PB_TYPE(RunRequestEnvEntry), err);
+    g_autoptr(pairs) env = pairs_of_env("--env", given.env, err);
+    g_autoptr(recipe) wanted = env ? recipe_from_options(err) : NULL;
     g_autofree char *session = NULL;
 
-    request.settings = &settings;
-    if (!env || !read_sandbox(call, &request, err) || !read_command(call, &request, err))
+    if (!wanted || !read_sandbox(call, &request, err) || !read_command(call, &request, err) ||
+        !read_wait(&request.wait_seconds, err))
         return false;
     if (!request.sandbox && !given.ephemeral && !(session = session_here(err)))
         return false;
     request.session = session;
-    request.env = (PbRunRequestEnvEntry **)env->pdata;
-    request.n_env = env->len;
+    RECIPE_LEND(&request, wanted);
+    PAIRS_LEND(&request, env, env);
     return send_request(call, &request, err);
 }
 
@@ -167,8 +167,10 @@ const struct command run_command = {
     .summary = "Run a command in this folder's sandbox, a named one or a fresh one",
     .usage = "[--name NAME | ID | --ephemeral] [OPTIONS] (--cmd 'LINE' | -- ARGV...)",
     .example = "echo 'print(6 * 7)' | paddock run --name work -- python3",
-    .options = { name_options, options, settings_options, explain_options },
+    .options = { name_options, options, settings_options, timer_options, label_options,
+                 wait_options, explain_options },
     .takes_operand = true,
+    .operand_kind = "SANDBOX",
     .takes_rest = true,
     .run = run,
 };

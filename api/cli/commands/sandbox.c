@@ -1,18 +1,15 @@
-/* create, list, inspect and destroy. */
+/* create, inspect, set and destroy. */
 #include "api/cli/client.h"
 #include "api/cli/describe.h"
-#include "api/cli/listing.h"
 #include "api/cli/sandbox_options.h"
+#include "api/cli/values.h"
 #include "common/json/json.h"
 
-static struct {
-    char **env;
-    char *workdir;
-} given;
+static char *idempotency_key;
 
 static const GOptionEntry create_options[] = {
-    OPTION_LIST("env", &given.env, "NAME[=VALUE]", "Set a variable for all its commands"),
-    OPTION_TEXT("workdir", &given.workdir, "DIR", "Where its commands start (/workspace)"),
+    OPTION_TEXT("idempotency-key", &idempotency_key, "TEXT",
+                "The same command again gives the same sandbox"),
     { 0 },
 };
 
@@ -52,18 +49,18 @@ static bool print_as_json(client *api, const PbSandbox *sandbox, GError **err)
 static bool create(struct invocation *call, GError **err)
 {
     PbCreateSandboxRequest request = PB_INIT(CreateSandboxRequest);
-    PbSettings settings = PB_INIT(Settings);
-    g_autoptr(GPtrArray) env = read_env(given.env, PB_TYPE(SettingsEnvEntry), err);
+    g_autoptr(recipe) wanted = recipe_from_options(err);
 
-    if (!env || !read_target(call, &request.name, err) || !read_settings(&settings, err))
+    if (!wanted || !read_target(call, &request.name, err) ||
+        !read_wait(&request.wait_seconds, err) ||
+        !parse_text("--idempotency-key", idempotency_key, &request.idempotency_key, err))
         return false;
-    settings.env = (PbSettingsEnvEntry **)env->pdata;
-    settings.n_env = env->len;
-    settings.workdir = given.workdir;
-    request.settings = &settings;
-    g_autoptr(client) api = client_new(endpoint_find(err), err);
-    g_autoptr(PbSandbox) sandbox =
-        api ? client_call(api, METHOD_CREATE_SANDBOX, &request, err) : NULL;
+    RECIPE_LEND(&request, wanted);
+    g_autoptr(client) api = client_find(err);
+    if (!api)
+        return false;
+    client_allow_wait(api, request.wait_seconds);
+    g_autoptr(PbSandbox) sandbox = client_call(api, METHOD_CREATE_SANDBOX, &request, err);
     if (!sandbox)
         return false;
     if (call->json)
@@ -77,55 +74,24 @@ const struct command create_command = {
     .summary = "Create a sandbox and print its id",
     .usage = "[--name NAME] [OPTIONS]",
     .example = "paddock create --name build --memory 2G --env CI=1",
-    .options = { name_options, settings_options, create_options, explain_options },
+    .options = { name_options, settings_options, environment_options, timer_options, label_options,
+                 wait_options, create_options, explain_options },
     .run = create,
-};
-
-static bool list(struct invocation *call, GError **err)
-{
-    g_autoptr(GPtrArray) all = list_all_sandboxes(err);
-    g_autoptr(table) rows = table_new();
-
-    if (!all)
-        return false;
-    if (call->json) {
-        json_t *array = json_array();
-
-        for (unsigned i = 0; i < all->len; i++)
-            json_array_append_new(array, pb_to_json(all->pdata[i], JSON_PLAIN));
-        print_json(array);
-        return true;
-    }
-    describe_list_heading(rows);
-    for (unsigned i = 0; i < all->len; i++)
-        describe_list_row(rows, all->pdata[i]);
-    table_show(rows, print_line);
-    return true;
-}
-
-const struct command list_command = {
-    .name = "list",
-    .summary = "List the sandboxes, oldest first",
-    .usage = "[OPTIONS]",
-    .example = "paddock list --json",
-    .run = list,
 };
 
 static bool inspect(struct invocation *call, GError **err)
 {
     PbGetSandboxRequest request = PB_INIT(GetSandboxRequest);
-    g_autoptr(table) rows = table_new();
 
     if (!(request.sandbox = require_target(call, err)))
         return false;
-    g_autoptr(client) api = client_new(endpoint_find(err), err);
+    g_autoptr(client) api = client_find(err);
     g_autoptr(PbSandbox) sandbox = api ? client_call(api, METHOD_GET_SANDBOX, &request, err) : NULL;
     if (!sandbox)
         return false;
     if (call->json)
         return print_as_json(api, sandbox, err);
-    describe_sandbox(rows, sandbox);
-    table_show(rows, print_line);
+    print_one(false, &sandbox_view, sandbox);
     if (explain_asked())
         print_exact("\n");
     return explain(api, sandbox, NULL, print_line, err);
@@ -138,33 +104,96 @@ const struct command inspect_command = {
     .example = "paddock inspect --name build --explain",
     .options = { name_options, explain_options },
     .takes_operand = true,
+    .operand_kind = "SANDBOX",
     .run = inspect,
 };
+
+static bool set(struct invocation *call, GError **err)
+{
+    PbUpdateSandboxRequest request = PB_INIT(UpdateSandboxRequest);
+    g_autoptr(recipe) wanted = recipe_from_options(err);
+
+    if (!wanted || !(request.sandbox = require_target(call, err)) ||
+        !read_removed_labels(&request.remove_labels, &request.n_remove_labels, err))
+        return false;
+    request.timers = &wanted->timers;
+    PAIRS_LEND(&request, labels, wanted->labels);
+    if (!request.n_labels && !request.n_remove_labels && !wanted->timers.idle_case &&
+        !wanted->timers.lifetime_case)
+        return fail(err, CODE_INVALID_ARGUMENT, NOTHING_TO_CHANGE("set"));
+    g_autoptr(PbSandbox) sandbox = client_call_once(METHOD_UPDATE_SANDBOX, &request, err);
+    if (sandbox)
+        print_one(call->json, &sandbox_view, sandbox);
+    return sandbox != NULL;
+}
+
+const struct command set_command = {
+    .name = "set",
+    .summary = "Change a sandbox's timers or labels",
+    .usage = "(--name NAME | ID) OPTIONS",
+    .example = "paddock set --name build --idle-timeout 2h --label team=infra",
+    .options = { name_options, timer_options, label_options, unlabel_options },
+    .takes_operand = true,
+    .operand_kind = "SANDBOX",
+    .run = set,
+};
+
+static bool destroy_labelled(const struct invocation *call, const pairs *labels, GError **err)
+{
+    PbDestroySandboxesRequest request = PB_INIT(DestroySandboxesRequest);
+    g_autoptr(client) api = client_find(err);
+    g_autoptr(json_t) ids = json_array();
+
+    PAIRS_LEND(&request, labels, labels);
+    for (bool more = true; more;) {
+        g_autoptr(PbDestroySandboxesResponse) reply =
+            api ? client_call_paced(api, METHOD_DESTROY_SANDBOXES, &request, err) : NULL;
+
+        if (!reply)
+            return json_array_size(ids) &&
+                   fail_within(
+                       err, "after destroying %s: ", describe_sandbox_count(json_array_size(ids)));
+        for (size_t i = 0; i < reply->n_ids; i++) {
+            json_array_append_new(ids, json_string(reply->ids[i]));
+            if (!call->json)
+                print_line("%s", reply->ids[i]);
+        }
+        more = reply->more;
+    }
+    if (call->json)
+        print_json(json_pack("{sO}", "ids", ids));
+    else if (!json_array_size(ids))
+        say("no sandbox has those labels");
+    return true;
+}
 
 static bool destroy(struct invocation *call, GError **err)
 {
     PbDestroySandboxRequest request = PB_INIT(DestroySandboxRequest);
+    g_autoptr(pairs) labels = read_filter(err);
 
-    if (!(request.sandbox = require_target(call, err)))
+    if (!labels || !read_target(call, &request.sandbox, err))
         return false;
-    g_autoptr(client) api = client_new(endpoint_find(err), err);
+    if (labels->len && request.sandbox)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "both --label and \"%s\" say which sandboxes; give one of them",
+                    request.sandbox);
+    if (labels->len)
+        return destroy_labelled(call, labels, err);
     g_autoptr(PbDestroySandboxResponse) reply =
-        api ? client_call(api, METHOD_DESTROY_SANDBOX, &request, err) : NULL;
-    if (!reply)
-        return false;
-    if (call->json)
-        print_message(reply);
-    else
-        print_line("%s", reply->id);
-    return true;
+        require_target(call, err) ? client_call_once(METHOD_DESTROY_SANDBOX, &request, err) : NULL;
+    if (reply)
+        print_reply(call->json, reply, "%s", reply->id);
+    return reply != NULL;
 }
 
 const struct command destroy_command = {
     .name = "destroy",
-    .summary = "End a sandbox, delete its files and print its id",
-    .usage = "(--name NAME | ID) [OPTIONS]",
+    .summary = "End sandboxes, delete their files and print their ids",
+    .usage = "(--name NAME | ID | --label KEY=VALUE) [OPTIONS]",
     .example = "paddock destroy --name build",
-    .options = { name_options },
+    .options = { name_options, filter_options },
     .takes_operand = true,
+    .operand_kind = "SANDBOX",
     .run = destroy,
 };

@@ -16,12 +16,6 @@
 /* For the next leader to read all the records. */
 #define SERVING_MS 300000
 
-static bool check_operand(const struct invocation *call, GError **err)
-{
-    return (call->operand && *call->operand) ||
-           fail(err, CODE_INVALID_ARGUMENT, "name the backup's file");
-}
-
 static void report(const struct invocation *call, const char *done, const PbBackupFile *backup)
 {
     size_t records = 0;
@@ -75,7 +69,7 @@ static bool save(const char *path, const PbBackupFile *backup, GError **err)
 static bool back_up(struct invocation *call, GError **err)
 {
     g_autoptr(PbBackupFile) backup = pb_copy(&(PbBackupFile)PB_INIT(BackupFile));
-    g_autoptr(client) api = check_operand(call, err) ? client_new(endpoint_find(err), err) : NULL;
+    g_autoptr(client) api = command_operand(call, "backup file", err) ? client_find(err) : NULL;
 
     if (!api || !fetch(api, backup, err) || !save(call->operand, backup, err))
         return false;
@@ -173,8 +167,8 @@ static bool restore(struct invocation *call, GError **err)
 {
     g_autofree char *checksum = NULL;
     g_autoptr(PbBackupFile) backup =
-        check_operand(call, err) ? load(call->operand, &checksum, err) : NULL;
-    g_autoptr(client) api = backup ? client_new(endpoint_find(err), err) : NULL;
+        command_operand(call, "backup file", err) ? load(call->operand, &checksum, err) : NULL;
+    g_autoptr(client) api = backup ? client_find(err) : NULL;
 
     if (!api || !send_backup(api, backup, checksum, err) || !await_serving(api, err))
         return false;

@@ -173,5 +173,6 @@ const struct command cluster_init_command = {
         "paddock cluster init fleet --control 10.0.0.1 --control 10.0.0.2 --control 10.0.0.3",
     .options = { options },
     .takes_operand = true,
+    .no_cluster = true,
     .run = init,
 };

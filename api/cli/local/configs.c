@@ -38,6 +38,17 @@ static uint64_t memory_for_nodes(const plan *wanted)
     return wanted->memory_mib ? wanted->memory_mib : host_mib - host_mib / HOST_SHARE_DIVISOR;
 }
 
+static char *labels_of(const plan *wanted, const char *node)
+{
+    GString *labels = g_string_new(NULL);
+
+    for (char **word = wanted->node_labels; word && *word; word++)
+        if (plan_label_for(*word, node))
+            g_string_append_printf(labels, "%s%s", labels->len ? " " : "",
+                                   plan_label_for(*word, node));
+    return g_string_free(labels, FALSE);
+}
+
 char *config_for_node(const plan *wanted, const char *name, uint16_t port)
 {
     struct machine machine = local_machine(wanted);
@@ -47,6 +58,7 @@ char *config_for_node(const plan *wanted, const char *name, uint16_t port)
     config_set(&config, "state", home_path("nodes/%s", name));
     config_set(&config, "images", g_strdup(wanted->cache));
     config_set(&config, "accelerator", g_strdup(wanted->accelerator));
+    config_set(&config, "labels", labels_of(wanted, name));
     g_key_file_set_double(config.file, config.group, "overcommit", wanted->overcommit);
     g_key_file_set_uint64(config.file, config.group, "memory_mib", MAX(memory_mib, 1));
     if (wanted->pool)

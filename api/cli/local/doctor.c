@@ -62,7 +62,7 @@ static void check_machine(struct findings *all)
 static void check_api(struct findings *all)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(client) api = client_new(endpoint_find(&error), &error);
+    g_autoptr(client) api = client_find(&error);
 
     if (api && client_check(api, &error))
         add(all, "connection", "ok", "the API answers and accepts the key");

@@ -41,5 +41,6 @@ const struct command down_command = {
     .summary = "Stop the local cluster and its guests, keeping the sandboxes' files",
     .usage = "[OPTIONS]",
     .example = "sudo paddock down",
+    .no_cluster = true,
     .run = down,
 };

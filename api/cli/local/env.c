@@ -1,6 +1,6 @@
 /* env: the local cluster's address and key, for other clients. */
-#include "api/cli/client.h"
 #include "api/cli/command.h"
+#include "api/cli/endpoint.h"
 #include "api/cli/print.h"
 
 static void print_export(const char *name, const char *value)
@@ -30,5 +30,6 @@ const struct command env_command = {
     .summary = "Print export lines with the local cluster's URL and key",
     .usage = "[OPTIONS]",
     .example = "eval \"$(paddock env)\"",
+    .no_cluster = true,
     .run = env,
 };

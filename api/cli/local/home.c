@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "api/cli/print.h"
+#include "api/cli/values.h"
 #include "common/base/fd.h"
 
 #define DEFAULT_HOME "/var/lib/paddock/local"
@@ -14,10 +15,9 @@
 const char *home_folder(void)
 {
     static char *folder;
-    const char *set = g_getenv("PADDOCK_HOME");
 
     if (!folder)
-        folder = g_canonicalize_filename(set && *set ? set : DEFAULT_HOME, NULL);
+        folder = g_canonicalize_filename(variable("PADDOCK_HOME") ?: DEFAULT_HOME, NULL);
     return folder;
 }
 

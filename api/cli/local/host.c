@@ -119,7 +119,7 @@ static char *check_disk(const plan *wanted, GError **err)
         folder = g_path_get_dirname(inner);
     }
     uint64_t free_mib = (uint64_t)disk.f_bavail * disk.f_frsize >> 20;
-    g_autofree char *size = describe_size(free_mib < DISK_MIN_MIB ? free_mib : free_mib & ~1023UL);
+    const char *size = describe_size(free_mib < DISK_MIN_MIB ? free_mib : free_mib & ~1023UL);
     if (free_mib < DISK_MIN_MIB)
         return lacking(err, "only %s is free in %s; free some, or set another PADDOCK_HOME", size,
                        folder);

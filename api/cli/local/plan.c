@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "api/cli/local/home.h"
+#include "api/cli/values.h"
 #include "common/base/fd.h"
 #include "common/daemon/config.h"
 
@@ -17,9 +18,9 @@
 
 static void use_cache_setting(plan *self)
 {
-    const char *set = g_getenv("PADDOCK_CACHE");
+    const char *set = variable("PADDOCK_CACHE");
 
-    if (!set || !*set)
+    if (!set)
         return;
     g_free(self->cache);
     self->cache = g_strdup(set);
@@ -53,6 +54,7 @@ plan *plan_load(GError **err)
         { "memory_mib", SETTING_COUNT, &self->memory_mib, true },
         { "accelerator", SETTING_TEXT, &self->accelerator, true },
         { "pool", SETTING_TEXT, &self->pool },
+        { "node_labels", SETTING_LIST, &self->node_labels },
         { "cache", SETTING_TEXT, &self->cache, true },
         { "owner", SETTING_COUNT, &self->owner, true },
         { "ports", SETTING_LIST, &ports, true },
@@ -74,7 +76,7 @@ bool plan_save(const plan *self, GError **err)
     g_autoptr(GKeyFile) file = g_key_file_new();
     g_autoptr(GString) ports = g_string_new(NULL);
 
-    for (size_t i = 0; i < PORT_COUNT && self->ports[i]; i++)
+    for (size_t i = 0; i < PORT_COUNT; i++)
         g_string_append_printf(ports, "%s%u", i ? " " : "", self->ports[i]);
     g_key_file_set_uint64(file, "plan", "version", PLAN_VERSION);
     g_key_file_set_uint64(file, "plan", "nodes", self->nodes);
@@ -83,6 +85,9 @@ bool plan_save(const plan *self, GError **err)
     g_key_file_set_string(file, "plan", "accelerator", self->accelerator);
     if (self->pool)
         g_key_file_set_string(file, "plan", "pool", self->pool);
+    g_autofree char *labels = self->node_labels ? g_strjoinv(" ", self->node_labels) : NULL;
+    if (labels)
+        g_key_file_set_string(file, "plan", "node_labels", labels);
     g_key_file_set_string(file, "plan", "cache", self->cache);
     g_key_file_set_uint64(file, "plan", "owner", self->owner);
     g_key_file_set_string(file, "plan", "ports", ports->str);
@@ -94,6 +99,7 @@ void plan_free(plan *self)
 {
     g_free(self->accelerator);
     g_free(self->pool);
+    g_strfreev(self->node_labels);
     g_free(self->cache);
     g_free(self);
 }
@@ -140,6 +146,15 @@ bool plan_choose_port(plan *self, unsigned port, GError **err)
     }
     return fail(err, CODE_RESOURCE_EXHAUSTED,
                 "no port of 127.0.0.1 is free; check that the loopback interface is up");
+}
+
+const char *plan_label_for(const char *word, const char *node)
+{
+    size_t length = strcspn(word, ":=");
+
+    if (word[length] != ':')
+        return word;
+    return strlen(node) == length && g_str_has_prefix(word, node) ? word + length + 1 : NULL;
 }
 
 bool plan_kvm_was_tried(const plan *self)

@@ -5,14 +5,16 @@
 
 #define NODES_MAX 32
 
-/* Places in `ports`. Node N has PORT_FIRST_NODE + N - 1. */
+/* Places in `ports`. Node N has PORT_FIRST_NODE + N - 1. Those for metrics follow, in that order.
+ */
 enum port {
     PORT_ETCD_PEER,
     PORT_ETCD,
     PORT_SCHEDULER,
     PORT_API,
     PORT_FIRST_NODE,
-    PORT_COUNT = PORT_FIRST_NODE + NODES_MAX,
+    PORT_SCHEDULER_METRICS = PORT_FIRST_NODE + NODES_MAX,
+    PORT_COUNT = 2 * PORT_SCHEDULER_METRICS - PORT_SCHEDULER,
 };
 
 typedef struct plan {
@@ -21,6 +23,7 @@ typedef struct plan {
     uint64_t memory_mib; /* for all the nodes together; 0 for a share of the host's */
     char *accelerator;
     char *pool;                 /* as a node reads it; NULL for the node's own default */
+    char **node_labels;         /* [NODE:]KEY=VALUE; may be NULL */
     char *cache;                /* of templates */
     uint64_t owner;             /* the uid that the client file is for */
     uint16_t ports[PORT_COUNT]; /* 0 until chosen */
@@ -38,6 +41,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(plan, plan_free)
 
 /* For a program that is not running: keeps its port if that is free, else chooses another. */
 bool plan_choose_port(plan *self, unsigned port, GError **err);
+
+/* The KEY=VALUE in a word of `node_labels`; NULL if the word is for another node. */
+const char *plan_label_for(const char *word, const char *node);
 
 /* Whether a node has left its finding in the cache. */
 bool plan_kvm_was_tried(const plan *self);

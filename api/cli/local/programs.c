@@ -26,6 +26,16 @@ static unsigned port_of(unsigned program)
     return PORT_ETCD + program;
 }
 
+static unsigned metrics_port_of(unsigned program)
+{
+    return PORT_SCHEDULER_METRICS + program - PROGRAM_SCHEDULER;
+}
+
+char *program_metrics_address(unsigned program, const plan *wanted, const char *scheme)
+{
+    return loopback_address(scheme, wanted->ports[metrics_port_of(program)]);
+}
+
 static char *executable_of(unsigned program)
 {
     static const char *const names[] = {
@@ -49,7 +59,8 @@ bool programs_choose_ports(plan *wanted, GError **err)
     for (unsigned program = 0; program < program_count(wanted); program++) {
         if (process_find(program_name(program)))
             continue;
-        if ((program == PROGRAM_ETCD && !plan_choose_port(wanted, PORT_ETCD_PEER, err)) ||
+        unsigned second = program == PROGRAM_ETCD ? PORT_ETCD_PEER : metrics_port_of(program);
+        if (!plan_choose_port(wanted, second, err) ||
             !plan_choose_port(wanted, port_of(program), err))
             return false;
     }
@@ -72,6 +83,14 @@ static char *settings_of(unsigned program, const plan *wanted, const char *key)
     }
 }
 
+static char *metrics_setting(unsigned program, const plan *wanted)
+{
+    if (program == PROGRAM_ETCD)
+        return g_strdup("");
+    g_autofree char *address = program_metrics_address(program, wanted, "");
+    return g_strdup_printf("metrics_listen=%s\n", address);
+}
+
 bool program_configure(unsigned program, const plan *wanted, const char *key, GError **err)
 {
     g_autofree char *executable = executable_of(program);
@@ -84,8 +103,9 @@ bool program_configure(unsigned program, const plan *wanted, const char *key, GE
     if (program != PROGRAM_ETCD && stat(executable, &built) < 0)
         return fail(err, CODE_FAILED_PRECONDITION, "%s is missing; build it with deploy/quickstart",
                     executable);
-    g_autofree char *text = g_strdup_printf("# `paddock up` rewrites this file. Build %ld.\n%s",
-                                            built.st_mtime, settings);
+    g_autofree char *metrics = metrics_setting(program, wanted);
+    g_autofree char *text = g_strdup_printf("# `paddock up` rewrites this file. Build %ld.\n%s%s",
+                                            built.st_mtime, settings, metrics);
     if (g_file_get_contents(path, &before, NULL, NULL) && g_str_equal(before, text))
         return true;
     return process_stop(program_name(program), err) && home_write(path, text, 0600, err);

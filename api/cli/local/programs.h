@@ -19,6 +19,9 @@ const char *program_name(unsigned program);
 /* How many the plan has. */
 unsigned program_count(const plan *wanted);
 
+/* Where any program but etcd serves its metrics and probes. The scheme may be "". */
+char *program_metrics_address(unsigned program, const plan *wanted, const char *scheme);
+
 /* Chooses ports for those that are not running. */
 bool programs_choose_ports(plan *wanted, GError **err);
 

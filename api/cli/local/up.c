@@ -8,6 +8,7 @@
 #include "api/cli/local/home.h"
 #include "api/cli/local/programs.h"
 #include "api/cli/local/secrets.h"
+#include "api/cli/pairs.h"
 #include "api/cli/values.h"
 
 #define POOL_MAX 1000
@@ -18,6 +19,7 @@ static struct {
     char *memory;
     char *accelerator;
     char *pool;
+    char **node_labels;
 } given;
 
 static const GOptionEntry options[] = {
@@ -29,6 +31,8 @@ static const GOptionEntry options[] = {
     OPTION_TEXT("accelerator", &given.accelerator, "KIND", "kvm, emulation or auto (auto)"),
     OPTION_TEXT("pool", &given.pool, "N",
                 "The least number of warm guests on each node; 0 keeps none"),
+    OPTION_LIST("node-label", &given.node_labels, "[NODE:]KEY=VALUE",
+                "Label each node, or that one; \"none\" clears"),
     { 0 },
 };
 
@@ -38,6 +42,35 @@ static void replace(char **kept, const char *text)
         return;
     g_free(*kept);
     *kept = g_strdup(text);
+}
+
+static bool check_label(const char *word, GError **err)
+{
+    char *label = NULL;
+
+    for (unsigned node = PROGRAM_FIRST_NODE; node < PROGRAM_COUNT && !label; node++)
+        label = (char *)plan_label_for(word, program_name(node));
+    if (!label || strpbrk(label, " ,"))
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "--node-label: \"%s\" is not [NODE:]KEY=VALUE without spaces or commas; write "
+                    "one such as node2:disk=fast",
+                    word);
+    g_autoptr(pairs) checked = pairs_of_labels("--node-label", (char *[]){ label, NULL }, err);
+    return checked != NULL;
+}
+
+static bool apply_labels(plan *wanted, GError **err)
+{
+    if (!given.node_labels)
+        return true;
+    g_clear_pointer(&wanted->node_labels, g_strfreev);
+    if (g_str_equal(given.node_labels[0], "none") && !given.node_labels[1])
+        return true;
+    for (char **word = given.node_labels; *word; word++)
+        if (!check_label(*word, err))
+            return false;
+    wanted->node_labels = g_strdupv(given.node_labels);
+    return true;
 }
 
 /* What is not given keeps its value. */
@@ -63,7 +96,7 @@ static bool apply_options(plan *wanted, GError **err)
     wanted->memory_mib = memory_mib;
     replace(&wanted->accelerator, given.accelerator);
     replace(&wanted->pool, given.pool);
-    return true;
+    return apply_labels(wanted, err);
 }
 
 static void send_output_to_stderr(void *unused)
@@ -146,13 +179,18 @@ static void report(const struct invocation *call, const plan *wanted, const char
         print_line("Paddock is up at %s", url);
         return;
     }
-    json_t *pids = json_object();
+    json_t *pids = json_object(), *metrics = json_object();
+    for (unsigned program = PROGRAM_SCHEDULER; program < program_count(wanted); program++) {
+        g_autofree char *address = program_metrics_address(program, wanted, "http");
+
+        json_object_set_new(metrics, program_name(program), json_sprintf("%s/metrics", address));
+    }
     for (unsigned program = 0; program < program_count(wanted); program++)
         json_object_set_new(pids, program_name(program),
                             json_integer(process_find(program_name(program))));
-    print_json(json_pack("{ss ss si ss so}", "url", url, "home", home_folder(), "nodes",
+    print_json(json_pack("{ss ss si ss so so}", "url", url, "home", home_folder(), "nodes",
                          (int)wanted->nodes, "accelerator", emulated ? "emulation" : "kvm", "pids",
-                         pids));
+                         pids, "metrics", metrics));
 }
 
 static bool up(struct invocation *call, GError **err)
@@ -160,7 +198,12 @@ static bool up(struct invocation *call, GError **err)
     /* A mistake in the options is reported before sudo asks for a password. */
     g_autoptr(plan) trial = plan_new();
 
-    if (!apply_options(trial, err) || !home_become_root(call->argv, err) || !home_lock(err))
+    if (!apply_options(trial, err))
+        return false;
+    if (endpoint_is_remote())
+        say("your other commands go to another cluster; give them --cluster " LOCAL_CLUSTER
+            " for this one");
+    if (!home_become_root(call->argv, err) || !home_lock(err))
         return false;
     g_autoptr(plan) wanted = plan_load(err);
     if (!wanted)
@@ -184,5 +227,6 @@ const struct command up_command = {
     .usage = "[OPTIONS]",
     .example = "sudo paddock up --nodes 2 --memory 8G",
     .options = { options },
+    .no_cluster = true,
     .run = up,
 };

@@ -1,0 +1,98 @@
+/* The cluster group. */
+#include "api/cli/client.h"
+#include "api/cli/command.h"
+#include "api/cli/describe.h"
+#include "api/cli/values.h"
+
+extern const struct command cluster_list_command, cluster_use_command, cluster_init_command,
+    cluster_backup_command, cluster_restore_command;
+
+static struct {
+    char *strategy, *node_lost;
+} given;
+
+static const GOptionEntry set_options[] = {
+    OPTION_TEXT("strategy", &given.strategy, "spread|pack",
+                "Favour the emptier node, or the fuller"),
+    OPTION_TEXT("node-lost", &given.node_lost, "TIME",
+                "How long a node may be silent before its sandboxes are lost"),
+    { 0 },
+};
+
+static void add_cluster(table *rows, const void *message)
+{
+    const PbCluster *cluster = message;
+    struct shares shares = describe_shares(cluster->used, cluster->capacity);
+
+    shares.disk = describe_shares(cluster->used, NULL).disk;
+    table_add(rows, "Id:", cluster->id, NULL);
+    table_add(rows, "Version:", cluster->version, NULL);
+    table_add(rows,
+              "Leader:", cell("%s, in term %" G_GUINT64_FORMAT, cluster->leader, cluster->term),
+              NULL);
+    table_add(rows, "Store:", *cluster->store_problem ? cluster->store_problem : "ok", NULL);
+    table_add(rows, "Timers:",
+              cluster->timers_held ? "held, for the fault may be the cluster's" : "running", NULL);
+    table_add(rows, "API servers:", cell("%u", cluster->api_servers), NULL);
+    table_add(rows, "Nodes:",
+              cell("%u ready, %u unreachable, %u lost", cluster->nodes_ready,
+                   cluster->nodes_unreachable, cluster->nodes_lost),
+              NULL);
+    table_add(rows, "Tenants:", cell("%u", cluster->tenants), NULL);
+    describe_holdings(rows, shares);
+    table_add(rows, "Waiting:", cell("%u", cluster->waiting), NULL);
+    if (!cluster->settings)
+        return;
+    table_add(rows, "Strategy:", describe_word(PB_TYPE(Strategy), cluster->settings->strategy),
+              NULL);
+    table_add(rows, "Node lost:",
+              cell("after %s", describe_duration(cluster->settings->node_lost_seconds)), NULL);
+}
+
+static const struct view cluster_view = { NULL, add_cluster };
+
+static bool status(struct invocation *call, GError **err)
+{
+    return client_print(call->json, METHOD_GET_CLUSTER,
+                        &(PbGetClusterRequest)PB_INIT(GetClusterRequest), &cluster_view, err);
+}
+
+static const struct command status_command = {
+    .name = "status",
+    .summary = "Describe the cluster as its leader sees it",
+    .usage = "[OPTIONS]",
+    .example = "paddock cluster status",
+    .run = status,
+};
+
+static bool set(struct invocation *call, GError **err)
+{
+    PbClusterSettings request = PB_INIT(ClusterSettings);
+
+    if (!given.strategy && !given.node_lost)
+        return fail(err, CODE_INVALID_ARGUMENT, NOTHING_TO_CHANGE("cluster set"));
+    if (!parse_word("--strategy", given.strategy, PB_TYPE(Strategy), &request.strategy, err) ||
+        !parse_duration("--node-lost", given.node_lost, &request.node_lost_seconds, err))
+        return false;
+    if (given.node_lost && !request.node_lost_seconds)
+        return fail(err, CODE_INVALID_ARGUMENT, "--node-lost: there must be a limit; try 5m");
+    return client_print(call->json, METHOD_UPDATE_CLUSTER, &request, &cluster_view, err);
+}
+
+static const struct command set_command = {
+    .name = "set",
+    .summary = "Change how sandboxes are placed, or when a node is lost",
+    .usage = "OPTIONS",
+    .example = "paddock cluster set --strategy pack --node-lost 10m",
+    .options = { set_options },
+    .run = set,
+};
+
+const struct command cluster_command = {
+    .name = "cluster",
+    .summary = "Switch between saved clusters; set up, watch, back up and restore one",
+    .usage = "COMMAND [OPTIONS]",
+    .example = "paddock cluster status",
+    .commands = COMMANDS(&cluster_list_command, &cluster_use_command, &status_command, &set_command,
+                         &cluster_init_command, &cluster_backup_command, &cluster_restore_command),
+};

@@ -1,0 +1,375 @@
+/* The tenant group. */
+#include "api/cli/describe.h"
+#include "api/cli/listing.h"
+#include "api/cli/prompt.h"
+#include "api/cli/recipe.h"
+#include "api/cli/values.h"
+#include "common/json/json.h"
+
+#define FIRST_KEY_NAME "admin"
+
+static struct {
+    char *sandboxes, *cpus, *memory, *disk, *rate;
+    struct recipe_words defaults;
+    gboolean no_key, reset_defaults, dry_run;
+} given;
+
+static const GOptionEntry quota_options[] = {
+    OPTION_TEXT("quota-sandboxes", &given.sandboxes, "N",
+                "How many sandboxes it may hold; 0 lifts any quota"),
+    OPTION_TEXT("quota-cpus", &given.cpus, "N", "How many vCPUs they may have in all"),
+    OPTION_TEXT("quota-memory", &given.memory, "SIZE", "How much memory"),
+    OPTION_TEXT("quota-disk", &given.disk, "SIZE", "How much disk"),
+    OPTION_TEXT("quota-rate", &given.rate, "N", "Its requests a second, on each API server"),
+    { 0 },
+};
+
+static const GOptionEntry default_options[] = {
+    OPTION_TEXT("default-template", &given.defaults.template, "NAME",
+                "What its new sandboxes start from"),
+    OPTION_TEXT("default-cpus", &given.defaults.cpus, "N", "Their vCPUs"),
+    OPTION_TEXT("default-memory", &given.defaults.memory, "SIZE", "Their memory"),
+    OPTION_TEXT("default-disk", &given.defaults.disk, "SIZE", "Their writable disk"),
+    OPTION_LIST("default-env", &given.defaults.env, "NAME[=VALUE]",
+                "A variable for their commands"),
+    OPTION_TEXT("default-workdir", &given.defaults.workdir, "DIR", "Where their commands start"),
+    OPTION_LIST("default-node-label", &given.defaults.node_labels, "KEY=VALUE",
+                "A label that their nodes must have"),
+    OPTION_TEXT("default-idle-timeout", &given.defaults.idle_timeout, "TIME",
+                "How long they may be idle before they stop"),
+    OPTION_TEXT("default-max-lifetime", &given.defaults.max_lifetime, "TIME", "How long they last"),
+    { 0 },
+};
+
+static const GOptionEntry create_options[] = {
+    OPTION_FLAG("no-key", &given.no_key, "Make no key, and print the name"),
+    { 0 },
+};
+
+static const GOptionEntry set_options[] = {
+    OPTION_FLAG("reset-defaults", &given.reset_defaults, "Forget its defaults first"),
+    { 0 },
+};
+
+static const GOptionEntry delete_options[] = {
+    OPTION_FLAG("dry-run", &given.dry_run, "Only print what would be destroyed"),
+    { 0 },
+};
+
+static struct shares shares_of(const PbTenant *tenant)
+{
+    PbHoldings most = PB_INIT(Holdings);
+
+    if (tenant->quotas) {
+        most.sandboxes = tenant->quotas->sandboxes;
+        most.cpus = tenant->quotas->cpus;
+        most.memory_mib = tenant->quotas->memory_mib;
+        most.disk_mib = tenant->quotas->disk_mib;
+    }
+    return describe_shares(tenant->holdings, &most);
+}
+
+static const char *state_of(const PbTenant *tenant)
+{
+    return tenant->suspended ? "suspended" : "active";
+}
+
+static void add_tenant(table *rows, const void *message)
+{
+    const PbTenant *tenant = message;
+    uint32_t rate = tenant->quotas ? tenant->quotas->requests_per_second : 0;
+    g_autoptr(table) defaults = table_new();
+
+    table_add(rows, "Name:", tenant->name, NULL);
+    table_add(rows, "State:", state_of(tenant), NULL);
+    describe_time_row(rows, "Created:", tenant->created_at);
+    describe_holdings(rows, shares_of(tenant));
+    table_add(rows, "Requests:", rate ? cell("%u a second", rate) : "no limit", NULL);
+    describe_recipe(defaults, tenant->default_settings, tenant->default_timers);
+    for (unsigned i = 0; i < defaults->len; i++) {
+        char **row = defaults->pdata[i];
+
+        table_add(rows, i ? "" : "Defaults:", cell("%-13s %s", row[0], row[1]), NULL);
+    }
+}
+
+static void add_tenant_row(table *rows, const void *tenant)
+{
+    struct shares shares = shares_of(tenant);
+
+    table_add(rows, ((const PbTenant *)tenant)->name, state_of(tenant), shares.sandboxes,
+              shares.cpus, shares.memory, shares.disk, NULL);
+}
+
+static const struct view tenant_view = { NULL, add_tenant };
+static const struct view tenant_list_view = { "NAME STATE SANDBOXES CPUS MEMORY DISK",
+                                              add_tenant_row };
+
+/* NULL if it lifts the quota, which leaves the field 0. */
+static const char *limit_in(const char *text)
+{
+    return g_strcmp0(text, "0") == 0 || g_strcmp0(text, "none") == 0 ? NULL : text;
+}
+
+static bool read_quotas(PbQuotas *quotas, GError **err)
+{
+    uint64_t sandboxes = 0, rate = 0;
+    uint32_t memory_mib = 0, disk_mib = 0;
+
+    if (!parse_count("--quota-sandboxes", limit_in(given.sandboxes), 0, UINT32_MAX, &sandboxes,
+                     err) ||
+        !parse_positive("--quota-cpus", limit_in(given.cpus), &quotas->cpus, err) ||
+        !parse_size("--quota-memory", limit_in(given.memory), &memory_mib, err) ||
+        !parse_size("--quota-disk", limit_in(given.disk), &disk_mib, err) ||
+        !parse_count("--quota-rate", limit_in(given.rate), 0, UINT32_MAX, &rate, err))
+        return false;
+    quotas->sandboxes = sandboxes;
+    quotas->memory_mib = memory_mib;
+    quotas->disk_mib = disk_mib;
+    quotas->requests_per_second = rate;
+    quotas->has_sandboxes_case = given.sandboxes ? PB_QUOTAS_SANDBOXES : 0;
+    quotas->has_cpus_case = given.cpus ? PB_QUOTAS_CPUS : 0;
+    quotas->has_memory_mib_case = given.memory ? PB_QUOTAS_MEMORY_MIB : 0;
+    quotas->has_disk_mib_case = given.disk ? PB_QUOTAS_DISK_MIB : 0;
+    quotas->has_requests_per_second_case = given.rate ? PB_QUOTAS_REQUESTS_PER_SECOND : 0;
+    return true;
+}
+
+static recipe *read_options(PbQuotas *quotas, GError **err)
+{
+    return read_quotas(quotas, err) ? recipe_read(&given.defaults, "--default-", err) : NULL;
+}
+
+static bool make_first_key(const struct invocation *call, client *api, const PbTenant *tenant,
+                           GError **err)
+{
+    PbCreateKeyRequest request = PB_INIT(CreateKeyRequest);
+
+    request.tenant = tenant->name;
+    request.name = FIRST_KEY_NAME;
+    request.role = PB_ROLE_ADMIN;
+    g_autoptr(PbCreateKeyResponse) made = client_call_paced(api, METHOD_CREATE_KEY, &request, err);
+    if (!made)
+        return fail_within(
+            err, "tenant %s was created, but needs `paddock key create --tenant %s --role admin`: ",
+            tenant->name, tenant->name);
+    if (!call->json) {
+        say("created tenant %s; its admin key is shown only this once", tenant->name);
+        print_line("%s", made->secret);
+        return true;
+    }
+    json_t *json = pb_to_json(tenant, JSON_PLAIN);
+    json_object_update_new(json, pb_to_json(made, JSON_PLAIN));
+    print_json(json);
+    return true;
+}
+
+static bool create(struct invocation *call, GError **err)
+{
+    PbCreateTenantRequest request = PB_INIT(CreateTenantRequest);
+    PbQuotas quotas = PB_INIT(Quotas);
+    g_autoptr(recipe) defaults = read_options(&quotas, err);
+
+    if (!defaults || !(request.name = command_operand(call, "tenant", err)))
+        return false;
+    request.quotas = &quotas;
+    request.default_settings = &defaults->settings;
+    request.default_timers = &defaults->timers;
+    g_autoptr(client) api = client_find(err);
+    g_autoptr(PbTenant) tenant = api ? client_call(api, METHOD_CREATE_TENANT, &request, err) : NULL;
+    if (!tenant)
+        return false;
+    if (!given.no_key)
+        return make_first_key(call, api, tenant, err);
+    print_reply(call->json, tenant, "%s", tenant->name);
+    return true;
+}
+
+static const struct command create_command = {
+    .name = "create",
+    .summary = "Create a tenant and print its first admin key",
+    .usage = "NAME [OPTIONS]",
+    .example = "paddock tenant create acme --quota-sandboxes 50 --quota-memory 64G",
+    .options = { quota_options, default_options, create_options },
+    .takes_operand = true,
+    .run = create,
+};
+
+static bool list(struct invocation *call, GError **err)
+{
+    return list_print(call->json, METHOD_LIST_TENANTS, &tenant_list_view, err);
+}
+
+static const struct command list_command = {
+    .name = "list",
+    .summary = "List the tenants, with what they hold of their quotas",
+    .usage = "[OPTIONS]",
+    .example = "paddock tenant list",
+    .run = list,
+};
+
+/* Without a name it is the caller's own. */
+static bool read_name(const struct invocation *call, char **name, GError **err)
+{
+    return parse_text("the tenant's name", (char *)call->operand, name, err);
+}
+
+static bool show(struct invocation *call, GError **err)
+{
+    PbGetTenantRequest request = PB_INIT(GetTenantRequest);
+
+    return read_name(call, &request.tenant, err) &&
+           client_print(call->json, METHOD_GET_TENANT, &request, &tenant_view, err);
+}
+
+static const struct command show_command = {
+    .name = "show",
+    .summary = "Describe a tenant, by default your own",
+    .usage = "[TENANT] [OPTIONS]",
+    .example = "paddock tenant show acme",
+    .takes_operand = true,
+    .operand_kind = "TENANT",
+    .run = show,
+};
+
+/* NULL if none of its fields is set. */
+static void *unless_empty(void *message)
+{
+    return protobuf_c_message_get_packed_size(message) ? message : NULL;
+}
+
+static bool set(struct invocation *call, GError **err)
+{
+    PbUpdateTenantRequest request = PB_INIT(UpdateTenantRequest);
+    PbQuotas quotas = PB_INIT(Quotas);
+    g_autoptr(recipe) defaults = read_options(&quotas, err);
+
+    if (!defaults)
+        return false;
+    request.quotas = unless_empty(&quotas);
+    request.default_settings = unless_empty(&defaults->settings);
+    request.default_timers = unless_empty(&defaults->timers);
+    request.reset_defaults = given.reset_defaults;
+    if (!unless_empty(&request))
+        return fail(err, CODE_INVALID_ARGUMENT, NOTHING_TO_CHANGE("tenant set"));
+    return read_name(call, &request.tenant, err) &&
+           client_print(call->json, METHOD_UPDATE_TENANT, &request, &tenant_view, err);
+}
+
+static const struct command set_command = {
+    .name = "set",
+    .summary = "Change a tenant's defaults or, as an operator, its quotas",
+    .usage = "[TENANT] OPTIONS",
+    .example = "paddock tenant set acme --quota-cpus 32 --default-idle-timeout 10m",
+    .options = { quota_options, default_options, set_options },
+    .takes_operand = true,
+    .operand_kind = "TENANT",
+    .run = set,
+};
+
+static bool set_suspended(const struct invocation *call, bool suspended, GError **err)
+{
+    PbUpdateTenantRequest request = PB_INIT(UpdateTenantRequest);
+
+    if (!(request.tenant = command_operand(call, "tenant", err)))
+        return false;
+    request.suspension_case = PB_UPDATE_TENANT_REQUEST_SUSPENDED;
+    request.suspended = suspended;
+    g_autoptr(PbTenant) tenant = client_call_once(METHOD_UPDATE_TENANT, &request, err);
+    if (tenant)
+        print_reply(call->json, tenant, "%s is %s", tenant->name, state_of(tenant));
+    return tenant != NULL;
+}
+
+static bool suspend(struct invocation *call, GError **err)
+{
+    return set_suspended(call, true, err);
+}
+
+static const struct command suspend_command = {
+    .name = "suspend",
+    .summary = "Stop a tenant's keys from working, and keep its sandboxes",
+    .usage = "TENANT [OPTIONS]",
+    .example = "paddock tenant suspend acme",
+    .takes_operand = true,
+    .operand_kind = "TENANT",
+    .run = suspend,
+};
+
+static bool resume(struct invocation *call, GError **err)
+{
+    return set_suspended(call, false, err);
+}
+
+static const struct command resume_command = {
+    .name = "resume",
+    .summary = "Lift a suspension",
+    .usage = "TENANT [OPTIONS]",
+    .example = "paddock tenant resume acme",
+    .takes_operand = true,
+    .operand_kind = "TENANT",
+    .run = resume,
+};
+
+static void show_doomed(const char *name, const PbDeleteTenantResponse *doomed,
+                        void (*line)(const char *format, ...))
+{
+    size_t count = MAX(doomed->holdings ? doomed->holdings->sandboxes : 0, doomed->n_sandboxes);
+
+    line("Deleting tenant %s destroys %s, files included, and %zu key%s.", name,
+         describe_sandbox_count(count), doomed->n_keys, doomed->n_keys == 1 ? "" : "s");
+    if (doomed->n_sandboxes)
+        view_show(&sandbox_list_view, doomed->sandboxes, doomed->n_sandboxes, line);
+    if (count > doomed->n_sandboxes)
+        line("and %zu more", count - doomed->n_sandboxes);
+    if (doomed->n_keys)
+        view_show(&key_list_view, doomed->keys, doomed->n_keys, line);
+}
+
+static bool delete_tenant(struct invocation *call, GError **err)
+{
+    PbDeleteTenantRequest request = PB_INIT(DeleteTenantRequest);
+
+    if (!(request.tenant = command_operand(call, "tenant", err)))
+        return false;
+    g_autoptr(client) api = client_find(err);
+    g_autoptr(PbDeleteTenantResponse) doomed =
+        api ? client_call(api, METHOD_DELETE_TENANT, &request, err) : NULL;
+    if (!doomed)
+        return false;
+    if (given.dry_run && call->json)
+        print_message(doomed);
+    else
+        show_doomed(request.tenant, doomed, given.dry_run ? print_line : say_line);
+    if (given.dry_run)
+        return true;
+    if (!prompt_confirm(cell("delete tenant %s at %s", request.tenant, client_endpoint(api)->url),
+                        request.tenant, err))
+        return false;
+    request.confirm = true;
+    g_autoptr(PbDeleteTenantResponse) done =
+        client_call_paced(api, METHOD_DELETE_TENANT, &request, err);
+    if (done)
+        print_reply(call->json, done, "%s is deleted", request.tenant);
+    return done != NULL;
+}
+
+static const struct command delete_command = {
+    .name = "delete",
+    .summary = "List a tenant's sandboxes and keys, ask, and destroy them with it",
+    .usage = "TENANT [OPTIONS]",
+    .example = "paddock tenant delete acme",
+    .options = { confirm_options, delete_options },
+    .takes_operand = true,
+    .operand_kind = "TENANT",
+    .run = delete_tenant,
+};
+
+const struct command tenant_command = {
+    .name = "tenant",
+    .summary = "Manage tenants, their quotas and their defaults",
+    .usage = "COMMAND [OPTIONS]",
+    .example = "paddock tenant create acme",
+    .commands = COMMANDS(&create_command, &list_command, &show_command, &set_command,
+                         &suspend_command, &resume_command, &delete_command),
+};
