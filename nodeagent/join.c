@@ -93,24 +93,25 @@ static bool complete_config(joining *self, GError **err)
     self->folder = setting(self, "identity", folder);
     g_free(setting(self, "state", "/var/lib/paddock/node"));
     g_free(setting(self, "images", "/var/cache/paddock"));
-    return listen_check(listen, err) && ((g_mkdir_with_parents(beside, 0755) == 0 &&
-                                          g_mkdir_with_parents(self->folder, 0700) == 0) ||
-                                         fail_errno(err, "make the folder %s", self->folder));
+    return address_check("listen", listen, err) &&
+           ((g_mkdir_with_parents(beside, 0755) == 0 &&
+             g_mkdir_with_parents(self->folder, 0700) == 0) ||
+            fail_errno(err, "make the folder %s", self->folder));
 }
 
-bool listen_check(const char *listen, GError **err)
+bool address_check(const char *key, const char *address, GError **err)
 {
-    g_autoptr(addresses) parsed = address_parse(listen, err);
+    g_autoptr(addresses) parsed = address_parse(address, err);
     char host[NI_MAXHOST] = "";
 
     if (!parsed)
-        return fail_within(err, "listen: ");
+        return fail_within(err, "%s: ", key);
     getnameinfo(parsed->ai_addr, parsed->ai_addrlen, host, sizeof host, NULL, 0, NI_NUMERICHOST);
     return host[strspn(host, "0.:")] ||
            fail(err, CODE_INVALID_ARGUMENT,
-                "listen: API servers call a node at this address, so %s will not do; give one of "
+                "%s: API servers call a node at this address, so %s will not do; give one of "
                 "the machine's own",
-                listen);
+                key, address);
 }
 
 static bool is_its_authority(const joining *self, const char *ca)

@@ -4,7 +4,7 @@
 #include "common/base/error.h"
 
 /* Whether API servers could call a node that listens on HOST:PORT. Call it in a fiber. */
-bool listen_check(const char *listen, GError **err);
+bool address_check(const char *key, const char *address, GError **err);
 
 /*
  * Call it first. Returns at once unless --join is given. Otherwise the process either exits, or

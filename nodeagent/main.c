@@ -21,6 +21,7 @@
 
 static struct {
     char *listen;
+    char *advertise;
     char *identity;
     char **schedulers;
     char *state;
@@ -39,6 +40,7 @@ static struct {
 
 static const struct setting settings[] = {
     { "listen", SETTING_TEXT, &config.listen, true },
+    { "advertise", SETTING_TEXT, &config.advertise },
     { "identity", SETTING_TEXT, &config.identity, true },
     { "schedulers", SETTING_LIST, &config.schedulers, true },
     { "state", SETTING_TEXT, &config.state, true },
@@ -79,19 +81,28 @@ static bool read_wish(enum accelerator_wish *wish, GError **err)
     if (*wish == G_N_ELEMENTS(words))
         return fail(err, CODE_INVALID_ARGUMENT, "accelerator: \"%s\" is not kvm, auto or emulation",
                     config.accelerator);
+    if (*wish == WISH_AUTO && config.advertise)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "emulation is not a security boundary, so a node that other machines reach "
+                    "never falls back to it; set accelerator = kvm, or leave out advertise");
     return *wish == WISH_KVM || g_str_has_prefix(config.listen, "127.") ||
            fail(err, CODE_INVALID_ARGUMENT,
                 "emulation is not a security boundary, so a node that may use it listens only on "
                 "127.0.0.1; set accelerator = kvm");
 }
 
+static bool check_addresses(GError **err)
+{
+    return address_check("listen", config.listen, err) &&
+           (!config.advertise || address_check("advertise", config.advertise, err));
+}
+
 static bool serve(GError **err)
 {
     static struct accelerator accelerator;
     enum accelerator_wish wish;
-    identity *own = read_wish(&wish, err) && listen_check(config.listen, err)
-                        ? identity_load(config.identity, err)
-                        : NULL;
+    identity *own =
+        read_wish(&wish, err) && check_addresses(err) ? identity_load(config.identity, err) : NULL;
     const struct template *template = own ? templates_open(err) : NULL;
 
     if (!template || !service_set_labels((const char *const *)config.labels, err) ||
@@ -108,7 +119,8 @@ static bool serve(GError **err)
     if (config.pool_max == UNSET)
         config.pool_max = MAX(config.pool_min, DEFAULT_POOL_MAX);
     pools_start(&(struct pool_config){ config.pool_max, report_pool });
-    if (!service_start(config.listen, (const char *const *)config.schedulers, own, err))
+    if (!service_start(config.listen, config.advertise, (const char *const *)config.schedulers, own,
+                       err))
         return false;
     templates_follow(config.pool_min);
     daemon_ready();

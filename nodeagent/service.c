@@ -14,6 +14,7 @@
 char *node_name;
 
 static struct rpc_server *server;
+static const char *address;
 static struct uplink *scheduler;
 static GPtrArray *labels;
 static bool registered;
@@ -130,7 +131,7 @@ bool service_register(GError **err)
     PbRegisterRequest request = PB_INIT(RegisterRequest);
 
     request.store_id = (char *)records_store_id();
-    request.address = (char *)rpc_server_address(server);
+    request.address = (char *)address;
     request.capacity = &capacity;
     request.templates = (PbTemplateInfo **)templates->pdata;
     request.n_templates = templates->len;
@@ -201,7 +202,8 @@ bool service_set_labels(const char *const *pairs, GError **err)
     return true;
 }
 
-bool service_start(const char *listen, const char *const *schedulers, identity *own, GError **err)
+bool service_start(const char *listen, const char *advertise, const char *const *schedulers,
+                   identity *own, GError **err)
 {
     static struct uplink_config link;
 
@@ -213,6 +215,7 @@ bool service_start(const char *listen, const char *const *schedulers, identity *
     if (!(server = rpc_server_start(&(struct rpc_server_config){ listen, own, serve_api }, err)) ||
         !(scheduler = uplink_start(&link, err)))
         return false;
+    address = advertise ?: rpc_server_address(server);
     uplink_renew(scheduler, own);
     reports_start(scheduler);
     while (!registered)

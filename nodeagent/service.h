@@ -11,5 +11,6 @@ bool service_register(GError **err);
 
 bool service_is_linked(GError **err);
 
-/* Keeps its arguments. Returns once the scheduler knows the node. */
-bool service_start(const char *listen, const char *const *schedulers, identity *own, GError **err);
+/* Keeps its arguments; advertise may be NULL. Returns once the scheduler knows the node. */
+bool service_start(const char *listen, const char *advertise, const char *const *schedulers,
+                   identity *own, GError **err);
