@@ -73,7 +73,8 @@ def start_agent(stack, folder, number, role):
     }
     config.write_text(json.dumps(shared | role))
     line = [PROGRAM, "agent", "-config", config]
-    agent = stack.enter_context(subprocess.Popen(line, stdout=subprocess.DEVNULL))
+    with open(folder / "log", "ab") as log:
+        agent = stack.enter_context(subprocess.Popen(line, stdout=log, stderr=log))
     stack.callback(agent.kill)
     return agent
 

@@ -1,5 +1,6 @@
 """A real control plane, as `cluster init` sets it up, under simulated nodes."""
 
+import configparser
 import json
 import re
 import resource
@@ -35,29 +36,31 @@ class SimulatedFleet(Fleet):
 
     def configure(self, program, group, **settings):
         """Lays settings over the file that `cluster init` wrote for that group, if there is one."""
-        made = self.files(program) / f"{group}.conf"
-        lines = [made.read_text() if made.exists() else f"[{group}]"]
-        lines += [f"{key}={value}" for key, value in settings.items()]
-        config = self.scratch / f"{program}.conf"
-        config.write_text("\n".join(lines) + "\n")
-        return config
+        config = configparser.ConfigParser(interpolation=None)
+        config.read(self.files(program) / f"{group}.conf")
+        config.read_dict({group: settings})
+        path = self.scratch / f"{program}.conf"
+        with open(path, "w") as file:
+            config.write(file)
+        return path
 
     def await_ready(self, program):
         def is_ready():
             assert self.processes[program].poll() is None, self.log(program)[-2000:]
-            return "msg=ready" in self.log(program)
+            return 'msg="ready"' in self.log(program)
 
         eventually(is_ready, program, LONG_PATIENCE)
 
     def run(self, program, executable):
         """Starts it, and returns the seconds until it was ready."""
+        (self.scratch / f"{program}.log").unlink(missing_ok=True)
         began = time.monotonic()
         self.launch(program, executable, "--config", self.scratch / f"{program}.conf")
         self.await_ready(program)
         return time.monotonic() - began
 
     def start_nodes(self, count):
-        authority = self.folder / "_authorities/authority"
+        authority = self.folder / "_authorities/cluster-ca"
         schedulers = " ".join(self.schedulers)
         self.configure("nodes", "nodes", authority=authority, schedulers=schedulers, count=count)
         return self.run("nodes", PROGRAMS / "bench-nodes")

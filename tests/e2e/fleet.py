@@ -39,9 +39,9 @@ def post(url, body, trust, **headers):
 class Fleet(Cluster):
     """Programs are named like "etcd1", "scheduler2" and "api1"; nodes by their config files."""
 
-    def __init__(self, machines, *options):
+    def __init__(self, machines, *options, subnet="127.0.0"):
         super().__init__()
-        self.hosts = [f"127.0.0.{n + 1}" for n in range(machines)]
+        self.hosts = [f"{subnet}.{n + 1}" for n in range(machines)]
         self.folder = self.scratch / "fleet"
         self.port = free_ports(4)
         self.processes = {}
@@ -99,6 +99,18 @@ class Fleet(Cluster):
                 self.launch(program, "etcd", "--config-file", config)
             else:
                 self.launch(program, BIN / f"paddock-{kind}", "--config", config)
+
+    def etcdctl(self, member, *args):
+        identity = self.files(member) / "identities/etcd-client"
+        line = [
+            "etcdctl",
+            f"--endpoints=https://{self.hosts[int(member[-1]) - 1]}:{self.port + 2}",
+            f"--cacert={identity}/ca.crt",
+            f"--cert={identity}/tls.crt",
+            f"--key={identity}/tls.key",
+            "--command-timeout=60s",
+        ]
+        return subprocess.check_output([*line, *args], env={"PATH": self.env["PATH"]}, text=True)
 
     def start_all(self):
         self.start(*(f"{kind}{n + 1}" for kind in CONTROL for n in range(len(self.hosts))))
