@@ -110,7 +110,8 @@ class Fleet(Cluster):
             f"--key={identity}/tls.key",
             "--command-timeout=60s",
         ]
-        return subprocess.check_output([*line, *args], env={"PATH": self.env["PATH"]}, text=True)
+        direct = {"PATH": self.env["PATH"]}
+        return subprocess.check_output([*line, *args], env=direct, stderr=subprocess.PIPE, text=True)
 
     def start_all(self):
         self.start(*(f"{kind}{n + 1}" for kind in CONTROL for n in range(len(self.hosts))))
@@ -131,16 +132,18 @@ class Fleet(Cluster):
         process.kill()
         process.wait(PATIENCE)
 
+    def node_settings(self, node):
+        return {"listen": f"127.0.0.1:{free_ports(1)}", "accelerator": "auto", "pool_min": 0}
+
     def node_config(self, node):
         config = self.scratch / node / "node.conf"
         if node not in self.nodes:
             config.parent.mkdir()
             cache = self.env.get("PADDOCK_CACHE", "/var/cache/paddock")
             subprocess.run([BIN / "paddock-image", "ensure", cache, "base"], check=True)
-            config.write_text(
-                f"[node]\n# Mine.\nstate={config.parent}/state\nimages={cache}\n"
-                f"listen=127.0.0.1:{free_ports(1)}\naccelerator=auto\npool_min=0\n"
-            )
+            settings = {"state": config.parent / "state", "images": cache}
+            lines = (f"{k}={v}\n" for k, v in (settings | self.node_settings(node)).items())
+            config.write_text("[node]\n# Mine.\n" + "".join(lines))
             self.nodes.add(node)
         return config
 

@@ -73,10 +73,10 @@ class Cluster:
             [program, *args], env=self.env | (env or {}), timeout=timeout, **streams | options
         )
 
-    def spawn(self, *args, **options):
+    def spawn(self, *args, env=None, **options):
         """Starts paddock with pipes for its three streams; options are those of Popen."""
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        return subprocess.Popen([PADDOCK, *args], env=self.env, **streams | options)
+        return subprocess.Popen([PADDOCK, *args], env=self.env | (env or {}), **streams | options)
 
     def shell(self, script, **options):
         """Runs a bash script on the host, with this cluster's paddock on its PATH."""
