@@ -11,7 +11,8 @@ def create(start, end, sandbox):
 
 
 def run(start, end, sandbox, *words):
-    return Call("acme", "run", sandbox.name, start, end, seen=[sandbox], wrote=words[-1], read=words)
+    files = {"wrote": words[-1], "read": words}
+    return Call("acme", "run", sandbox.name, start, end, seen=[sandbox], **files)
 
 
 def destroy(start, end, sandbox):

@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from harness import PATIENCE, eventually
+from harness import BIN, PATIENCE, eventually
 from rig import APIS, NODES
 
 # A leader compacts once a minute.
@@ -56,6 +56,17 @@ def test_a_removed_node_is_shut_out_until_it_joins_afresh(rig):
     rig.kill("node3")
     rig.join("node3")
     eventually(lambda: not rig.census().guests, "its copy to be fenced")
+
+
+def test_a_node_emulates_only_when_told_to_and_behind_loopback(rig):
+    settings = rig.node_config("node3").read_text()
+    changed = rig.scratch / "changed.conf"
+    line = [*rig.network.prefix(rig.machine("node3")), BIN / "paddock-node", "--config", changed]
+    with rig.killed("node3"):
+        for old, new in (("=emulation", "=auto"), ("=127.0.0.1", f"={rig.machine('node3')}")):
+            changed.write_text(settings.replace(old, new))
+            result = subprocess.run(line, capture_output=True, text=True, timeout=PATIENCE)
+            assert result.returncode == 1 and "not a security boundary" in result.stderr
 
 
 def test_a_lost_name_is_taken_again_and_the_late_copy_is_fenced(rig):

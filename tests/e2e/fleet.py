@@ -110,8 +110,8 @@ class Fleet(Cluster):
             f"--key={identity}/tls.key",
             "--command-timeout=60s",
         ]
-        direct = {"PATH": self.env["PATH"]}
-        return subprocess.check_output([*line, *args], env=direct, stderr=subprocess.PIPE, text=True)
+        env = {"PATH": self.env["PATH"]}  # with no proxy
+        return subprocess.check_output([*line, *args], env=env, stderr=subprocess.PIPE, text=True)
 
     def start_all(self):
         self.start(*(f"{kind}{n + 1}" for kind in CONTROL for n in range(len(self.hosts))))
