@@ -1,14 +1,12 @@
 #include "common/link/socket.h"
 
 #include <arpa/inet.h>
-#include <errno.h>
 #include <nng/protocol/reqrep0/rep.h>
 #include <nng/protocol/reqrep0/req.h>
 #include <nng/supplemental/tls/tls.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "common/link/handshake.h"
+#include "common/link/repairs.h"
 #include "common/loop/loop.h"
 
 #define REDIAL_MIN_MS 20
@@ -20,36 +18,6 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(nng_url, nng_url_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(nng_tls_config, nng_tls_config_free)
-
-/*
- * nng 1.5 takes an EPIPE on a new connection to mean that it was itself closed, and never accepts
- * or dials again (nanomsg/nng#1518). One program dying at that moment would cut off the cluster.
- * So sendmsg and getsockopt below stand in for libc's, through which nng can see that error, and
- * report the same event as a reset.
- */
-static void call_it_a_reset(int *error)
-{
-    if (*error == EPIPE)
-        *error = ECONNRESET;
-}
-
-ssize_t sendmsg(int fd, const struct msghdr *message, int flags)
-{
-    ssize_t sent = syscall(SYS_sendmsg, fd, message, flags);
-
-    if (sent < 0)
-        call_it_a_reset(&errno);
-    return sent;
-}
-
-int getsockopt(int fd, int level, int optname, void *optval, socklen_t *optlen)
-{
-    int result = (int)syscall(SYS_getsockopt, fd, level, optname, optval, optlen);
-
-    if (result == 0 && level == SOL_SOCKET && optname == SO_ERROR && *optlen == sizeof(int))
-        call_it_a_reset(optval);
-    return result;
-}
 
 void nng_must(int result)
 {
@@ -119,6 +87,7 @@ static void post_pipe_event(nng_pipe pipe, nng_pipe_ev kind, void *arg)
 static void open_socket(struct link_socket *self, int (*open)(nng_socket *), nng_pipe_ev added)
 {
     loop_get();
+    repairs_install();
     nng_must(open(&self->nng));
     nng_must(nng_socket_set_size(self->nng, NNG_OPT_RECVMAXSZ, MESSAGE_MAX + 2 * FRAME_FULL));
     nng_must(nng_pipe_notify(self->nng, added, post_pipe_event, self));

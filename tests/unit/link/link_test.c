@@ -325,6 +325,32 @@ static void a_scheduler_that_dies_while_accepting_does_not_stop_the_dialler(void
     scheduler_kill(&scheduler);
 }
 
+static void chatter(void *peer)
+{
+    g_autofree char *text = g_strnfill(3000, 'x');
+
+    while (fiber_sleep(uplink_is_up(((struct peer *)peer)->link) ? 0 : 2, NULL))
+        g_free(ask(peer, text, NULL));
+}
+
+static void pipes_that_close_in_mid_message_do_not_stop_the_dialler(void **scheme)
+{
+    struct scheduler scheduler = start(*scheme, SCHEDULER_IDENTITY, 1);
+    struct peer *api = linked(API_IDENTITY, &scheduler);
+    fiber *talkers[8];
+
+    for (size_t i = 0; i < G_N_ELEMENTS(talkers); i++)
+        talkers[i] = fiber_spawn(chatter, api);
+    for (int round = 0; round < 40; round++) {
+        eventually(says(api, "echo", "echo"));
+        expect_error(api, "drop", CODE_UNAVAILABLE, "broke");
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(talkers); i++)
+        fiber_stop(talkers[i]);
+    eventually(says(api, "peers", "1"));
+    scheduler_kill(&scheduler);
+}
+
 static void another_version_is_refused_by_name(void **state)
 {
     g_autoptr(GError) error = NULL;
@@ -453,6 +479,7 @@ int main(int argc, char **argv)
         on_both_transports(strangers_are_refused_and_members_still_link),
         on_both_transports(peers_that_die_while_connecting_do_not_stop_the_listener),
         on_both_transports(a_scheduler_that_dies_while_accepting_does_not_stop_the_dialler),
+        on_both_transports(pipes_that_close_in_mid_message_do_not_stop_the_dialler),
         cmocka_unit_test(each_kind_of_peer_calls_only_its_own_services),
         cmocka_unit_test(another_version_is_refused_by_name),
         cmocka_unit_test(plain_tcp_stays_on_loopback),

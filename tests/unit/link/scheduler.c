@@ -98,6 +98,8 @@ static void on_call(const struct hub_peer *peer, uint64_t id, const struct link_
 
     if (error)
         hub_answer(hub, peer->id, id, NULL, error);
+    else if (g_str_equal(text, "drop"))
+        hub_drop(hub, peer->id);
     else if (g_str_equal(text, "down"))
         hub_step_down(hub);
     else if (g_str_has_prefix(text, "calls "))

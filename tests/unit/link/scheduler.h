@@ -7,6 +7,7 @@
  *   "calls N" it makes N calls of Remove on the caller, and answers when they are answered in order
  *   "who"     the peer, the caller's tenant, the request id and whether there is a deadline
  *   "key"     the fingerprint of the peer's key
+ *   "drop"    it closes the peer's pipe
  *   a number  an error unless it is one more than the last; anything else is echoed
  *
  * Given an authority, it renews its own certificate and its peers' for TEST_LIFE_SECONDS.
@@ -15,7 +16,7 @@
 
 #include "common/link/hub.h"
 
-#define TEST_HEARTBEAT_MS 200
+#define TEST_HEARTBEAT_MS 400
 #define TEST_LIFE_SECONDS 4
 
 struct scheduler {
