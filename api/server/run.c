@@ -2,6 +2,7 @@
 #include "api/server/events.h"
 #include "api/server/handlers.h"
 #include "api/server/nodes.h"
+#include "common/base/command.h"
 #include "common/run/collector.h"
 #include "common/run/request.h"
 
@@ -72,8 +73,8 @@ bool handle_run_stream(const PbCaller *caller, PbRunInput *first, stream *client
     g_auto(node_call) call = { 0 };
     struct events events = { 0 };
 
-    if (first->input_case != PB_RUN_INPUT_START)
-        return fail(err, CODE_INVALID_ARGUMENT, "the first message must be `start`");
+    if (!command_is_start(first, err))
+        return false;
     g_autoptr(PbRunEvent) started = start(&call, caller, first->start, true, err);
     return started && stream_send_pb(client, started, err) &&
            conclude(&call, &events, stream_pump(client, call.stream, check_event, &events, err),

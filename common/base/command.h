@@ -12,3 +12,9 @@ static inline int64_t command_timeout_ms(const PbRunRequest *request)
     return request->timeout_seconds > 0 ? (int64_t)(request->timeout_seconds * 1000) + 1
                                         : INT64_MAX;
 }
+
+static inline bool command_is_start(const PbRunInput *first, GError **err)
+{
+    return first->input_case == PB_RUN_INPUT_START ||
+           fail(err, CODE_INVALID_ARGUMENT, "the first message must be `start`");
+}

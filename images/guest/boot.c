@@ -15,6 +15,8 @@
 #define TEMPLATE_DEVICE "/dev/template"
 #define DISK_DEVICE "/dev/writable"
 
+#define BALLAST_FILES 16
+#define BALLAST_FILE_SIZE 32768
 #define DEVICE_WAIT_MS 30000
 #define EXT4_BLOCK_SIZE 4096
 #define EXT4_IOC_RESIZE_FS _IOW('f', 16, uint64_t)
@@ -33,14 +35,21 @@ static const struct mount early_mounts[] = {
     { "sys", "/sys", "sysfs", HARDENED | MS_NOEXEC },
 };
 
-static const struct mount root_mounts[] = {
+static const struct mount disk_mounts[] = {
     { TEMPLATE_DEVICE, "/template", "erofs", MS_RDONLY },
     /* The node's files read as zeros where they are unwritten, so tables need no clearing. */
     { DISK_DEVICE, "/disk", "ext4", MS_NOATIME, "discard,noinit_itable" },
     { NULL, "/disk/upper" },
     { NULL, "/disk/work" },
-    { "overlay", "/new", "overlay", MS_NOATIME,
-      "lowerdir=/template,upperdir=/disk/upper,workdir=/disk/work,redirect_dir=on" },
+    { NULL, "/disk/ballast" },
+};
+
+static const struct mount overlay = {
+    "overlay",
+    "/new",
+    "overlay",
+    MS_NOATIME,
+    "lowerdir=/template,upperdir=/disk/upper,workdir=/disk/work,redirect_dir=on",
 };
 
 static const struct mount system_mounts[] = {
@@ -131,10 +140,38 @@ static bool make_links(const char *const (*pairs)[2], size_t count, GError **err
     return true;
 }
 
+static void set_ballast(bool present)
+{
+    for (int i = 0; i < BALLAST_FILES; i++) {
+        g_autofree char *path = g_strdup_printf("/disk/ballast/%d", i);
+        scoped_fd int fd = present ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
+
+        if (present)
+            (void)!fallocate(fd, 0, 0, BALLAST_FILE_SIZE);
+        else
+            unlink(path);
+    }
+    /* Freed blocks can be used again only once the journal has them. */
+    syncfs(disk.folder);
+}
+
+/*
+ * overlayfs needs a few blocks and inodes to mount, and without them would give a root from which
+ * nothing can be deleted. So some are kept back from the tenant, and freed for this moment.
+ */
+static bool mount_overlay(GError **err)
+{
+    set_ballast(false);
+    if (!mount_all(&overlay, 1, err))
+        return false;
+    set_ballast(true);
+    return true;
+}
+
 bool boot_mount_root(GError **err)
 {
     if (!load_modules(err) || !mount_all(early_mounts, G_N_ELEMENTS(early_mounts), err) ||
-        !name_disks(err) || !mount_all(root_mounts, G_N_ELEMENTS(root_mounts), err))
+        !name_disks(err) || !mount_all(disk_mounts, G_N_ELEMENTS(disk_mounts), err))
         return false;
     disk.folder = open("/disk", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     disk.device = open(DISK_DEVICE, O_RDONLY | O_CLOEXEC);
@@ -142,6 +179,8 @@ bool boot_mount_root(GError **err)
         return fail_errno(err, "open the writable disk");
     /* A disk that boots again stays as its tenant left it. */
     bool used = faccessat(disk.folder, "upper/etc", F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+    if (!mount_overlay(err))
+        return false;
     if (chdir("/new") < 0 || mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0)
         return fail_errno(err, "enter the new root");
     return mount_all(system_mounts, G_N_ELEMENTS(system_mounts), err) &&

@@ -14,7 +14,7 @@
 #include "images/guest/boot.h"
 #include "images/guest/guest.h"
 
-#define SEED_SIZE 32
+#define SEED_MAX 64
 
 struct profile profile;
 
@@ -32,13 +32,13 @@ static bool reseed(const ProtobufCBinaryData *seed, GError **err)
     struct {
         int bits;
         int size;
-        uint8_t bytes[SEED_SIZE];
-    } entropy = { SEED_SIZE * 8, SEED_SIZE };
+        uint8_t bytes[SEED_MAX];
+    } entropy = { (int)seed->len * 8, (int)seed->len };
     scoped_fd int device = open("/dev/urandom", O_WRONLY | O_CLOEXEC);
 
-    if (seed->len != SEED_SIZE)
-        return fail(err, CODE_INVALID_ARGUMENT, "the seed must be %d bytes", SEED_SIZE);
-    memcpy(entropy.bytes, seed->data, SEED_SIZE);
+    if (!seed->len || seed->len > SEED_MAX)
+        return fail(err, CODE_INVALID_ARGUMENT, "the seed must be 1 to %d bytes", SEED_MAX);
+    memcpy(entropy.bytes, seed->data, seed->len);
     /* Adding alone would leave the generator on its old key for up to a minute. */
     if (device < 0 || ioctl(device, RNDADDENTROPY, &entropy) < 0 ||
         ioctl(device, RNDRESEEDCRNG) < 0)
@@ -154,10 +154,19 @@ static bool make_workdir(GError **err)
 
 bool serve_claim(const PbClaimRequest *request, PbNothing *response, GError **err)
 {
-    if (!set_clock(request->unix_nanos, err) || !reseed(&request->seed, err) ||
-        !set_names(request, err) || !set_address(request->address, request->gateway, err) ||
-        !boot_grow_disk(request->disk_mib, err))
+    if (!set_clock(request->unix_nanos, err))
+        return false;
+    /* A node that has started again cannot know whether it was claimed. The rest is the tenant's.
+     */
+    if (request->used_disk && profile.workdir)
+        return true;
+    if (!reseed(&request->seed, err) || !set_names(request, err) ||
+        !set_address(request->address, request->gateway, err))
         return false;
     set_profile(request);
-    return request->used_disk || make_workdir(err);
+    if (!request->used_disk)
+        return boot_grow_disk(request->disk_mib, err) && make_workdir(err);
+    /* Nothing that a tenant left on its disk may keep the sandbox from starting. */
+    make_workdir(NULL);
+    return true;
 }

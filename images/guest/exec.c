@@ -195,10 +195,8 @@ bool serve_exec(stream *call, GError **err)
 {
     g_autoptr(PbRunInput) first = stream_expect(call, PB_TYPE(RunInput), err);
 
-    if (!first)
+    if (!first || !command_is_start(first, err))
         return false;
-    if (first->input_case != PB_RUN_INPUT_START)
-        return fail(err, CODE_INVALID_ARGUMENT, "the first message must be `start`");
     struct command command = {
         .call = call,
         .request = first->start,

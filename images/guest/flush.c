@@ -1,7 +1,13 @@
+/* What the node asks before it stops a guest. */
 #include <unistd.h>
 
 #include "images/guest/guest.h"
 #include "images/guest/process.h"
+
+bool serve_ping(const PbNothing *request, PbNothing *response, GError **err)
+{
+    return true;
+}
 
 bool serve_flush(const PbFlushRequest *request, PbNothing *response, GError **err)
 {

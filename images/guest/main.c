@@ -30,8 +30,13 @@ static bool (*const handlers[METHOD_COUNT])(stream *call, GError **err) = {
     GUEST_METHODS(UNARY_ROW, STREAM_ROW)
 };
 
+/* The console is discarded, so the answer to each call is the only way to say it. */
+static GError *boot_failure;
+
 static bool serve(const struct method *method, stream *call, GError **err)
 {
+    if (boot_failure)
+        return fail_with(err, boot_failure);
     if (!handlers[method->id])
         return fail(err, CODE_UNIMPLEMENTED, "%s is not a guest's method", method->path);
     return handlers[method->id](call, err);
@@ -58,8 +63,8 @@ static bool wait_for_node(int port, GError **err)
 
 static bool run(GError **err)
 {
-    if (!boot_mount_root(err) || !processes_start(err))
-        return false;
+    if (boot_mount_root(&boot_failure))
+        processes_start(&boot_failure);
     scoped_fd int port = boot_open_device(CHANNEL_DEVICE, err);
     while (port >= 0 && wait_for_node(port, err)) {
         g_autoptr(channel) node = channel_to_node(fcntl(port, F_DUPFD_CLOEXEC, 0), serve, err);
@@ -76,7 +81,7 @@ static int run_and_report(void *unused)
     g_autoptr(GError) error = NULL;
 
     run(&error);
-    (void)fprintf(stderr, "paddock-guest: %s\n", error->message);
+    (void)fprintf(stderr, "paddock-guest: %s\n", (boot_failure ?: error)->message);
     /* Exiting would bury that line under a kernel panic. */
     tcdrain(STDERR_FILENO);
     reboot(RB_AUTOBOOT);

@@ -66,7 +66,8 @@ static bool probe(const char *host, const struct template *template, int64_t pat
         return fail_with(err, why);
     g_free(out->reason);
     out->reason = g_strdup(why ? why->message : "a test guest booted and answered under KVM");
-    g_key_file_set_string(file, GROUP, "host", host);
+    /* Nor does a fault in starting the guest, so that answer is not for reuse. */
+    g_key_file_set_string(file, GROUP, "host", error_code(why) == CODE_INTERNAL ? "" : host);
     g_key_file_set_boolean(file, GROUP, "works", out->kvm);
     g_key_file_set_string(file, GROUP, "reason", out->reason);
     return g_key_file_save_to_file(file, ANSWER_FILE, err);

@@ -107,6 +107,11 @@ bool guest_rehearse(vm *target, const struct template *template, uint32_t disk_m
            (!command || run(target, command, err));
 }
 
+bool guest_ping(vm *target, GError **err)
+{
+    return call(target, METHOD_PING, &(PbNothing)PB_INIT(Nothing), err);
+}
+
 bool guest_flush(vm *target, bool final, GError **err)
 {
     PbFlushRequest request = PB_INIT(FlushRequest);

@@ -17,5 +17,7 @@ bool guest_claim(vm *target, const struct template *template, const PbPlacement 
 bool guest_rehearse(vm *target, const struct template *template, uint32_t disk_mib,
                     const char *command, GError **err);
 
+bool guest_ping(vm *target, GError **err);
+
 /* Has it write its cached changes to the disk; if final, after ending its processes. */
 bool guest_flush(vm *target, bool final, GError **err);

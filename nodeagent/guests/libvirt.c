@@ -1,6 +1,9 @@
 #include "nodeagent/guests/libvirt.h"
 
 #include <libvirt/virterror.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/daemon/log.h"
 #include "common/loop/fiber.h"
@@ -8,6 +11,9 @@
 #include "nodeagent/host/slots.h"
 
 #define LOGS_DIR LIBVIRT_DIR "/log/qemu"
+#define RECORDS_DIR LIBVIRT_DIR "/run/qemu"
+#define LOG_BYTES_MAX (1 << 20)
+#define LOG_REVIEW_MS 5000
 #define LOG_SUFFIX ".log"
 #define FULL_DISK_RETRY_MS 1000
 
@@ -67,6 +73,48 @@ static void on_io_error(virConnect *unused, virDomain *domain, const char *path,
         loop_post(start_resume_later, domain);
 }
 
+/*
+ * libvirt kills a recorded process that it cannot talk to, and after a reboot that pid is anyone's.
+ * So it is shown only records whose process still runs as a guest.
+ */
+static void drop_stale_records(void)
+{
+    g_auto(GStrv) files = folder_list(RECORDS_DIR);
+
+    for (char **file = files; *file; file++) {
+        if (!g_str_has_suffix(*file, ".xml"))
+            continue;
+        g_strdelimit(*file, ".", '\0');
+        if (slot_of_process(libvirt_pid(*file)) == NO_SLOT)
+            remove_matching(RECORDS_DIR "/%s.*", *file);
+    }
+}
+
+pid_t libvirt_pid(const char *name)
+{
+    g_autofree char *path = g_strdup_printf(RECORDS_DIR "/%s.pid", name);
+    g_autofree char *text = NULL;
+
+    return g_file_get_contents(path, &text, NULL, NULL) ? (pid_t)g_ascii_strtoll(text, NULL, 10)
+                                                        : 0;
+}
+
+/* Root in a guest can make QEMU's devices complain without end. */
+static void cap_logs(void *unused)
+{
+    while (fiber_sleep(LOG_REVIEW_MS, NULL)) {
+        g_auto(GStrv) files = folder_list(LOGS_DIR);
+
+        for (char **file = files; *file; file++) {
+            g_autofree char *path = g_build_filename(LOGS_DIR, *file, NULL);
+            struct stat info;
+
+            if (stat(path, &info) == 0 && info.st_blocks * DEV_BSIZE > LOG_BYTES_MAX)
+                (void)!truncate(path, 0);
+        }
+    }
+}
+
 static bool open_driver(void *unused, GError **err)
 {
     g_autofree char *text = g_strdup_printf(settings, slots_spare_uid(), slots_spare_uid());
@@ -76,6 +124,7 @@ static bool open_driver(void *unused, GError **err)
         !g_file_set_contents_full(LIBVIRT_DIR "/etc/qemu.conf", text, -1, G_FILE_SET_CONTENTS_NONE,
                                   0600, err))
         return false;
+    drop_stale_records();
     virSetErrorFunc(NULL, ignore_error);
     if (virEventRegisterDefaultImpl() < 0)
         return fail_libvirt(err, "start libvirt's event loop");
@@ -98,6 +147,7 @@ bool libvirt_open(GError **err)
     g_setenv("LIBVIRT_DEBUG", "error", FALSE);
     /* Without /usr/sbin, libvirt does not spend 7 ms a guest on running tc for a tap's queue. */
     g_setenv("PATH", "/usr/bin", TRUE);
+    fiber_go(cap_logs, NULL);
     return fiber_offload(open_driver, NULL, err);
 }
 

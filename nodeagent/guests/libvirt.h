@@ -22,6 +22,9 @@ bool fail_libvirt(GError **err, const char *doing);
 /* Sends QEMU one JSON command and gives its reply, unless that is an error. */
 char *libvirt_monitor(virDomain *domain, const char *command, GError **err);
 
+/* Of a domain's QEMU; 0 if there is no record of one. */
+pid_t libvirt_pid(const char *name);
+
 /* Removes what libvirt leaves of a domain that has ended, or that it never finished starting. */
 void libvirt_sweep(const char *name, bool crashed);
 

@@ -39,15 +39,14 @@ static char *path_of(const struct size_class *class)
 {
     const struct boot_files *boot = catalog_boot_files();
     g_autofree char *xml = domain_xml(&(struct domain_plan){
-        class->shape,
-        VM_SOURCE,
-        "",
-        boot,
-        "",
-        "",
-        "",
-        "",
-        "",
+        .shape = class->shape,
+        .origin = VM_SOURCE,
+        .boot = boot,
+        .image = "",
+        .name = "",
+        .disk = "",
+        .tap = "",
+        .channel = "",
     });
     g_autofree char *host = accelerator_fingerprint(class->shape.kvm);
     g_autofree char *all = g_strdup_printf("%s %s %s %s %u", xml, boot->digest,
@@ -118,6 +117,18 @@ static bool make(const memory_image *self, GError **err)
     return fiber_offload(seal, &(struct capture){ self, source.disk }, err);
 }
 
+/* Each new size costs a boot, and tenants choose the sizes: they may take one core, not all. */
+static bool make_in_turn(const memory_image *self, GError **err)
+{
+    static struct fiber_lock making;
+
+    if (!fiber_lock(&making, err))
+        return false;
+    bool ok = make(self, err);
+    fiber_unlock(&making);
+    return ok;
+}
+
 static int64_t last_used(const char *name)
 {
     g_autofree char *path = g_build_filename(MEMORY_DIR, name, NULL);
@@ -173,7 +184,7 @@ static bool find_or_make(memory_image *self, GError **err)
         if (flock(self->folder, LOCK_SH | LOCK_NB) == 0 && is_whole(self))
             return futimens(self->folder, NULL) == 0 || fail_errno(err, "touch %s", self->path);
         if (flock(self->folder, LOCK_EX | LOCK_NB) == 0 && !is_evicted(self) && !is_whole(self)) {
-            if (!make(self, err)) {
+            if (!make_in_turn(self, err)) {
                 remove_matching("%s", self->path);
                 return false;
             }
@@ -186,17 +197,28 @@ static bool find_or_make(memory_image *self, GError **err)
 
 memory_image *memory_image_open(const struct size_class *class, GError **err)
 {
-    g_autoptr(memory_image) self = g_new(memory_image, 1);
+    g_autoptr(memory_image) self = g_rc_box_new(memory_image);
 
     *self = (memory_image){ .class = *class, .path = path_of(class), .folder = -1 };
     return find_or_make(self, err) ? g_steal_pointer(&self) : NULL;
 }
 
-void memory_image_close(memory_image *self)
+static void clear_image(void *arg)
 {
+    memory_image *self = arg;
+
     fd_close(&self->folder);
     g_free(self->path);
-    g_free(self);
+}
+
+memory_image *memory_image_ref(memory_image *self)
+{
+    return g_rc_box_acquire(self);
+}
+
+void memory_image_close(memory_image *self)
+{
+    g_rc_box_release_full(self, clear_image);
 }
 
 bool memory_image_clone(const memory_image *self, guest *out, GError **err)

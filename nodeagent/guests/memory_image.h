@@ -17,6 +17,7 @@ typedef struct memory_image memory_image;
 
 /* Finds or makes it. It is not evicted while it is open. */
 memory_image *memory_image_open(const struct size_class *class, GError **err);
+memory_image *memory_image_ref(memory_image *self);
 void memory_image_close(memory_image *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(memory_image, memory_image_close)
 

@@ -73,11 +73,15 @@ static bool clone_guest(struct pool *pool, guest *out, GError **err)
 {
     if (!open_image(pool, err))
         return false;
+    g_autoptr(memory_image) image = memory_image_ref(pool->image);
     while (cloning >= g_get_num_processors())
         if (!waitq_wait(&clone_done, err))
             return false;
     cloning++;
-    bool ok = memory_image_clone(pool->image, out, err);
+    bool ok = memory_image_clone(image, out, err);
+    /* It may have been deleted, or QEMU upgraded: the next try finds or makes the right one. */
+    if (!ok && pool->image == image)
+        g_clear_pointer(&pool->image, memory_image_close);
     cloning--;
     waitq_wake(&clone_done);
     return ok;

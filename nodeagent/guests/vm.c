@@ -24,6 +24,7 @@
 #define PAGE_TABLES_SHARE 128
 
 #define QUERY_STATUS "{\"execute\":\"query-status\"}"
+#define RETRY_GLIMPSE_MS 100
 #define LOAD_POLL_US 2000
 #define FORGET_POLL_US 5000
 #define FORGET_POLLS 2000
@@ -49,12 +50,8 @@ static char *channel_path(const vm *self)
 
 static bool open_process(vm *self, GError **err)
 {
-    g_autofree char *path = g_strdup_printf(LIBVIRT_DIR "/run/qemu/%s.pid", self->name);
-    g_autofree char *pid = NULL;
+    int fd = pidfd_open(libvirt_pid(self->name), 0);
 
-    if (!g_file_get_contents(path, &pid, NULL, err))
-        return false;
-    int fd = pidfd_open((pid_t)g_ascii_strtoll(pid, NULL, 10), 0);
     if (fd < 0)
         return fail_errno(err, "find the QEMU of %s", self->name);
     self->process = io_new(fd, err);
@@ -140,7 +137,7 @@ vm *vm_start(const struct vm_shape *shape, enum vm_origin origin, const char *im
         return NULL;
     }
     /* QEMU inherits the namespace, so even one that is broken into has no network. */
-    if (!disk_give(writable, slot_uid(slot), err) || !tap_create(slot, err) ||
+    if (!disk_give(writable->id, slot_uid(slot), err) || !tap_create(slot, err) ||
         !namespace_offload(create_domain, &(struct job){ self, xml, shape->memory_mib }, err) ||
         !open_process(self, err) || !open_channel(self, false, err) ||
         (origin == VM_CLONE && !fiber_offload(load_devices, &(struct job){ self, image }, err)))
@@ -157,10 +154,9 @@ void vm_kill(vm *self)
 static void sweep(const char *name, bool crashed)
 {
     g_autofree char *disk_id = g_strndup(name, strcspn(name, "-"));
-    g_autofree char *disk_path = g_strconcat(DISKS_DIR "/", disk_id, NULL);
 
     /* The uid will be another guest's. */
-    (void)!chown(disk_path, 0, 0);
+    disk_give(disk_id, 0, NULL);
     remove_matching(CHANNELS_DIR "/%s", name);
     libvirt_sweep(name, crashed);
 }
@@ -262,6 +258,21 @@ bool vm_limit_cpu(vm *self, double share, GError **err)
                          err);
 }
 
+static bool waits_for_room(void *domain, GError **err)
+{
+    g_autofree char *reply = libvirt_monitor(domain, QUERY_STATUS, err);
+
+    return reply && strstr(reply, "io-error");
+}
+
+bool vm_waits_for_room(vm *self)
+{
+    /* It is resumed every second to try again, and so can be seen running for a moment. */
+    return fiber_offload(waits_for_room, self->domain, NULL) ||
+           (fiber_sleep(RETRY_GLIMPSE_MS, NULL) &&
+            fiber_offload(waits_for_room, self->domain, NULL));
+}
+
 struct reading {
     virDomain *domain;
     struct vm_limits *limits;
@@ -304,8 +315,11 @@ static bool list_domains(void *arg, GError **err)
 
     if (virConnectListAllDomains(libvirt_connection(), domains, 0) < 0)
         return fail_libvirt(err, "list guests");
-    for (virDomain **domain = *domains; *domain; domain++)
-        g_free(libvirt_monitor(*domain, QUERY_STATUS, NULL));
+    for (virDomain **domain = *domains; *domain; domain++) {
+        /* Nobody heard of it if it paused while there was no node. */
+        if (waits_for_room(*domain, NULL))
+            virDomainResume(*domain);
+    }
     return true;
 }
 

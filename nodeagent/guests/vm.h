@@ -29,6 +29,9 @@ bool vm_save_devices(vm *self, const char *path, GError **err);
 
 bool vm_grow_disk(vm *self, uint32_t size_mib, GError **err);
 
+/* Whether it is paused, with writes in hand, because the host's disk is full. */
+bool vm_waits_for_room(vm *self);
+
 /* Lets each vCPU run for this share of the time. */
 bool vm_limit_cpu(vm *self, double share, GError **err);
 

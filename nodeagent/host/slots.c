@@ -88,18 +88,27 @@ uid_t slots_spare_uid(void)
     return first_uid + SLOT_COUNT;
 }
 
+int slot_of_process(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d", pid);
+    struct stat info;
+
+    if (stat(path, &info) < 0 || info.st_uid - first_uid >= SLOT_COUNT)
+        return NO_SLOT;
+    return (int)(info.st_uid - first_uid);
+}
+
 void slots_kill_strays(void)
 {
     g_auto(GStrv) names = folder_list("/proc");
 
     for (char **name = names; *name; name++) {
-        g_autofree char *path = g_strconcat("/proc/", *name, NULL);
+        pid_t pid = (pid_t)g_ascii_strtoll(*name, NULL, 10);
         /* Opened before the check, so that it cannot be another process by the time of the kill. */
-        scoped_fd int process = pidfd_open((pid_t)g_ascii_strtoll(*name, NULL, 10), 0);
-        struct stat info;
+        scoped_fd int process = pidfd_open(pid, 0);
+        int slot = slot_of_process(pid);
 
-        if (process < 0 || stat(path, &info) < 0 || info.st_uid - first_uid >= SLOT_COUNT ||
-            held[info.st_uid - first_uid])
+        if (process < 0 || slot == NO_SLOT || held[slot])
             continue;
         pidfd_send_signal(process, SIGKILL, NULL, 0);
         poll(&(struct pollfd){ process, POLLIN }, 1, STRAY_WAIT_MS);

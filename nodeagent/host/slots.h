@@ -27,5 +27,8 @@ uid_t slot_uid(int slot);
 /* A uid of the block that no guest has, for libvirt's own probes. */
 uid_t slots_spare_uid(void);
 
+/* The slot whose uid it runs as, or NO_SLOT. */
+int slot_of_process(pid_t pid);
+
 /* Kills each process that runs as the uid of a slot that is not held. */
 void slots_kill_strays(void);

@@ -2,6 +2,7 @@
 #include "common/base/command.h"
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/report.h"
+#include "nodeagent/sandboxes/stop.h"
 
 /*
  * The guest keeps the timeout, but its tenant can stop it from doing so. Past the timeout it may
@@ -102,10 +103,8 @@ static bool run(sandbox *target, stream *call, GError **err)
     g_autoptr(PbRunInput) first = stream_expect(call, PB_TYPE(RunInput), err);
     g_autoptr(GError) error = NULL;
 
-    if (!first)
+    if (!first || !command_is_start(first, err))
         return false;
-    if (first->input_case != PB_RUN_INPUT_START)
-        return fail(err, CODE_INVALID_ARGUMENT, "the first message must be `start`");
     g_autoptr(stream) exec = open_exec(target, err);
     if (!exec || !send_started(target, call, first->start->explain, err))
         return false;
@@ -115,8 +114,10 @@ static bool run(sandbox *target, stream *call, GError **err)
     if (stream_send_pb(exec, first, &error) &&
         stream_pump(call, exec, count_output, &command, &error))
         return true;
-    return command.cut_off ? send_timed_out(call, command.timeout_ms, err)
-                           : explain_failure(target, error, err);
+    if (!command.cut_off)
+        return explain_failure(target, error, err);
+    sandbox_stop_if_wedged(target);
+    return send_timed_out(call, command.timeout_ms, err);
 }
 
 bool serve_attach(sandbox *target, stream *call, GError **err)

@@ -1,7 +1,7 @@
 #include "nodeagent/sandboxes/idle.h"
 
 #include "common/daemon/log.h"
-#include "nodeagent/sandboxes/sandbox.h"
+#include "nodeagent/sandboxes/stop.h"
 
 #define REVIEW_MS 500
 /* A longer gap between reviews means that the node itself was not running. */
@@ -34,7 +34,7 @@ static void stop_if_idle(void *arg)
     if (!is_idle(one))
         return;
     log_info("%s has been idle for %u s", one->placement->id, one->placement->idle_timeout_seconds);
-    sandbox_stop(one);
+    sandbox_stop_if_safe(one);
 }
 
 static void review(void *unused)

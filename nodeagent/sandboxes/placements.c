@@ -1,5 +1,6 @@
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/idle.h"
+#include "nodeagent/sandboxes/stop.h"
 
 static PbNothing *nothing(void)
 {

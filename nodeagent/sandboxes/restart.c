@@ -1,6 +1,6 @@
 #include "nodeagent/sandboxes/restart.h"
 
-#include "nodeagent/sandboxes/sandbox.h"
+#include "nodeagent/sandboxes/stop.h"
 
 /* Only a shutdown waits for these fibers: the sandboxes should not. */
 static GList *clearing;

@@ -11,8 +11,6 @@
 
 /* The API server, or its client, may die between creating an ephemeral sandbox and using it. */
 #define ATTACH_WAIT_MS 10000
-#define STOP_FLUSH_MS 60000
-#define FENCE_FLUSH_MS 5000
 
 static const struct accelerator *accelerator;
 
@@ -130,7 +128,6 @@ static void watch(void *arg)
 static void set_running(sandbox *self, vm *running)
 {
     self->vm = running;
-    self->state = PB_SANDBOX_STATE_RUNNING;
     self->used_ms = now_ms();
     set_reserved(self, true);
     fiber_go(watch, sandbox_ref(self));
@@ -138,8 +135,9 @@ static void set_running(sandbox *self, vm *running)
 
 void sandbox_adopt(const PbPlacement *placement, disk *found, vm *running)
 {
-    bool whole = running || g_file_test(found->path, G_FILE_TEST_EXISTS);
-    sandbox *self = add(placement, whole ? PB_SANDBOX_STATE_STOPPED : PB_SANDBOX_STATE_LOST);
+    bool whole = g_file_test(found->path, G_FILE_TEST_EXISTS);
+    PbSandboxState without_guest = whole ? PB_SANDBOX_STATE_STOPPED : PB_SANDBOX_STATE_LOST;
+    sandbox *self = add(placement, running ? PB_SANDBOX_STATE_RUNNING : without_guest);
 
     self->disk = found;
     if (running)
@@ -162,29 +160,35 @@ struct size_class sandbox_class(const struct template *template, const PbSetting
     };
 }
 
-static bool claim(const sandbox *self, vm *target, const struct vm_shape *shape, bool used_disk,
+static bool class_of(const sandbox *self, struct size_class *class, GError **err)
+{
+    const struct template *template = catalog_find(self->placement->template_digest, err);
+
+    *class = sandbox_class(template, self->placement->settings);
+    return template != NULL;
+}
+
+static bool claim(sandbox *self, vm *target, const struct size_class *class, bool used_disk,
                   GError **err)
 {
-    double share = self->placement->settings->cpus / shape->vcpus;
+    double share = self->placement->settings->cpus / class->shape.vcpus;
 
-    return guest_claim(target, shape->template, self->placement, used_disk, err) &&
-           (share == 1 || vm_limit_cpu(target, share, err));
+    self->claimed = guest_claim(target, class->shape.template, self->placement, used_disk, err) &&
+                    (share == 1 || vm_limit_cpu(target, share, err));
+    return self->claimed;
 }
 
 static bool start(sandbox *self, GError **err)
 {
     const PbPlacement *placement = self->placement;
-    const struct template *template = catalog_find(placement->template_digest, err);
     uint32_t disk_mib = placement->settings->disk_mib;
+    struct size_class class;
     guest fresh;
 
-    if (!template)
-        return false;
-    struct size_class class = sandbox_class(template, placement->settings);
-    if (!pool_take(&class, &fresh, err))
+    if (!class_of(self, &class, err) || !pool_take(&class, &fresh, err))
         return false;
     if ((disk_mib != class.disk_mib && !vm_grow_disk(fresh.vm, disk_mib, err)) ||
-        !claim(self, fresh.vm, &class.shape, false, err) ||
+        !claim(self, fresh.vm, &class, false, err) ||
         (!placement->ephemeral && !disk_assign(fresh.disk, placement, err)) ||
         !check_alive(self, err)) {
         guest_discard_later(fresh);
@@ -236,17 +240,13 @@ bool sandbox_place(const PbPlacement *placement, GError **err)
 }
 
 /* Its old memory is gone, and a memory image fits only the disk that it was taken with. */
-static bool boot(sandbox *self, GError **err)
+static bool boot(sandbox *self, const struct size_class *class, GError **err)
 {
     /* A caller who gives up must not leave the disk to be recovered all over again. */
     g_auto(fiber_scope) patient = fiber_shield(NO_DEADLINE);
-    const struct template *template = catalog_find(self->placement->template_digest, err);
+    g_autoptr(vm) booted = vm_start(&class->shape, VM_BOOTED, NULL, self->disk, err);
 
-    if (!template)
-        return false;
-    struct size_class class = sandbox_class(template, self->placement->settings);
-    g_autoptr(vm) booted = vm_start(&class.shape, VM_BOOTED, NULL, self->disk, err);
-    if (!booted || !claim(self, booted, &class.shape, true, err))
+    if (!booted || !claim(self, booted, class, true, err))
         return fail_within(
             err, "the sandbox %s did not boot from its disk, which is kept: ", self->placement->id);
     if (!check_alive(self, err))
@@ -258,18 +258,25 @@ static bool boot(sandbox *self, GError **err)
 
 static bool make_running(sandbox *self, GError **err)
 {
+    struct size_class class;
+
     if (self->state == PB_SANDBOX_STATE_LOST)
         return fail(err, CODE_DATA_LOSS,
                     "the disk of %s is gone from its node; destroy the sandbox",
                     self->placement->id);
     if (!check_alive(self, err))
         return false;
-    if (self->vm)
+    if (self->vm && self->claimed)
         return true;
+    if (!class_of(self, &class, err))
+        return false;
+    /* The process that we adopted it from may have died while it booted. */
+    if (self->vm)
+        return claim(self, self->vm, &class, true, err);
     if (!capacity_check(self->placement->settings, err))
         return fail_within(err, "the stopped sandbox %s cannot start: ", self->placement->id);
     set_reserved(self, true);
-    bool ok = boot(self, err);
+    bool ok = boot(self, &class, err);
     set_reserved(self, ok);
     return ok;
 }
@@ -285,47 +292,4 @@ bool sandbox_lock_running(sandbox *self, GError **err)
         return true;
     fiber_unlock(&self->busy);
     return false;
-}
-
-static void flush_and_kill(sandbox *self, int64_t patience_ms)
-{
-    g_auto(fiber_scope) limit = fiber_shield(patience_ms);
-    g_autoptr(GError) error = NULL;
-
-    if (!guest_flush(self->vm, true, &error))
-        log_warning("%s did not flush its disk, and keeps only what it had synced: %s",
-                    self->placement->id, error->message);
-    vm_kill(self->vm);
-}
-
-void sandbox_stop(sandbox *self)
-{
-    fiber_lock(&self->busy, NULL);
-    if (self->vm) {
-        flush_and_kill(self, STOP_FLUSH_MS);
-        channel_wait_lost(vm_channel(self->vm));
-    }
-    fiber_unlock(&self->busy);
-}
-
-bool sandbox_fence(sandbox *self, GError **err)
-{
-    g_autoptr(sandbox) held = sandbox_ref(self);
-    g_autofree char *name = g_strconcat(self->placement->tenant, ".", self->placement->id, NULL);
-    g_autofree char *kept = NULL;
-
-    if (!fiber_lock(&self->busy, err))
-        return false;
-    bool keep = !self->ended && !self->placement->ephemeral && self->state != PB_SANDBOX_STATE_LOST;
-    if (keep && (kept = disk_set_aside(self->disk, name, err))) {
-        log_warning("%s is fenced; its disk is kept in the state folder as %s", self->placement->id,
-                    kept);
-        report_fenced(kept);
-        if (self->vm)
-            flush_and_kill(self, FENCE_FLUSH_MS);
-    }
-    if (kept || !keep)
-        sandbox_end(self);
-    fiber_unlock(&self->busy);
-    return self->ended;
 }

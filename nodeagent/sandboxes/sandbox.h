@@ -11,7 +11,8 @@ typedef struct sandbox {
     disk *disk;
     vm *vm; /* while it runs; stopped only by the fiber that watches it, under `busy` */
     struct fiber_lock busy;
-    bool reserved;
+    bool reserved;     /* it counts against the node's capacity */
+    bool claimed;      /* by this process */
     unsigned commands; /* running now */
     int64_t used_ms;   /* when it started, or its last command ended */
     bool attached;     /* an ephemeral sandbox has had its one command */
@@ -39,12 +40,6 @@ bool sandbox_lock_running(sandbox *self, GError **err);
 
 /* One that an earlier process held. Takes its disk, and its vm unless that is NULL. */
 void sandbox_adopt(const PbPlacement *placement, disk *found, vm *running);
-
-/* Ends its processes, flushes its disk and kills its guest. It boots on its next use. */
-void sandbox_stop(sandbox *self);
-
-/* Ends it, but keeps its disk for the operator. */
-bool sandbox_fence(sandbox *self, GError **err);
 
 /* It never runs again. Does not wait. */
 void sandbox_end(sandbox *self);

@@ -22,12 +22,17 @@ struct job {
     const PbPlacement *placement;
 };
 
+static char *path_of(const char *id)
+{
+    return g_strconcat(DISKS_DIR "/", id, NULL);
+}
+
 static disk *disk_new(const char *id)
 {
     disk *self = g_new(disk, 1);
 
     self->id = g_strdup(id);
-    self->path = g_strconcat(DISKS_DIR "/", id, NULL);
+    self->path = path_of(id);
     return self;
 }
 
@@ -109,10 +114,11 @@ bool disk_assign(const disk *self, const PbPlacement *placement, GError **err)
     return fiber_offload(assign, &(struct job){ .disk = self, .placement = placement }, err);
 }
 
-bool disk_give(const disk *self, uid_t owner, GError **err)
+bool disk_give(const char *id, uid_t owner, GError **err)
 {
-    return chown(self->path, owner, owner) == 0 ||
-           fail_errno(err, "hand over the disk %s", self->id);
+    g_autofree char *path = path_of(id);
+
+    return chown(path, owner, owner) == 0 || fail_errno(err, "hand over the disk %s", id);
 }
 
 static bool erase(void *arg, GError **err)
@@ -142,7 +148,10 @@ static bool move_aside(void *arg, GError **err)
     const struct job *job = arg;
     g_autofree char *path = g_build_filename(STATE_DIR, job->file, NULL);
 
-    if (!folder_make(STATE_DIR "/" ASIDE, 0700, err) || !disk_give(job->disk, 0, err))
+    /* By a process that died before it could finish. */
+    if (!g_file_test(job->disk->path, G_FILE_TEST_EXISTS) && g_file_test(path, G_FILE_TEST_EXISTS))
+        return true;
+    if (!folder_make(STATE_DIR "/" ASIDE, 0700, err) || !disk_give(job->disk->id, 0, err))
         return false;
     if (rename(job->disk->path, path) < 0)
         return fail_errno(err, "move the disk %s to %s", job->disk->id, job->file);

@@ -26,7 +26,7 @@ disk *disk_copy(const char *source, GError **err);
 bool disk_assign(const disk *self, const PbPlacement *placement, GError **err);
 
 /* To a guest's uid, or back to root. */
-bool disk_give(const disk *self, uid_t owner, GError **err);
+bool disk_give(const char *id, uid_t owner, GError **err);
 
 /* Deletes its file and its record, and frees it. Waits. Accepts NULL. */
 void disk_delete(disk *self);

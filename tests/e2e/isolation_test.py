@@ -194,4 +194,11 @@ def test_the_timeout_holds_against_a_guest_that_will_not_keep_it(cluster, name):
     freeze = "import ctypes, time; ctypes.CDLL(None).ptrace(16, 1, 0, 0); time.sleep(600)"
     command = ["sudo", "python3", "-c", freeze]
     assert cluster.cli("run", "--name", name, "--timeout", "3", "--", *command).returncode == 124
-    cluster.ok("destroy", "--name", name)
+    assert cluster.sh(name, "echo back") == "back\n"
+
+
+def test_a_disk_with_no_block_or_inode_left_still_boots_and_can_be_freed(cluster, name):
+    fill = "cat /dev/zero > big; sudo sh -c 'seq 9000 | xargs touch; cat /dev/zero >> big'; sync"
+    reset = "echo b | sudo tee /proc/sysrq-trigger"
+    cluster.cli("run", "--name", name, "--disk", "64M", "--cmd", f"exec 2>&-; {fill}; {reset}")
+    assert cluster.sh(name, "rm big 1 2 && echo x > small && cat small") == "x\n"

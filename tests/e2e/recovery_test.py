@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import signal
 import sqlite3
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from census import cpu_seconds
 from harness import assert_refused, eventually
 
 PROGRAMS = ["etcd", "scheduler", "api", "node1"]
@@ -135,9 +137,26 @@ def test_guests_that_died_with_the_host_boot_with_their_synced_files(new_cluster
         local.kill(program)
     for guest in local.census().guests:
         os.kill(guest, signal.SIGKILL)
-    local.up()
+    # After a reboot, the guest's pid belongs to some other process.
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
+        for record in (local.home / "cluster/nodes/node1/libvirt/run/qemu").glob("*-*.*"):
+            record.write_text(re.sub(rf"\b{guest}\b", str(bystander.pid), record.read_text()))
+        local.up()
+        assert bystander.poll() is None
     assert local.sh("a", "cat note") == "synced\n"
     assert_holds_only(local, 1)
+
+
+def test_a_guest_that_was_booting_when_its_node_died_is_claimed_all_the_same(new_cluster):
+    local = new_cluster("--pool", "0")
+    identity = local.sh("a", "id -un; pwd; hostname")
+    local.cli("run", "--name", "a", "--cmd", "sync; echo b | sudo tee /proc/sysrq-trigger")
+    eventually(lambda: not local.census().guests, "the guest to stop")
+    with local.spawn("run", "--name", "a", "--cmd", "true"):
+        eventually(lambda: cpu_seconds(local.census().guests) > 0.5, "the boot to be under way")
+        local.kill("node1")
+    local.up()
+    assert local.sh("a", "id -un; pwd; hostname") == identity
 
 
 def test_a_thousand_stale_taps_do_not_hold_up_a_restart(new_cluster):

@@ -1,0 +1,103 @@
+#include "nodeagent/sandboxes/stop.h"
+
+#include "common/daemon/log.h"
+#include "nodeagent/guests/claim.h"
+#include "nodeagent/sandboxes/report.h"
+
+#define STOP_FLUSH_MS 60000
+#define WEDGED_MS 15000
+#define FENCE_FLUSH_MS 5000
+
+/* These two are called with `busy` held and a guest there. */
+static bool flush(sandbox *self, bool final, int64_t patience_ms)
+{
+    g_auto(fiber_scope) limit = fiber_shield(patience_ms);
+    g_autoptr(GError) error = NULL;
+
+    if (guest_flush(self->vm, final, &error))
+        return true;
+    log_warning("%s did not flush its disk: %s", self->placement->id, error->message);
+    return false;
+}
+
+static void kill_guest(sandbox *self)
+{
+    vm_kill(self->vm);
+    channel_wait_lost(vm_channel(self->vm));
+}
+
+void sandbox_stop(sandbox *self)
+{
+    fiber_lock(&self->busy, NULL);
+    if (self->vm) {
+        flush(self, true, STOP_FLUSH_MS);
+        kill_guest(self);
+    }
+    fiber_unlock(&self->busy);
+}
+
+void sandbox_stop_if_safe(sandbox *self)
+{
+    fiber_lock(&self->busy, NULL);
+    if (self->vm && !vm_waits_for_room(self->vm) &&
+        (flush(self, true, STOP_FLUSH_MS) || !vm_waits_for_room(self->vm)))
+        kill_guest(self);
+    self->used_ms = now_ms();
+    fiber_unlock(&self->busy);
+}
+
+/* A guest that is only slow at its disk still answers a call that asks for nothing. */
+static bool answers(sandbox *self)
+{
+    g_auto(fiber_scope) limit = fiber_limit(WEDGED_MS);
+
+    return guest_ping(self->vm, NULL);
+}
+
+static void check_wedged(void *arg)
+{
+    g_autoptr(sandbox) self = arg;
+
+    fiber_lock(&self->busy, NULL);
+    if (self->vm && !answers(self) && !vm_waits_for_room(self->vm)) {
+        log_warning("%s does not answer, and keeps only what it had synced", self->placement->id);
+        kill_guest(self);
+    }
+    fiber_unlock(&self->busy);
+}
+
+void sandbox_stop_if_wedged(sandbox *self)
+{
+    fiber_go(check_wedged, sandbox_ref(self));
+}
+
+static bool set_disk_aside(sandbox *self, GError **err)
+{
+    g_autofree char *name = g_strconcat(self->placement->tenant, ".", self->placement->id, NULL);
+    g_autofree char *kept = disk_set_aside(self->disk, name, err);
+
+    if (kept) {
+        log_warning("%s is fenced; its disk is kept in the state folder as %s", self->placement->id,
+                    kept);
+        report_fenced(kept);
+    }
+    /* Even if the disk has not moved: the scheduler asks again, but this copy must not run on. */
+    if (self->vm) {
+        flush(self, true, FENCE_FLUSH_MS);
+        vm_kill(self->vm);
+    }
+    return kept != NULL;
+}
+
+bool sandbox_fence(sandbox *self, GError **err)
+{
+    g_autoptr(sandbox) held = sandbox_ref(self);
+
+    if (!fiber_lock(&self->busy, err))
+        return false;
+    bool keep = !self->ended && !self->placement->ephemeral && self->state != PB_SANDBOX_STATE_LOST;
+    if (!keep || set_disk_aside(self, err))
+        sandbox_end(self);
+    fiber_unlock(&self->busy);
+    return self->ended;
+}

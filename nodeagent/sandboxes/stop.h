@@ -1,0 +1,16 @@
+/* The ways in which the node stops a sandbox's guest. A stopped sandbox boots on its next use. */
+#pragma once
+
+#include "nodeagent/sandboxes/sandbox.h"
+
+/* Ends its processes, flushes its disk and kills its guest. */
+void sandbox_stop(sandbox *self);
+
+/* The same, except for a guest whose writes are waiting for room on the host. */
+void sandbox_stop_if_safe(sandbox *self);
+
+/* In the background: kills a guest that no longer answers, so that its files can be reached. */
+void sandbox_stop_if_wedged(sandbox *self);
+
+/* Ends it, but keeps its disk for the operator. */
+bool sandbox_fence(sandbox *self, GError **err);
