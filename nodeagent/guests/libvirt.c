@@ -22,6 +22,8 @@ static const char settings[] = "user = \"+%u\"\n"
                                "seccomp_sandbox = 1\n"
                                "stdio_handler = \"file\"\n"
                                "namespaces = []\n"
+                               /* The default is no limit, which sudo may not allow. */
+                               "max_core = 0\n"
                                /* On a hybrid host, libvirt fails without cpuacct. */
                                "cgroup_controllers = [\"cpu\", \"cpuacct\", \"memory\"]\n";
 

@@ -154,6 +154,12 @@ def test_emulation_is_said_plainly(no_cluster):
     assert b"not a security boundary" in result.stderr
 
 
+def test_guests_start_under_the_limits_that_sudo_sets(no_cluster):
+    kept = "--preserve-env=PADDOCK_HOME,PADDOCK_CACHE"
+    no_cluster.ok(kept, PADDOCK, "up", program="sudo", timeout=UP_PATIENCE)
+    assert no_cluster.ok("run", "--ephemeral", "--", "echo", "hi") == "hi\n"
+
+
 def test_the_invoking_user_needs_no_sudo_and_others_get_nothing(no_cluster):
     local = no_cluster
     local.home.mkdir()
