@@ -66,6 +66,7 @@ static const GOptionEntry options[] = {
 
 static bool prepare(GError **err)
 {
+    templates_locate();
     return setup_host(config.state, config.images, err);
 }
 
@@ -122,7 +123,8 @@ static bool serve(GError **err)
     if (!service_start(config.listen, config.advertise, (const char *const *)config.schedulers, own,
                        err))
         return false;
-    templates_follow(config.pool_min);
+    if (!templates_follow(config.pool_min, err))
+        return false;
     daemon_ready();
     daemon_wait();
     /* Without libvirt's exit handlers, which its threads may be racing. A stop is like a crash. */

@@ -10,6 +10,7 @@
 #include "nodeagent/sandboxes/sandbox.h"
 #include "nodeagent/service.h"
 
+static char *archive;
 static io *changes;
 static uint32_t kept_warm;
 
@@ -24,12 +25,16 @@ static const struct template *default_template(GError **err)
     return digest ? catalog_find(digest, err) : NULL;
 }
 
-const struct template *templates_open(GError **err)
+void templates_locate(void)
 {
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(program);
-    g_autofree char *archive = g_build_filename(folder, "../share/paddock/guest.cpio", NULL);
 
+    archive = g_build_filename(folder, "../share/paddock/guest.cpio", NULL);
+}
+
+const struct template *templates_open(GError **err)
+{
     if (!catalog_open(archive, err) || !(changes = io_new(inotify_init1(IN_CLOEXEC), err)))
         return NULL;
     if (inotify_add_watch(io_fd(changes), TEMPLATE_NAMES_DIR, IN_CREATE | IN_MOVED_TO | IN_DELETE) <
@@ -40,19 +45,16 @@ const struct template *templates_open(GError **err)
     return default_template(err);
 }
 
-/* A node that can make no new guest must still serve the ones that it has, so this only logs. */
-static void warm_default(void)
+static bool warm_default(GError **err)
 {
-    g_autoptr(GError) error = NULL;
-    const struct template *template = default_template(&error);
+    const struct template *template = default_template(err);
     PbSettings usual = PB_INIT(Settings);
 
     usual.cpus = DEFAULT_CPUS;
     usual.memory_mib = DEFAULT_MEMORY_MIB;
     usual.disk_mib = DEFAULT_DISK_MIB;
     struct size_class class = sandbox_class(template, &usual);
-    if (!template || !pool_keep(&class, kept_warm, &error))
-        log_error("%s", error->message);
+    return template && pool_keep(&class, kept_warm, err);
 }
 
 static void follow(void *unused)
@@ -60,15 +62,27 @@ static void follow(void *unused)
     char events[sizeof(struct inotify_event) + NAME_MAX + 1];
 
     for (size_t size = sizeof events; io_read(changes, events, &size, NULL); size = sizeof events) {
+        g_autoptr(GError) error = NULL;
+
         /* If this fails the link is down, and the next one begins with the same. */
         service_register(NULL);
-        warm_default();
+        if (!warm_default(&error))
+            log_error("%s", error->message);
     }
 }
 
-void templates_follow(uint32_t warm)
+bool templates_follow(uint32_t warm, GError **err)
 {
+    g_autoptr(GError) error = NULL;
+
     kept_warm = warm;
-    warm_default();
     fiber_go(follow, NULL);
+    if (warm_default(&error))
+        return true;
+    g_autoptr(GList) held = sandboxes_list();
+    if (!held)
+        return fail_with(err, error);
+    /* A node that can make no new guest must still serve the ones that it has. */
+    log_error("%s", error->message);
+    return true;
 }
