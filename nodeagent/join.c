@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include "common/base/defaults.h"
 #include "common/base/fd.h"
 #include "common/base/file.h"
 #include "common/daemon/config.h"
@@ -92,7 +93,7 @@ static bool complete_config(joining *self, GError **err)
     g_key_file_set_string(self->config, GROUP, "listen", g_strchomp(listen));
     self->folder = setting(self, "identity", folder);
     g_free(setting(self, "state", "/var/lib/paddock/node"));
-    g_free(setting(self, "images", "/var/cache/paddock"));
+    g_free(setting(self, "images", DEFAULT_IMAGES));
     return address_check("listen", listen, err) &&
            ((g_mkdir_with_parents(beside, 0755) == 0 &&
              g_mkdir_with_parents(self->folder, 0700) == 0) ||

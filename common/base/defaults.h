@@ -1,4 +1,4 @@
-/* What a sandbox and a command get when nothing is asked for. */
+/* What holds when nothing else is asked for. */
 #pragma once
 
 #define DEFAULT_TEMPLATE "base"
@@ -8,3 +8,6 @@
 #define DEFAULT_TIMEOUT_SECONDS 60
 
 #define DISK_MIB_MIN 64
+
+/* Not under /var/cache: stopped sandboxes cannot boot without the templates that they came from. */
+#define DEFAULT_IMAGES "/var/lib/paddock/images"

@@ -1,5 +1,5 @@
 /*
- * The node's own view of the file system. Its state and the image cache appear at fixed paths in a
+ * The node's own view of the file system. Its state and the image folder appear at fixed paths in a
  * private mount namespace, so guests' uids can reach their files wherever those really are, socket
  * paths stay short, and no operator's path goes into domain XML.
  */

@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import CACHE
+from harness import IMAGES
 from measure import time_command
 
 
@@ -18,7 +18,7 @@ class Gvisor:
         self.runsc = ["runsc", f"--root={self.folder}/state", "--network=none"]
         self.names = (f"{self.folder.name}-{number}" for number in itertools.count())
         self.started = []
-        image = CACHE / "templates/base/root.erofs"
+        image = IMAGES / "templates/base/root.erofs"
         subprocess.check_call(["fsck.erofs", f"--extract={self.folder}/root", image])
         self.version = subprocess.check_output(["runsc", "--version"], text=True).split()[2]
         return self

@@ -17,10 +17,10 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from census import cpu_seconds
-from harness import CACHE, PATIENCE, eventually
+from harness import IMAGES, PATIENCE, eventually
 from measure import p99
 
-PROGRAM = CACHE / "bench/nomad/bin/nomad"
+PROGRAM = IMAGES / "bench/nomad/bin/nomad"
 PORT = 4646
 CLIENTS = 4
 SUBMITTERS = 16

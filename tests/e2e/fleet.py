@@ -9,7 +9,7 @@ import subprocess
 import urllib.request
 from base64 import b64encode
 
-from harness import BIN, PATIENCE, Cluster, eventually
+from harness import BIN, IMAGES, PATIENCE, Cluster, eventually
 
 CONTROL = ("etcd", "scheduler", "api")
 
@@ -139,9 +139,8 @@ class Fleet(Cluster):
         config = self.scratch / node / "node.conf"
         if node not in self.nodes:
             config.parent.mkdir()
-            cache = self.env.get("PADDOCK_CACHE", "/var/cache/paddock")
-            subprocess.run([BIN / "paddock-image", "ensure", cache, "base"], check=True)
-            settings = {"state": config.parent / "state", "images": cache}
+            subprocess.run([BIN / "paddock-image", "ensure", IMAGES, "base"], check=True)
+            settings = {"state": config.parent / "state", "images": IMAGES}
             lines = (f"{k}={v}\n" for k, v in (settings | self.node_settings(node)).items())
             config.write_text("[node]\n# Mine.\n" + "".join(lines))
             self.nodes.add(node)

@@ -17,7 +17,7 @@ from census import CensusTaker, cpu_seconds
 ROOT = Path(__file__).resolve().parents[2]
 BIN = ROOT / "build" / "bin"
 PADDOCK = BIN / "paddock"
-CACHE = Path(os.environ.get("PADDOCK_CACHE", "/var/cache/paddock"))
+IMAGES = Path(os.environ.get("PADDOCK_IMAGES", "/var/lib/paddock/images"))
 # Only there to turn a hang into a failure.
 PATIENCE = 120
 # The first `up` may have to build the template.
@@ -43,7 +43,7 @@ def assert_refused(result, *parts):
 
 
 class Cluster:
-    """A PADDOCK_HOME of its own, with the machine's template cache."""
+    """A PADDOCK_HOME of its own, with the machine's templates."""
 
     def __init__(self, folder="home"):
         self.scratch = Path(tempfile.mkdtemp(prefix="paddock-test-", dir="/var/tmp"))

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import BIN, CACHE
+from harness import BIN, IMAGES
 
 LIBS = Path("/usr/lib/x86_64-linux-gnu")
 TOOLS = "bash etcd flock grep mke2fs qemu-system-x86_64 realpath rm sha256sum".split()
@@ -22,7 +22,7 @@ exec /busybox switch_root /root /busybox sh /main
 
 MAIN = """
 /busybox --install -s /applets
-export PATH=/paddock/bin:/usr/bin:/usr/sbin:/applets PADDOCK_CACHE=/cache
+export PATH=/paddock/bin:/usr/bin:/usr/sbin:/applets PADDOCK_IMAGES=/cache
 mount -t devtmpfs dev /dev; mount -t proc proc /proc; mount -t sysfs sys /sys
 mount -t cgroup2 cgroup /sys/fs/cgroup; mount -t tmpfs -o mode=755 run /run
 echo +cpu +memory >/sys/fs/cgroup/cgroup.subtree_control
@@ -85,9 +85,9 @@ def make_root(work):
     copy_into(root, BIN.parent / "share", "paddock/share")
     copy_into(root, shutil.which("busybox"), "busybox")
     for link in ("kernel", "templates/base"):
-        folder = (CACHE / link).resolve()
-        copy_into(root / "cache", folder, folder.relative_to(CACHE.resolve()))
-        (root / "cache" / link).symlink_to(os.readlink(CACHE / link))
+        folder = (IMAGES / link).resolve()
+        copy_into(root / "cache", folder, folder.relative_to(IMAGES.resolve()))
+        (root / "cache" / link).symlink_to(os.readlink(IMAGES / link))
     (root / "main").write_text(MAIN)
     output_of("mke2fs", "-q", "-t", "ext4", "-d", root, work / "root.ext4", "8G")
     return work / "root.ext4"
@@ -95,7 +95,7 @@ def make_root(work):
 
 def test_a_node_runs_a_command_under_kvm(no_cluster):
     work = no_cluster.scratch
-    output_of(BIN / "paddock-image", "ensure", CACHE, "base")
+    output_of(BIN / "paddock-image", "ensure", IMAGES, "base")
     kernel, initrd = make_initrd(work)
     machine = "-M q35,accel=tcg -cpu EPYC,+svm,+npt,check=off -m 3G -nodefaults -display none"
     console = output_of(

@@ -155,7 +155,7 @@ def test_emulation_is_said_plainly(no_cluster):
 
 
 def test_guests_start_under_the_limits_that_sudo_sets(no_cluster):
-    kept = "--preserve-env=PADDOCK_HOME,PADDOCK_CACHE"
+    kept = "--preserve-env=PADDOCK_HOME,PADDOCK_IMAGES"
     no_cluster.ok(kept, PADDOCK, "up", program="sudo", timeout=UP_PATIENCE)
     assert no_cluster.ok("run", "--ephemeral", "--", "echo", "hi") == "hi\n"
 
@@ -200,10 +200,10 @@ def test_without_root_up_goes_through_sudo_with_its_settings(no_cluster):
     sudo.write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
     sudo.chmod(0o755)
     user = as_user(no_cluster, USER)
-    env = {"PATH": str(no_cluster.scratch), "PADDOCK_CACHE": "/a cache"}
+    env = {"PATH": str(no_cluster.scratch), "PADDOCK_IMAGES": "/some images"}
     assert no_cluster.ok("up", "--nodes", "2", env=env, **user).splitlines() == [
         f"PADDOCK_HOME={no_cluster.home}",
-        "PADDOCK_CACHE=/a cache",
+        "PADDOCK_IMAGES=/some images",
         user["program"],
         *["up", "--nodes", "2"],
     ]
@@ -260,7 +260,7 @@ def test_doctor_finds_a_dead_program(new_cluster):
 
 
 def test_doctor_before_the_first_up(no_cluster):
-    found = failures(diagnose(no_cluster, env={"PADDOCK_CACHE": str(no_cluster.scratch)}))
+    found = failures(diagnose(no_cluster, env={"PADDOCK_IMAGES": str(no_cluster.scratch)}))
     assert sorted(found) == ["connection", "template"]
     assert all("paddock up" in remedy for remedy in found.values())
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import BIN, CACHE, PATIENCE, assert_refused, eventually
+from harness import BIN, IMAGES, PATIENCE, assert_refused, eventually
 
 
 def test_the_pool_follows_demand_up_and_down(new_cluster):
@@ -42,19 +42,19 @@ def test_twenty_claims_on_a_pool_of_five_get_twenty_guests(new_cluster):
 
 
 def test_a_rebuilt_template_is_used_at_once_and_old_sandboxes_keep_theirs(no_cluster):
-    cache = no_cluster.scratch / "cache"
-    subprocess.check_call([BIN / "paddock-image", "ensure", CACHE, "base"])
-    subprocess.check_call(["cp", "-al", CACHE, cache])
-    no_cluster.env["PADDOCK_CACHE"] = str(cache)
+    images = no_cluster.scratch / "images"
+    subprocess.check_call([BIN / "paddock-image", "ensure", IMAGES, "base"])
+    subprocess.check_call(["cp", "-al", IMAGES, images])
+    no_cluster.env["PADDOCK_IMAGES"] = str(images)
     no_cluster.up("--pool", "1")
     old = no_cluster.json("create", "--name", "old")["template_digest"]
 
-    rebuilt = cache / "roots/rebuilt"
+    rebuilt = images / "roots/rebuilt"
     rebuilt.mkdir()
-    (rebuilt / "root.erofs").hardlink_to(cache / "roots" / old / "root.erofs")
-    config = (cache / "roots" / old / "config").read_text()
+    (rebuilt / "root.erofs").hardlink_to(images / "roots" / old / "root.erofs")
+    config = (images / "roots" / old / "config").read_text()
     (rebuilt / "config").write_text(config.replace("env = ", "env = BUILD=second "))
-    subprocess.check_call(["ln", "-sfn", "../roots/rebuilt", cache / "templates/base"])
+    subprocess.check_call(["ln", "-sfn", "../roots/rebuilt", images / "templates/base"])
     eventually(lambda: "making a memory image" in no_cluster.log("node1").split("ready")[-1])
     assert no_cluster.sh("new", "echo $BUILD") == "second\n"
     assert no_cluster.sh("old", "echo $BUILD") == "\n"

@@ -56,7 +56,7 @@ char *config_for_node(const plan *wanted, const char *name, uint16_t port)
     uint64_t memory_mib = memory_for_nodes(wanted) / wanted->nodes;
 
     config_set(&config, "state", home_path("nodes/%s", name));
-    config_set(&config, "images", g_strdup(wanted->cache));
+    config_set(&config, "images", g_strdup(wanted->images));
     config_set(&config, "accelerator", g_strdup(wanted->accelerator));
     config_set(&config, "labels", labels_of(wanted, name));
     g_key_file_set_double(config.file, config.group, "overcommit", wanted->overcommit);

@@ -64,9 +64,9 @@ bool home_become_root(char **argv, GError **err)
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_autofree char *self = home_program("paddock");
     g_autofree char *home = g_strconcat("PADDOCK_HOME=", home_folder(), NULL);
-    g_autofree char *cache = g_strconcat("PADDOCK_CACHE=", g_getenv("PADDOCK_CACHE"), NULL);
+    g_autofree char *images = g_strconcat("PADDOCK_IMAGES=", g_getenv("PADDOCK_IMAGES"), NULL);
 
-    g_strv_builder_add_many(builder, "sudo", home, cache, self, NULL);
+    g_strv_builder_add_many(builder, "sudo", home, images, self, NULL);
     g_strv_builder_addv(builder, (const char **)argv + 1);
     g_auto(GStrv) command = g_strv_builder_end(builder);
     execvp(*command, command);

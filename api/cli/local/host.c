@@ -128,11 +128,11 @@ static char *check_disk(const plan *wanted, GError **err)
 
 static char *check_template(const plan *wanted, GError **err)
 {
-    g_autofree char *path = g_build_filename(wanted->cache, "templates", "base", NULL);
+    g_autofree char *path = g_build_filename(wanted->images, "templates", "base", NULL);
 
     if (!g_file_test(path, G_FILE_TEST_EXISTS))
-        return lacking(err, "base is not built in %s; run %s", wanted->cache, home_up_hint());
-    return g_strdup_printf("base, in %s", wanted->cache);
+        return lacking(err, "base is not built in %s; run %s", wanted->images, home_up_hint());
+    return g_strdup_printf("base, in %s", wanted->images);
 }
 
 const struct host_check host_checks[] = {

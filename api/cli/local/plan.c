@@ -5,25 +5,25 @@
 
 #include "api/cli/local/home.h"
 #include "api/cli/values.h"
+#include "common/base/defaults.h"
 #include "common/base/fd.h"
 #include "common/daemon/config.h"
 
 #define PLAN_FILE "plan"
 #define PLAN_VERSION 1
 #define PROBE_FILE "kvm-probe"
-#define DEFAULT_CACHE "/var/cache/paddock"
 #define DEFAULT_API_PORT 7233
 #define LOWEST_PORT 10000
 #define PORT_TRIES 1000
 
-static void use_cache_setting(plan *self)
+static void use_images_setting(plan *self)
 {
-    const char *set = variable("PADDOCK_CACHE");
+    const char *set = variable("PADDOCK_IMAGES");
 
     if (!set)
         return;
-    g_free(self->cache);
-    self->cache = g_strdup(set);
+    g_free(self->images);
+    self->images = g_strdup(set);
 }
 
 plan *plan_new(void)
@@ -33,9 +33,9 @@ plan *plan_new(void)
     self->nodes = 1;
     self->overcommit = 1;
     self->accelerator = g_strdup("auto");
-    self->cache = g_strdup(DEFAULT_CACHE);
+    self->images = g_strdup(DEFAULT_IMAGES);
     self->ports[PORT_API] = home_is_default() ? DEFAULT_API_PORT : 0;
-    use_cache_setting(self);
+    use_images_setting(self);
     return self;
 }
 
@@ -55,7 +55,7 @@ plan *plan_load(GError **err)
         { "accelerator", SETTING_TEXT, &self->accelerator, true },
         { "pool", SETTING_TEXT, &self->pool },
         { "node_labels", SETTING_LIST, &self->node_labels },
-        { "cache", SETTING_TEXT, &self->cache, true },
+        { "images", SETTING_TEXT, &self->images, true },
         { "owner", SETTING_COUNT, &self->owner, true },
         { "ports", SETTING_LIST, &ports, true },
         { 0 },
@@ -67,7 +67,7 @@ plan *plan_load(GError **err)
     self->nodes = CLAMP(self->nodes, 1, NODES_MAX);
     for (size_t i = 0; i < PORT_COUNT && ports[i]; i++)
         self->ports[i] = g_ascii_strtoull(ports[i], NULL, 10);
-    use_cache_setting(self);
+    use_images_setting(self);
     return g_steal_pointer(&self);
 }
 
@@ -88,7 +88,7 @@ bool plan_save(const plan *self, GError **err)
     g_autofree char *labels = self->node_labels ? g_strjoinv(" ", self->node_labels) : NULL;
     if (labels)
         g_key_file_set_string(file, "plan", "node_labels", labels);
-    g_key_file_set_string(file, "plan", "cache", self->cache);
+    g_key_file_set_string(file, "plan", "images", self->images);
     g_key_file_set_uint64(file, "plan", "owner", self->owner);
     g_key_file_set_string(file, "plan", "ports", ports->str);
     g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
@@ -100,7 +100,7 @@ void plan_free(plan *self)
     g_free(self->accelerator);
     g_free(self->pool);
     g_strfreev(self->node_labels);
-    g_free(self->cache);
+    g_free(self->images);
     g_free(self);
 }
 
@@ -159,7 +159,7 @@ const char *plan_label_for(const char *word, const char *node)
 
 bool plan_kvm_was_tried(const plan *self)
 {
-    g_autofree char *path = g_build_filename(self->cache, PROBE_FILE, NULL);
+    g_autofree char *path = g_build_filename(self->images, PROBE_FILE, NULL);
 
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
@@ -167,7 +167,7 @@ bool plan_kvm_was_tried(const plan *self)
 char *plan_emulation_reason(const plan *self)
 {
     g_autoptr(GKeyFile) probe = g_key_file_new();
-    g_autofree char *path = g_build_filename(self->cache, PROBE_FILE, NULL);
+    g_autofree char *path = g_build_filename(self->images, PROBE_FILE, NULL);
 
     if (g_str_equal(self->accelerator, "emulation"))
         return g_strdup("--accelerator emulation was given");

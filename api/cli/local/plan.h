@@ -24,7 +24,7 @@ typedef struct plan {
     char *accelerator;
     char *pool;                 /* as a node reads it; NULL for the node's own default */
     char **node_labels;         /* [NODE:]KEY=VALUE; may be NULL */
-    char *cache;                /* of templates */
+    char *images;               /* the folder of templates */
     uint64_t owner;             /* the uid that the client file is for */
     uint16_t ports[PORT_COUNT]; /* 0 until chosen */
 } plan;
@@ -45,7 +45,7 @@ bool plan_choose_port(plan *self, unsigned port, GError **err);
 /* The KEY=VALUE in a word of `node_labels`; NULL if the word is for another node. */
 const char *plan_label_for(const char *word, const char *node);
 
-/* Whether a node has left its finding in the cache. */
+/* Whether a node has left its finding in the image folder. */
 bool plan_kvm_was_tried(const plan *self);
 
 /* Why guests are emulated; NULL if they use KVM, or if no node has found out yet. */

@@ -85,8 +85,9 @@ static bool apply_options(plan *wanted, GError **err)
         return fail(err, CODE_INVALID_ARGUMENT,
                     "--accelerator: \"%s\" is unknown; write auto, kvm or emulation",
                     given.accelerator);
-    if (!g_path_is_absolute(wanted->cache) || !g_utf8_validate(wanted->cache, -1, NULL))
-        return fail(err, CODE_INVALID_ARGUMENT, "PADDOCK_CACHE must be an absolute path, in UTF-8");
+    if (!g_path_is_absolute(wanted->images) || !g_utf8_validate(wanted->images, -1, NULL))
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "PADDOCK_IMAGES must be an absolute path, in UTF-8");
     if (!parse_count("--nodes", given.nodes, 1, NODES_MAX, &wanted->nodes, err) ||
         !parse_size("--memory", given.memory, &memory_mib, err) ||
         !parse_positive("--overcommit", given.overcommit, &wanted->overcommit, err) ||
@@ -108,7 +109,7 @@ static void send_output_to_stderr(void *unused)
 static bool ensure_images(const plan *wanted, GError **err)
 {
     g_autofree char *tool = home_program("paddock-image");
-    char *argv[] = { tool, "ensure", wanted->cache, "base", NULL };
+    char *argv[] = { tool, "ensure", wanted->images, "base", NULL };
     int status;
 
     if (!g_spawn_sync(NULL, argv, NULL, 0, send_output_to_stderr, NULL, NULL, NULL, &status, err))

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "common/base/defaults.h"
 #include "nodeagent/guests/claim.h"
 #include "nodeagent/guests/libvirt.h"
 #include "nodeagent/guests/memory_image.h"
@@ -126,7 +127,7 @@ int main(void)
 {
     g_autoptr(GError) error = NULL;
     char state[] = "/var/tmp/paddock-layout-XXXXXX";
-    const char *images = g_getenv("PADDOCK_CACHE") ?: "/var/cache/paddock";
+    const char *images = g_getenv("PADDOCK_IMAGES") ?: DEFAULT_IMAGES;
 
     if (!mkdtemp(state) || !setup_host(state, images, &error)) {
         print_error("%s\n", error ? error->message : "no temporary folder");
