@@ -2,6 +2,7 @@
  * bench-nodes: simulated nodes. Each has a key, a certificate and an uplink of its own, as a real
  * one does, and remembers what it accepts so as to register with it again. It runs no guests.
  */
+#include <sched.h>
 #include <stdio.h>
 
 #include "common/base/defaults.h"
@@ -162,12 +163,20 @@ static bool run(GError **err)
     return true;
 }
 
+/* Real nodes are on other machines, so waking these should not preempt what is being measured. */
+static bool prepare(GError **err)
+{
+    return sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 }) == 0 ||
+           fail_errno(err, "run as a batch job");
+}
+
 int main(int argc, char **argv)
 {
     static const struct daemon nodes = {
         .group = "nodes",
         .summary = "Simulates nodes that accept every placement.",
         .settings = settings,
+        .prepare = prepare,
         .run = run,
     };
 
