@@ -5,6 +5,9 @@
 
 /* How many requests nng can hand over in one turn of the loop. */
 #define RECEIVERS 128
+/* A new leader takes on its nodes in waves, so that callers do not queue behind all of them. */
+#define WAVE_NODES 50
+#define WAVE_MS 10
 
 struct hub {
     struct link_socket socket;
@@ -12,7 +15,7 @@ struct hub {
     GHashTable *peers; /* by id, which is nng's for the pipe */
     PbLinkLeader leader;
     GQueue spare; /* of slots */
-    uv_timer_t timer;
+    uv_timer_t timer, waves;
 };
 
 /* Receives one request, holds it, and sends its reply. */
@@ -314,7 +317,8 @@ struct hub *hub_start(const struct hub_config *config, GError **err)
     for (int i = 0; i < RECEIVERS; i++)
         await_request(self);
     uv_timer_init(loop_get(), &self->timer);
-    self->timer.data = self;
+    uv_timer_init(loop_get(), &self->waves);
+    self->timer.data = self->waves.data = self;
     uv_timer_start(&self->timer, beat, config->heartbeat_ms, config->heartbeat_ms);
     return g_steal_pointer(&self);
 }
@@ -324,16 +328,25 @@ void hub_refresh(struct hub *self)
     socket_refresh(&self->socket, self->config.url, self->config.identity);
 }
 
-static void join_peer(void *id, void *peer, void *unused)
+static void join_wave(uv_timer_t *timer)
 {
-    join_if_leading(peer);
+    const struct hub *self = timer->data;
+    unsigned nodes = 0;
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, self->peers);
+    for (struct peer *peer; g_hash_table_iter_next(&each, NULL, (void **)&peer);)
+        if (peer->state == PROVED && (peer->public.kind != PEER_NODE || nodes++ < WAVE_NODES))
+            join_if_leading(peer);
+    if (nodes > WAVE_NODES && self->leader.term)
+        uv_timer_start(timer, join_wave, WAVE_MS, 0);
 }
 
 void hub_lead(struct hub *self, const char *cluster_id, uint64_t term)
 {
     self->leader.cluster_id = g_strdup(cluster_id);
     self->leader.term = term;
-    g_hash_table_foreach(self->peers, join_peer, NULL);
+    join_wave(&self->waves);
 }
 
 static void drop_peer(void *id, void *peer, void *unused)
