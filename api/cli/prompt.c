@@ -6,9 +6,9 @@
 #include "api/cli/print.h"
 #include "api/cli/signals.h"
 #include "api/cli/stdio.h"
+#include "common/base/text.h"
 
 #define ANSWER_MAX 4096
-#define BOM "\xef\xbb\xbf"
 
 static gboolean yes;
 static struct termios usual;

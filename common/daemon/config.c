@@ -1,9 +1,8 @@
 #include "common/daemon/config.h"
 
+#include "common/base/text.h"
 #include <math.h>
 #include <string.h>
-
-#define BOM "\xef\xbb\xbf"
 
 static char **split_words(const char *text)
 {

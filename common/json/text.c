@@ -1,9 +1,8 @@
 #include <string.h>
 
 #include "common/base/screen.h"
+#include "common/base/text.h"
 #include "common/json/json.h"
-
-#define BOM "\xef\xbb\xbf"
 
 /* jansson has no such limits, and spends hundreds of bytes on each "{}," and a frame on each "[".
  */

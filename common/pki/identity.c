@@ -8,10 +8,9 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
+#include "common/base/text.h"
 #include "common/pki/certificate.h"
 #include "common/pki/pem.h"
-
-#define BOM "\xef\xbb\xbf"
 
 void identity_free(identity *self)
 {

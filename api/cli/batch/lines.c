@@ -1,10 +1,10 @@
 #include "api/cli/batch/lines.h"
 
+#include "common/base/text.h"
 #include <errno.h>
 #include <unistd.h>
 
 #define CHUNK ((size_t)64 << 10)
-#define BOM "\xef\xbb\xbf"
 
 struct reader {
     GString *pending;

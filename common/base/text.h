@@ -1,0 +1,5 @@
+/* Text as editors save it. */
+#pragma once
+
+/* It may start a file, and means nothing. */
+#define BOM "\xef\xbb\xbf"
