@@ -1,28 +1,38 @@
 """What the CLI does before it needs a cluster: help, mistakes, settings and completion."""
 
 import json
+import re
 import socket
 
 import pytest
 
 from harness import assert_refused
 
-COMMANDS = "run create list inspect destroy up down env doctor completion".split()
+COMMANDS = {
+    "": """run batch create list inspect set destroy events login logout whoami usage
+           tenant key node cluster up down env doctor completion""",
+    "tenant": "create list show set suspend resume delete",
+    "key": "create list revoke",
+    "node": "list show set cordon uncordon drain remove token",
+    "cluster": "list use status set init backup restore",
+}
+PATHS = [f"{group} {name}".strip() for group in COMMANDS for name in COMMANDS[group].split()]
 
 
-def test_help_lists_every_command(no_cluster):
+@pytest.mark.parametrize("group", COMMANDS)
+def test_help_lists_every_command(no_cluster, group):
     for spelling in ("--help", "-h", "help"):
-        listed = [line.split()[0] for line in no_cluster.ok(spelling).splitlines() if line]
-        assert set(COMMANDS) <= set(listed)
+        text = no_cluster.ok(*group.split(), spelling)
+        assert re.findall(r"^  (\w+)", text, re.M) == COMMANDS[group].split()
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", PATHS)
 def test_each_command_has_help_with_an_example(no_cluster, command):
-    text = no_cluster.ok(command, "--help")
+    text = no_cluster.ok(*command.split(), "--help")
     assert f"Usage: paddock {command}" in text
     assert "--json" in text
     assert f"paddock {command}" in text.partition("Example: ")[2]
-    assert no_cluster.ok("help", command) == text
+    assert no_cluster.ok("help", *command.split()) == text
     assert max(map(len, text.splitlines())) <= 100
 
 
@@ -61,6 +71,40 @@ def test_version(no_cluster):
         (["up", "--overcommit", "0"], "above 0"),
         (["up", "--pool", "-1"], "--pool"),
         (["completion", "fish"], "only for bash"),
+        (["up", "--node-label", "rack:a=b"], "node2:disk=fast"),
+        (["up", "--node-label", "a=b c"], "without spaces"),
+        (["down", "--cluster", "prod"], 'unknown option "--cluster"'),
+        (["--cluster", "prod", "up"], 'unknown option "--cluster"'),
+        (["create", "--label", "team"], "write KEY=VALUE"),
+        (["create", "--label", "a b=c"], '"a b" is not a key'),
+        (["create", "--idle-timeout", "soon"], '--idle-timeout: "soon"'),
+        (["create", "--idempotency-key", ""], "--idempotency-key is empty"),
+        (["list", "--state", "asleep"], "stopped, unreachable, lost or expired"),
+        (["set", "--name", "a"], "no change was given"),
+        (["destroy", "--label", "a=1", "--label", "a=2"], "a is given twice"),
+        (["destroy", "--label", "a=1", "--name", "b"], "give one of them"),
+        (["tenant"], "paddock tenant --help"),
+        (["tenant", "lst"], 'did you mean "list"'),
+        (["tenant", "delete"], "no tenant was given"),
+        (["tenant", "set", "", "--quota-cpus", "1"], "name is empty"),
+        (["tenant", "set", "acme"], "no change was given"),
+        (["tenant", "create", "a", "--quota-memory", "lots"], '--quota-memory: "lots"'),
+        (["tenant", "create", "a", "--default-disk", "x"], '--default-disk: "x"'),
+        (["key", "create", "--role", "root"], "read-only, member, admin or operator"),
+        (["key", "create", "--tenant", ""], "--tenant is empty"),
+        (["key", "revoke", "pdk_0"], "not its id"),
+        (["usage", "--since", "2030"], '--since: "2030"'),
+        (["usage", "--until", "2030-02-30"], '--until: "2030-02-30"'),
+        (["usage", "--until", "2030-01-3"], '--until: "2030-01-3"'),
+        (["usage", "--by", "week"], "hour, day or month"),
+        (["usage", "--all", "--tenant", "a"], "give one of them"),
+        (["node", "set", "node1", "--dedicate", "a", "--share"], "give one of them"),
+        (["cluster", "set", "--node-lost", "0"], "there must be a limit"),
+        (["cluster", "use", "prod"], 'no cluster is saved as "prod"'),
+        (["logout"], "no saved key"),
+        (["batch"], "no job file was given"),
+        (["batch", "absent.jsonl"], "absent.jsonl: No such file"),
+        (["batch", "jobs", "--parallel", "0"], "from 1 to 1000"),
     ],
 )
 def test_a_mistake_names_its_remedy_and_changes_nothing(no_cluster, args, part):
@@ -155,9 +199,18 @@ def test_completion_of_commands_and_options(no_cluster):
     assert complete(no_cluster, "run", "--cmd", "") == []
     assert complete(no_cluster, "run", "--", "ls", "--e") == []
     assert complete(no_cluster, "run", "--name", "") == []
+    assert complete(no_cluster, "tenant", "s") == ["show", "set", "suspend"]
+    assert complete(no_cluster, "usage", "--by", "") == ["hour", "day", "month"]
+    assert complete(no_cluster, "list", "--cluster", "") == ["local"]
 
 
 def test_completion_of_sandboxes(cluster, name):
     sandbox = cluster.ok("create", "--name", name).strip()
     assert name in complete(cluster, "destroy", "--name", "test-")
     assert complete(cluster, "inspect", sandbox[:-2]) == [sandbox]
+
+
+def test_completion_of_tenants_and_nodes(cluster):
+    assert complete(cluster, "tenant", "show", "def") == ["default"]
+    assert complete(cluster, "key", "list", "--tenant", "def") == ["default"]
+    assert complete(cluster, "node", "drain", "") == ["node1"]

@@ -58,3 +58,26 @@ def box(cluster):
     """The name of a sandbox that tests share, for commands that leave no harm behind."""
     cluster.ok("create", "--name", "shared")
     return "shared"
+
+
+@pytest.fixture
+def new_tenant(cluster):
+    """new_tenant(*create_options, on=cluster) gives its admin, whose `name` is the tenant's."""
+    made = []
+
+    def make(*options, on=cluster):
+        unused = f"tenant-{next(names)}"
+        admin = on.using(PADDOCK_TOKEN=on.ok("tenant", "create", unused, *options).strip())
+        admin.name = unused
+        made.append((on, unused))
+        return admin
+
+    yield make
+    for on, unused in made:
+        on.cli("tenant", "delete", unused, "--yes")
+
+
+@pytest.fixture
+def tenant(new_tenant):
+    """The admin of a tenant that has nothing yet."""
+    return new_tenant()

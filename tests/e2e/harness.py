@@ -1,8 +1,10 @@
 """Drives a local cluster as a user does: through the CLI and the public API."""
 
+import copy
 import http.client
 import json
 import os
+import re
 import select
 import shutil
 import signal
@@ -42,6 +44,23 @@ def assert_refused(result, *parts):
         assert part in message
 
 
+def finish(process):
+    """The result of a process from Cluster.spawn, as Cluster.cli gives it."""
+    output = process.communicate(timeout=PATIENCE)
+    return subprocess.CompletedProcess(process.args, process.returncode, *output)
+
+
+def read_line(pipe):
+    """The next line of an unbuffered pipe."""
+    assert select.select([pipe], [], [], PATIENCE)[0], "waited in vain for a line"
+    return pipe.readline().decode()
+
+
+def fields(text):
+    """The `Label: value` rows of a description."""
+    return dict(re.findall(r"^(\w[^:\n]*): +(.*)$", text, re.M))
+
+
 class Cluster:
     """A PADDOCK_HOME of its own, with the machine's templates."""
 
@@ -50,9 +69,10 @@ class Cluster:
         self.scratch.chmod(0o755)
         self.home = self.scratch / folder
         self.census_taker = CensusTaker(self.scratch.name)
-        foreign = ("PADDOCK_URL", "PADDOCK_TOKEN", "SUDO_UID")
+        foreign = ("PADDOCK_URL", "PADDOCK_TOKEN", "PADDOCK_CLUSTER", "PADDOCK_CA", "SUDO_UID")
         self.env = {key: value for key, value in os.environ.items() if key not in foreign}
         self.env["PADDOCK_HOME"] = str(self.home)
+        self.env["XDG_CONFIG_HOME"] = str(self.scratch / "config")
 
     def __enter__(self):
         return self
@@ -95,6 +115,22 @@ class Cluster:
     def sh(self, sandbox, line, *args, **options):
         """The stdout of a shell line, which must succeed, in the sandbox of that name."""
         return self.ok("run", "--name", sandbox, "--cmd", line, *args, **options)
+
+    def using(self, **variables):
+        """The same cluster for someone whose environment has these."""
+        other = copy.copy(self)
+        other.env = self.env | variables
+        return other
+
+    def with_key(self, *options):
+        """The same cluster for the holder of a new key."""
+        return self.using(PADDOCK_TOKEN=self.ok("key", "create", *options).strip())
+
+    def names(self, *options):
+        return [sandbox["name"] for sandbox in self.json("list", *options)]
+
+    def state(self, sandbox):
+        return self.json("inspect", sandbox)["state"]
 
     def up(self, *options):
         state = self.json("up", *options, timeout=UP_PATIENCE)
