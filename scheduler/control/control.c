@@ -148,14 +148,22 @@ void control_step_down(void)
     restore_abandon();
 }
 
+/* The API server's cache may be behind, as when the call waited there for a link. */
+static bool check_key(const struct served *call, GError **err)
+{
+    return !call->method->role || core_authorize(control.lent.core, call->from.caller->key_id,
+                                                 call->method->role, g_get_real_time(), err);
+}
+
 static void serve(void *arg)
 {
     g_autofree struct served *call = arg;
     g_autoptr(GError) error = NULL;
 
     fiber_set_request_id(call->request_id);
-    g_autoptr(GBytes) reply =
-        fiber_check(&error) ? handlers[call->method->id](&call->from, call->body, &error) : NULL;
+    g_autoptr(GBytes) reply = fiber_check(&error) && check_key(call, &error)
+                                  ? handlers[call->method->id](&call->from, call->body, &error)
+                                  : NULL;
     hub_answer(control.lent.hub, call->from.peer.id, call->id, reply, error);
     hub_peer_clear(&call->from.peer);
     pb_free(call->from.caller);

@@ -62,6 +62,9 @@ struct event {
 
 void core_step(core *self, const struct event *event);
 
+/* For a call that is served outside the core: whether its key still works, and has the role. */
+bool core_authorize(core *self, const char *key_id, PbRole least, int64_t wall_us, GError **err);
+
 enum node_standing {
     NODE_NAME_FREE,
     NODE_IS_MEMBER,

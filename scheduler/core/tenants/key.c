@@ -87,6 +87,12 @@ bool authorize(core *c, call *from, PbRole least, GError **err)
     return from->tenant && check_role(from->key, least, err);
 }
 
+bool core_authorize(core *self, const char *key_id, PbRole least, int64_t wall_us, GError **err)
+{
+    self->wall_us = wall_us;
+    return authorize(self, &(call){ .key_id = (char *)key_id }, least, err);
+}
+
 bool handle_authenticate(core *c, call *from, const PbAuthenticateRequest *request, GError **err)
 {
     const PbKeyRecord *key = g_hash_table_lookup(c->keys_by_hash, request->key_hash);

@@ -264,6 +264,24 @@ static void tenants_are_listed_by_name_in_pages(void **state)
     assert_string_equal(page->next_page_token, "");
 }
 
+static void a_call_served_outside_the_core_needs_a_key_that_still_works(void **state)
+{
+    GError *error = NULL;
+
+    sim.key_id = "bob";
+    const PbKey *key = reply_of(sim_add_key("brief", KEY("", "", PB_ROLE_OPERATOR, 60)));
+    int64_t made_us = key->created_at->seconds * G_USEC_PER_SEC;
+
+    assert_true(core_authorize(sim.core, key->id, PB_ROLE_OPERATOR, made_us, NULL));
+    core_authorize(sim.core, "oscar", PB_ROLE_OPERATOR, made_us, &error);
+    assert_error(&error, CODE_PERMISSION_DENIED, "role operator");
+    core_authorize(sim.core, key->id, PB_ROLE_OPERATOR, made_us + G_TIME_SPAN_HOUR, &error);
+    assert_error(&error, CODE_UNAUTHENTICATED, "has expired");
+    reply_of(revoke_key(key->id));
+    core_authorize(sim.core, key->id, PB_ROLE_OPERATOR, made_us, &error);
+    assert_error(&error, CODE_UNAUTHENTICATED, "revoked");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -279,6 +297,7 @@ int main(void)
         story(a_new_leader_finishes_a_deletion_and_the_name_inherits_nothing),
         story(retries_of_tenant_and_key_calls_neither_repeat_nor_fail),
         story(tenants_are_listed_by_name_in_pages),
+        story(a_call_served_outside_the_core_needs_a_key_that_still_works),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
