@@ -136,7 +136,7 @@ void admission_forget(const PbForgetRequest *forget)
     for (GList *link = calls.open.head; link; link = link->next) {
         admission *call = link->data;
 
-        if (forget && words_contain(forget->key_ids, forget->n_key_ids, call->caller->key_id))
+        if (forget_ends(forget, call->caller))
             end_call(call, "this key no longer works; ask your tenant's admin for another");
         else if (forget_names(forget, call->caller))
             call->doubted = true;

@@ -20,8 +20,8 @@ struct key {
 static struct {
     /* By hash. Only keys that the scheduler accepted, so no stranger can make it grow. */
     GHashTable *accepted;
-    /* Of Status. Its generation stands for both. */
-    struct cache refused;
+    struct cache refused; /* of Status */
+    GQueue asks;          /* of GPtrArray: the Forgets that each has crossed, NULL for a new link */
 } keys = { .refused.size_max = 4 << 20 };
 
 static const char *bearer_of(const char *authorization, const char *what, GError **err)
@@ -126,24 +126,36 @@ static void remember_refusal(const char *hash, const GError *refusal)
     cache_put(&keys.refused, hash, "", packed);
 }
 
-/* Sets *settled unless something was forgotten meanwhile, which the answer may be older than. */
+static bool is_named_in(const GPtrArray *forgets, const PbCaller *key)
+{
+    for (unsigned i = 0; i < forgets->len; i++)
+        if (forget_names(forgets->pdata[i], key))
+            return true;
+    return false;
+}
+
+/* Sets *settled unless the key was forgotten meanwhile, which the answer may be older than. */
 static bool ask(const char *hash, bool *settled, GError **err)
 {
     PbAuthenticateRequest request = PB_INIT(AuthenticateRequest);
-    uint64_t generation = keys.refused.generation;
+    g_autoptr(GPtrArray) crossed = g_ptr_array_new_with_free_func(pb_free);
+    GList link = { crossed };
     g_autoptr(GError) error = NULL;
 
     request.key_hash = (char *)hash;
+    g_queue_push_tail_link(&keys.asks, &link);
     g_autoptr(PbCaller) caller = scheduler_call_pb(METHOD_AUTHENTICATE, NULL, &request, &error);
-    if (!caller && !error_refuses_key(error))
+    g_queue_unlink(&keys.asks, &link);
+    if (!caller) {
+        if (error_refuses_key(error) && !crossed->len)
+            remember_refusal(hash, error);
         return fail_with(err, error);
-    *settled = generation == keys.refused.generation;
-    if (*settled && caller)
+    }
+    *settled = !is_named_in(crossed, caller);
+    if (*settled)
         g_hash_table_insert(
             accepted(), g_strdup(hash),
             g_memdup2(&(struct key){ g_steal_pointer(&caller), true }, sizeof(struct key)));
-    else if (*settled)
-        remember_refusal(hash, error);
     return true;
 }
 
@@ -166,22 +178,31 @@ bool error_refuses_key(const GError *error)
     return error_code(error) == CODE_UNAUTHENTICATED || error_code(error) == CODE_PERMISSION_DENIED;
 }
 
+bool forget_ends(const PbForgetRequest *forget, const PbCaller *key)
+{
+    return forget && words_contain(forget->key_ids, forget->n_key_ids, key->key_id);
+}
+
 bool forget_names(const PbForgetRequest *forget, const PbCaller *key)
 {
-    return !forget || words_contain(forget->key_ids, forget->n_key_ids, key->key_id) ||
+    return !forget || forget_ends(forget, key) ||
            words_contain(forget->tenants, forget->n_tenants, key->tenant);
 }
 
-static void doubt_if_named(void *hash, void *value, void *forget)
+/* True for a key that no longer works, which is dropped. */
+static gboolean doubt_if_named(void *hash, void *value, void *forget)
 {
     struct key *key = value;
 
     key->current = key->current && !forget_names(forget, key->caller);
+    return forget_ends(forget, key->caller);
 }
 
 void keys_forget(const PbForgetRequest *forget)
 {
     /* A refusal does not say whose the key is, and its tenant may have been let back in. */
     cache_forget_all(&keys.refused);
-    g_hash_table_foreach(accepted(), doubt_if_named, (void *)forget);
+    g_hash_table_foreach_remove(accepted(), doubt_if_named, (void *)forget);
+    for (const GList *each = keys.asks.head; each; each = each->next)
+        g_ptr_array_add(each->data, forget ? pb_copy(forget) : NULL);
 }

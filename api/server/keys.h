@@ -9,7 +9,7 @@
 char *key_hash_of(const char *authorization, GError **err);
 char *token_hash_of(const char *authorization, GError **err);
 
-/* The key as last accepted, however long ago; NULL if it never was. Good until the next wait. */
+/* The key as last accepted, however long ago; NULL if it has ended. Good until the next wait. */
 const PbCaller *keys_last_known(const char *hash);
 
 /* Whether keys_identify will answer without the scheduler. */
@@ -20,6 +20,9 @@ PbCaller *keys_identify(const char *hash, GError **err);
 
 /* Whether keys_identify failed because of the key, and not for want of an answer. */
 bool error_refuses_key(const GError *error);
+
+/* Whether a Forget, which may be NULL, says that the key no longer works. */
+bool forget_ends(const PbForgetRequest *forget, const PbCaller *key);
 
 /* Whether a key is among those that a Forget names, by id or by tenant. NULL names them all. */
 bool forget_names(const PbForgetRequest *forget, const PbCaller *key);

@@ -2,6 +2,7 @@
 #include "tests/unit/api/world.h"
 
 #include "api/server/allowance.h"
+#include "api/server/keys.h"
 
 static void assert_ends_for_its_key(stream *call, const char *part)
 {
@@ -131,6 +132,23 @@ static void a_rate_allows_a_burst_of_one_seconds_worth(void **state)
     assert_int_equal(count_admitted("a", UINT32_MAX, INT64_MAX), 1000);
 }
 
+static void another_tenants_changes_do_not_keep_a_key_out(void **state)
+{
+    forget("tenants", "acme");
+    world.script.busy_neighbour = true;
+    assert_runs("web");
+    assert_int_equal(world.script.calls[METHOD_AUTHENTICATE], 1);
+}
+
+static void a_revoked_key_is_not_kept_in_memory(void **state)
+{
+    g_autofree char *hash = key_hash_of("Bearer " MEMBER_KEY, NULL);
+
+    assert_non_null(keys_last_known(hash));
+    forget("key_ids", "member");
+    assert_null(keys_last_known(hash));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -143,6 +161,8 @@ int main(void)
                                set_up),
         cmocka_unit_test_setup(a_tenant_has_only_so_many_calls_open, set_up),
         cmocka_unit_test_setup(a_rate_allows_a_burst_of_one_seconds_worth, set_up),
+        cmocka_unit_test_setup(another_tenants_changes_do_not_keep_a_key_out, set_up),
+        cmocka_unit_test_setup(a_revoked_key_is_not_kept_in_memory, set_up),
     };
 
     return run_tests_on_loop(tests);

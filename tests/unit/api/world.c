@@ -52,6 +52,8 @@ static GBytes *authenticate(GBytes *body, GError **err)
         world.script.refusing = true;
         send_forget("key_ids", "member");
     }
+    if (world.script.busy_neighbour)
+        send_forget("tenants", "neighbour");
     caller.tenant = "acme";
     caller.role = g_str_equal(request->key_hash, member) ? PB_ROLE_MEMBER : PB_ROLE_READ_ONLY;
     caller.key_id = caller.role == PB_ROLE_MEMBER ? "member" : "reader";

@@ -39,8 +39,9 @@ extern struct world {
         bool refusing;     /* every key */
         /* The member's key is revoked while it is being checked, and the old answer comes last. */
         bool revoke_across_answer;
-        bool expired;      /* the sandbox */
-        unsigned commands; /* that hang on the node now */
+        bool busy_neighbour; /* another tenant changes while each key is being checked */
+        bool expired;        /* the sandbox */
+        unsigned commands;   /* that hang on the node now */
     } script;
     /* As the scheduler last saw them. */
     PbCaller *caller;
