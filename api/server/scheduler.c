@@ -7,6 +7,8 @@
 
 #define ATTEMPTS_MAX 5
 #define CALL_ID_BYTES 16
+/* The scheduler works on one request at a time, for every tenant, and keeps those that wait. */
+#define REQUEST_BYTES_MAX ((size_t)256 << 10)
 
 static struct {
     struct scheduler_config config;
@@ -134,8 +136,19 @@ static GBytes *try_once(struct call *call, bool *broke, GError **err)
     return reply;
 }
 
+static bool check_size(enum method_id method, GBytes *request, GError **err)
+{
+    return g_bytes_get_size(request) <= REQUEST_BYTES_MAX || method == METHOD_RESTORE_CLUSTER ||
+           fail(err, CODE_INVALID_ARGUMENT,
+                "this request's names, session, settings and labels come to %zu bytes, and the "
+                "limit is %zu KiB; keep large values in files",
+                g_bytes_get_size(request), REQUEST_BYTES_MAX >> 10);
+}
+
 GBytes *scheduler_call(enum method_id method, const PbCaller *caller, GBytes *request, GError **err)
 {
+    if (!check_size(method, request, err))
+        return NULL;
     g_autofree char *call_id = random_id("", CALL_ID_BYTES);
     struct call call = { method, caller ? *caller : (PbCaller)PB_INIT(Caller), request, now_ms(),
                          .patience_ms = SCHEDULER_WAIT_MS };

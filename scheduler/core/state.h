@@ -188,7 +188,7 @@ struct core {
         size_t count;
         struct hold hold; /* on a node */
         bool stirred;     /* room may have been freed since the waiters were last tried */
-        unsigned cost;    /* how many were tried then */
+        unsigned cost;    /* of trying them then */
     } queue;
 
     struct {

@@ -8,7 +8,10 @@
 #define WAITERS_MAX 1000
 /* How many shapes of one tenant may be found not to fit before its turn ends. */
 #define SHAPES_A_TURN 16
-/* A queue that takes more tries than this to go through is gone through once a tick. */
+/* A try costs one, and one more for each so many bytes that it goes over. */
+#define BYTES_A_COST 1024
+#define TURN_COST_MAX 128
+/* A queue that costs more than this to go through is gone through once a tick. */
 #define PROMPT_COST_MAX 32
 #define FIRST_SPELL_MS 5000
 
@@ -18,6 +21,7 @@ struct waiter {
     struct tenant *tenant;
     struct size size;
     unsigned shape, affinity; /* hashes */
+    unsigned cost;
     uint64_t token;
     int64_t until_ms;
     bool blocked, placed; /* how its last try went */
@@ -101,11 +105,14 @@ static unsigned affinity_hash(const struct blueprint *plan)
 static void join(core *c, call *from, const struct blueprint *plan)
 {
     struct tenant *tenant = from->tenant;
+    size_t bytes = protobuf_c_message_get_packed_size(from->request) +
+                   protobuf_c_message_get_packed_size(&plan->settings->base);
 
     from->waiter = g_new(struct waiter, 1);
     *from->waiter = (struct waiter){ .link.data = from->waiter,
                                      .call = call_ref(from),
                                      .tenant = tenant,
+                                     .cost = 1 + bytes / BYTES_A_COST,
                                      .token = plan->token,
                                      .until_ms = plan->wait_until_ms };
     g_queue_push_tail_link(&tenant->waiters, &from->waiter->link);
@@ -234,7 +241,7 @@ bool queue_admit(core *c, call *from, const struct blueprint *plan, GError **err
 static bool try_waiter(core *c, struct waiter *waiter)
 {
     waiter->blocked = false;
-    c->queue.cost++;
+    c->queue.cost += waiter->cost;
     call_serve(c, waiter->call);
 
     bool placed = waiter->placed;
@@ -246,9 +253,11 @@ static bool try_waiter(core *c, struct waiter *waiter)
 static bool take_turn(core *c, struct tenant *tenant)
 {
     unsigned tried[SHAPES_A_TURN];
+    unsigned cost_max = c->queue.cost + TURN_COST_MAX;
     size_t count = 0;
 
-    for (const GList *next = tenant->waiters.head; next && count < SHAPES_A_TURN;) {
+    for (const GList *next = tenant->waiters.head;
+         next && count < SHAPES_A_TURN && c->queue.cost < cost_max;) {
         struct waiter *waiter = next->data;
         size_t at = 0, waiting = c->queue.count;
 

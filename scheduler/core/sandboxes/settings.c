@@ -7,6 +7,7 @@
 #include "scheduler/core/name.h"
 
 #define DEFAULT_IDLE_TIMEOUT_SECONDS 1800
+#define ENV_COUNT_MAX 1000
 #define ENV_BYTES_MAX ((size_t)64 << 10)
 
 const PbSettings no_settings = PB_INIT(Settings);
@@ -16,6 +17,10 @@ static bool check_env(const PbSettings *settings, GError **err)
 {
     size_t bytes = 0;
 
+    if (settings->n_env > ENV_COUNT_MAX)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "env: %zu variables is over a sandbox's limit of %d; keep the rest in a file",
+                    settings->n_env, ENV_COUNT_MAX);
     for (size_t i = 0; i < settings->n_env; i++) {
         const PbSettingsEnvEntry *entry = settings->env[i];
 

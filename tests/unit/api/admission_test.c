@@ -149,6 +149,16 @@ static void a_revoked_key_is_not_kept_in_memory(void **state)
     assert_null(keys_last_known(hash));
 }
 
+static void a_huge_request_never_reaches_the_scheduler(void **state)
+{
+    g_autofree char *name = g_strnfill(300000, 'a');
+    GError *error = NULL;
+
+    assert_null(run(name, "true", &error));
+    assert_error(&error, CODE_INVALID_ARGUMENT, "limit is 256 KiB");
+    assert_int_equal(world.script.calls[METHOD_ACQUIRE], 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -163,6 +173,7 @@ int main(void)
         cmocka_unit_test_setup(a_rate_allows_a_burst_of_one_seconds_worth, set_up),
         cmocka_unit_test_setup(another_tenants_changes_do_not_keep_a_key_out, set_up),
         cmocka_unit_test_setup(a_revoked_key_is_not_kept_in_memory, set_up),
+        cmocka_unit_test_setup(a_huge_request_never_reaches_the_scheduler, set_up),
     };
 
     return run_tests_on_loop(tests);

@@ -217,6 +217,21 @@ static void a_create_that_the_nodes_refuse_goes_on_waiting_without_haste(void **
     assert_sandboxes(1);
 }
 
+static void heavy_waiters_are_tried_once_a_tick_and_are_still_served(void **state)
+{
+    g_autofree char *value = g_strnfill(60000, 'x');
+    g_autofree char *pair = g_strconcat("A=", value, NULL);
+    struct sim_node *node = sim_add_node(1);
+
+    created("first");
+    struct sim_call *heavy = CREATE(.settings = SETTINGS(PAIRS(env, pair)), .wait_seconds = 60);
+    sim_pass_ms(100);
+    reply_of(sim_destroy("first"));
+    assert_int_equal(node->places, 1);
+    sim_pass_ms(100);
+    assert_int_equal(REPLY(Sandbox, heavy)->state, PB_SANDBOX_STATE_RUNNING);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -232,6 +247,7 @@ int main(void)
         story(a_tenants_queue_is_bounded_and_anothers_is_not_affected),
         story(those_who_wait_for_one_name_share_its_sandbox),
         story(a_create_that_the_nodes_refuse_goes_on_waiting_without_haste),
+        story(heavy_waiters_are_tried_once_a_tick_and_are_still_served),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -258,6 +258,21 @@ static void a_new_leader_or_a_slow_reader_gets_a_gap(void **state)
     assert_int_equal(REPLY(EventBatch, POLL(batch->cursor))->events[0]->type, PB_EVENT_TYPE_GAP);
 }
 
+static void a_sandbox_has_only_so_many_variables(void **state)
+{
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+
+    sim_add_node(1);
+    while (texts->len < 1001)
+        g_ptr_array_add(texts, g_strdup_printf("V%u=", texts->len));
+    g_ptr_array_add(texts, NULL);
+    void *env = sim_pairs((const char *const *)texts->pdata);
+
+    assert_failed(sim_create("", SETTINGS(.n_env = 1001, .env = env)), CODE_INVALID_ARGUMENT,
+                  "limit of 1000");
+    reply_of(sim_create("", SETTINGS(.n_env = 1000, .env = env)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -272,6 +287,7 @@ int main(void)
         story(events_tell_a_sandboxs_life_in_order),
         story(a_poll_waits_for_what_its_caller_may_see),
         story(a_new_leader_or_a_slow_reader_gets_a_gap),
+        story(a_sandbox_has_only_so_many_variables),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
