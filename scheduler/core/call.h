@@ -22,6 +22,8 @@ typedef struct call {
     unsigned holds;
     GPtrArray *found;      /* ids, from a search that takes several ticks */
     int64_t searched_us;   /* how far that has got */
+    bool polled;           /* it has waited for an event */
+    uint64_t polled_to;    /* the last that it has looked at */
     struct waiter *waiter; /* while it is in the queue */
     bool refused;          /* by the nodes that were tried */
     bool answered, abandoned;

@@ -144,20 +144,25 @@ static unsigned collect(const call *from, const PbWatchEventsRequest *request, u
     return examined;
 }
 
+static bool check_filter(const PbWatchEventsRequest *request, GError **err)
+{
+    return (!*request->sandbox || target_check(request->sandbox, err)) &&
+           labels_check("labels", MAP_OF(request, labels), err);
+}
+
 bool handle_poll_events(core *c, call *from, const PbWatchEventsRequest *request, GError **err)
 {
     if (!authorize(c, from, methods[METHOD_WATCH_EVENTS].role, err) ||
-        (*request->sandbox && !target_check(request->sandbox, err)) ||
-        !labels_check("labels", MAP_OF(request, labels), err))
+        (!from->polled && !check_filter(request, err)))
         return false;
     struct feed *feed = &from->tenant->feed;
-    uint64_t seen, before_kept = feed->last - feed->events.length;
+    uint64_t seen = from->polled_to, before_kept = feed->last - feed->events.length;
     g_auto(page) found = page_begin(0);
     PbEventBatch reply = PB_INIT(EventBatch);
 
     if (!feed->id)
         feed->id = new_id(c, FEED_PREFIX, 8);
-    if (!read_cursor(feed, request->cursor, &seen, err))
+    if (!from->polled && !read_cursor(feed, request->cursor, &seen, err))
         return false;
     if (seen < before_kept || seen > feed->last) {
         seen = feed->last;
@@ -165,8 +170,11 @@ bool handle_poll_events(core *c, call *from, const PbWatchEventsRequest *request
     }
     unsigned examined = collect(from, request, seen, &found);
     if (*request->cursor && !found.items->len && examined < EXAMINED_MAX &&
-        c->now_ms < MIN(from->first_ms + POLL_MS, from->deadline_ms))
+        c->now_ms < MIN(from->first_ms + POLL_MS, from->deadline_ms)) {
+        from->polled = true;
+        from->polled_to = seen + examined;
         return call_wait(&c->later, from);
+    }
 
     g_autofree char *cursor = cursor_at(feed, seen + examined);
     LIST_LEND(&reply, events, found.items);

@@ -172,6 +172,26 @@ static void records_that_cannot_be_read_and_bad_founders_are_refused(void **stat
     assert_null(core_next_action(fresh));
 }
 
+static void a_poll_that_waits_looks_at_each_event_once(void **state)
+{
+    sim_add_node(10);
+    created("noisy");
+    char *cursor = REPLY(EventBatch, ASK(POLL_EVENTS, WatchEventsRequest))->cursor;
+    struct sim_call *poll = ASK(POLL_EVENTS, WatchEventsRequest, cursor, "quiet");
+
+    /* More in all than one look goes over. */
+    for (int round = 0; round < 2; round++) {
+        for (int i = 0; i < 1500; i++)
+            ASK(UPDATE_SANDBOX, UpdateSandboxRequest, "noisy");
+        sim_settle();
+        sim_pass_ms(100);
+    }
+    assert_false(poll->done);
+    created("quiet");
+    sim_pass_ms(100);
+    assert_int_equal(REPLY(EventBatch, poll)->n_events, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -184,6 +204,7 @@ int main(void)
         story(a_list_is_paged_oldest_first_through_deletions),
         story(a_page_of_large_sandboxes_fits_in_a_message),
         story(records_that_cannot_be_read_and_bad_founders_are_refused),
+        story(a_poll_that_waits_looks_at_each_event_once),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
