@@ -48,6 +48,8 @@ struct tenant {
     GHashTable *by_affinity; /* its sandboxes, by name or by session */
     GHashTable *by_token;
     GTree *by_age;
+    GTree *expired; /* in the order in which they are dropped if they weigh too much */
+    size_t expired_bytes;
     struct amount holdings; /* what counts against its quotas */
     struct meter meter;
     struct feed feed;

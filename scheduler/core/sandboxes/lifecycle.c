@@ -13,6 +13,8 @@
 #define EPOCH_TERM_SHIFT 16
 #define ATTEMPTS_MAX 8
 #define EXPIRIES_A_TICK 2000
+/* Expired sandboxes count against no quota, so without this a tenant could fill etcd with them. */
+#define EXPIRED_BYTES_MAX ((size_t)16 << 20)
 
 bool reply_with_sandbox(core *c, call *to, const struct sandbox *sandbox, bool created)
 {
@@ -247,6 +249,15 @@ void lifecycle_retire(core *c, struct sandbox *sandbox, PbSandboxState state)
         write_sandbox(c, sandbox, record_of(sandbox));
 }
 
+static void expire(core *c, struct sandbox *sandbox)
+{
+    const struct tenant *tenant = sandbox->tenant;
+
+    lifecycle_retire(c, sandbox, PB_SANDBOX_STATE_EXPIRED);
+    while (tenant->expired_bytes > EXPIRED_BYTES_MAX)
+        lifecycle_end(c, g_tree_node_key(g_tree_node_first(tenant->expired)), NULL);
+}
+
 void lifecycle_tick(core *c)
 {
     for (int i = 0; i < EXPIRIES_A_TICK && g_tree_nnodes(c->due); i++) {
@@ -257,7 +268,7 @@ void lifecycle_tick(core *c)
         if (sandbox_is_final(next))
             lifecycle_end(c, next, NULL);
         else
-            lifecycle_retire(c, next, PB_SANDBOX_STATE_EXPIRED);
+            expire(c, next);
     }
 }
 

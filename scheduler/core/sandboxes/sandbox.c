@@ -10,6 +10,8 @@
 #include "scheduler/core/tenants/usage.h"
 
 #define FINAL_KEPT_US (30 * G_TIME_SPAN_DAY)
+/* Of a record, beside its settings and labels. */
+#define RECORD_BYTES 256
 
 int sandbox_by_age(const void *a, const void *b)
 {
@@ -27,6 +29,13 @@ int sandbox_by_due(const void *a, const void *b)
     if (first->due_us != second->due_us)
         return first->due_us < second->due_us ? -1 : 1;
     return strcmp(first->id, second->id);
+}
+
+int sandbox_by_worth(const void *a, const void *b)
+{
+    int named = (*sandbox_name(a) != 0) - (*sandbox_name(b) != 0);
+
+    return named ? named : sandbox_by_due(a, b);
 }
 
 static PbSandboxKind kind_of(const PbSandboxRecord *record)
@@ -118,13 +127,30 @@ static int64_t expires_us(const struct sandbox *self)
     return lifetime_us ? self->created_us + lifetime_us : 0;
 }
 
+static size_t weight_of(const struct sandbox *self)
+{
+    size_t bytes = RECORD_BYTES + g_bytes_get_size(self->settings);
+
+    for (size_t i = 0; i < self->labels->count; i++)
+        bytes += strlen(self->labels->entries[i]->key) + strlen(self->labels->entries[i]->value);
+    return bytes;
+}
+
 static void set_due(core *c, struct sandbox *self, int64_t due_us)
 {
+    struct tenant *tenant = self->tenant;
+
     if (self->due_us)
         g_tree_remove(c->due, self);
+    if (self->due_us && g_tree_remove(tenant->expired, self))
+        tenant->expired_bytes -= weight_of(self);
     self->due_us = due_us;
     if (due_us)
         g_tree_insert(c->due, self, self);
+    if (due_us && self->state == PB_SANDBOX_STATE_EXPIRED) {
+        g_tree_insert(tenant->expired, self, self);
+        tenant->expired_bytes += weight_of(self);
+    }
 }
 
 void sandbox_schedule(core *c, struct sandbox *self)

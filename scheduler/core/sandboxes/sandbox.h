@@ -6,6 +6,9 @@
 int sandbox_by_age(const void *a, const void *b);
 int sandbox_by_due(const void *a, const void *b);
 
+/* Of expired ones: those without a name first, since a name's record guards against its reuse. */
+int sandbox_by_worth(const void *a, const void *b);
+
 /* Adds a sandbox that is on no node yet. */
 struct sandbox *sandbox_add(core *c, const PbSandboxRecord *record);
 

@@ -31,7 +31,8 @@ struct tenant *tenant_get(core *c, const char *name)
                              .keys = g_ptr_array_new(),
                              .by_affinity = g_hash_table_new(g_str_hash, g_str_equal),
                              .by_token = g_hash_table_new(g_int64_hash, g_int64_equal),
-                             .by_age = g_tree_new(sandbox_by_age) };
+                             .by_age = g_tree_new(sandbox_by_age),
+                             .expired = g_tree_new(sandbox_by_worth) };
     record.name = self->name;
     set_record(self, record);
     g_hash_table_insert(c->tenants, self->name, self);
@@ -47,6 +48,7 @@ void tenant_free(void *tenant)
     g_hash_table_unref(self->by_affinity);
     g_hash_table_unref(self->by_token);
     g_tree_unref(self->by_age);
+    g_tree_unref(self->expired);
     pb_free(self->record);
     g_free(self->feed.id);
     g_free(self->name);

@@ -253,6 +253,25 @@ static void a_new_leader_waits_a_moment_for_its_nodes(void **state)
     assert_failed(fresh, CODE_UNAVAILABLE, "check that paddock-node is running");
 }
 
+static void expired_records_are_bounded_and_those_with_names_are_kept_longest(void **state)
+{
+    g_autofree char *value = g_strnfill(60000, 'x');
+    g_autofree char *pair = g_strconcat("A=", value, NULL);
+    PbSettings *heavy = SETTINGS(PAIRS(env, pair));
+    PbTimers *brief = MESSAGE(Timers, LIFETIME(1));
+
+    sim_add_node(100);
+    reply_of(CREATE("web", .timers = brief));
+    for (int round = 0; round < 4; round++) {
+        for (int i = 0; i < 90; i++)
+            CREATE(.settings = heavy, .timers = brief);
+        sim_pass_ms(3000);
+        sim_fail_over_and_gather();
+    }
+    assert_in_range(g_hash_table_size(sim.records), 270, 280);
+    assert_failed(sim_acquire("web", "", NULL), CODE_FAILED_PRECONDITION, "has expired");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -271,6 +290,7 @@ int main(void)
         story(a_stopped_sandbox_gives_back_its_room_but_not_its_quota),
         story(while_the_store_is_down_changes_fail_and_reads_go_on),
         story(a_new_leader_waits_a_moment_for_its_nodes),
+        story(expired_records_are_bounded_and_those_with_names_are_kept_longest),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
