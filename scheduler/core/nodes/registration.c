@@ -12,6 +12,7 @@
 
 #define FACTS_BYTES_MAX ((size_t)256 << 10)
 #define FENCED_DISKS_MAX 1000
+#define POOLS_MAX 256
 
 static void update_pool(struct node *node, const PbWarmPool *news)
 {
@@ -24,7 +25,7 @@ static void update_pool(struct node *node, const PbWarmPool *news)
             break;
         }
     }
-    if (news->ready) {
+    if (news->ready && node->pools->len < POOLS_MAX) {
         struct pool pool = { g_ref_string_new_intern(news->template_digest), news->vcpus,
                              news->memory_mib, news->ready };
 

@@ -231,6 +231,19 @@ static void a_sandbox_whose_disk_is_gone_is_lost(void **state)
     assert_int_equal(state_of("web"), PB_SANDBOX_STATE_LOST);
 }
 
+static void a_node_cannot_report_pools_without_end(void **state)
+{
+    const struct sim_node *node = fleet_of(1);
+
+    for (uint32_t memory_mib = 1; memory_mib <= 300; memory_mib++) {
+        PbWarmPool *pool = MESSAGE(WarmPool, "digest", 1, memory_mib, 1);
+
+        reply_of(sim_send(node->link, METHOD_REPORT,
+                          MESSAGE(ReportRequest, .n_pools = 1, .pools = &pool)));
+    }
+    assert_int_equal(REPLY(Node, OPERATE(GET_NODE, GetNodeRequest, "n1"))->warm_guests, 256);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -246,6 +259,7 @@ int main(void)
         story(a_removed_node_is_fenced_and_shut_out_for_good),
         story(another_key_cannot_speak_as_a_node),
         story(a_sandbox_whose_disk_is_gone_is_lost),
+        story(a_node_cannot_report_pools_without_end),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
