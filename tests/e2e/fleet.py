@@ -7,7 +7,6 @@ import socket
 import ssl
 import subprocess
 import urllib.request
-from base64 import b64encode
 
 from harness import BIN, IMAGES, PATIENCE, Cluster, eventually
 
@@ -67,14 +66,11 @@ class Fleet(Cluster):
 
     def store(self, records):
         """Writes records, at most 128, straight into etcd."""
-        own = self.files("etcd1") / "identities" / "etcd-client"
-        trust = ssl.create_default_context(cafile=own / "ca.crt")
-        trust.load_cert_chain(own / "tls.crt", own / "tls.key")
-        changes = []
+        puts = ""
         for key, value in records.items():
-            where = {"key": b64encode(f"/paddock/state/{key}".encode()).decode()}
-            changes.append({"request_put": where | {"value": b64encode(value).decode()}})
-        post(f"https://127.0.0.1:{self.port + 2}/v3/kv/txn", {"success": changes}, trust)
+            escaped = "".join(f"\\x{byte:02x}" for byte in value)
+            puts += f'put /paddock/state/{key} "{escaped}"\n'
+        self.etcdctl("etcd1", "txn", stdin=f"\n{puts}\n\n")
 
     def status(self):
         return self.call("NodeService/GetCluster")
@@ -100,7 +96,7 @@ class Fleet(Cluster):
             else:
                 self.launch(program, BIN / f"paddock-{kind}", "--config", config)
 
-    def etcdctl(self, member, *args):
+    def etcdctl(self, member, *args, stdin=""):
         identity = self.files(member) / "identities/etcd-client"
         line = [
             "etcdctl",
@@ -111,7 +107,9 @@ class Fleet(Cluster):
             "--command-timeout=60s",
         ]
         env = {"PATH": self.env["PATH"]}  # with no proxy
-        return subprocess.check_output([*line, *args], env=env, stderr=subprocess.PIPE, text=True)
+        return subprocess.check_output(
+            [*line, *args], input=stdin, env=env, stderr=subprocess.PIPE, text=True
+        )
 
     def start_all(self):
         self.start(*(f"{kind}{n + 1}" for kind in CONTROL for n in range(len(self.hosts))))
