@@ -138,6 +138,16 @@ def test_a_program_that_cannot_start_has_its_log_shown(new_cluster):
     assert local.log("etcd").splitlines()[-1] in result.stderr.decode()
 
 
+def test_a_program_is_found_when_its_pid_is_shorter_than_the_last(new_cluster):
+    local = new_cluster("--pool", "0")
+    local.kill("api")
+    for path in (local.home / "cluster" / "run").glob("api.*"):
+        path.write_text("9999" + path.read_text())
+    pids = local.up()["pids"]
+    assert pids["api"] == local.pid("api")
+    assert local.up()["pids"] == pids
+
+
 def test_two_homes_side_by_side(cluster, box, new_cluster):
     other = new_cluster()
     assert other.json("list") == []

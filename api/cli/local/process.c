@@ -125,7 +125,8 @@ static bool record(const char *name, const char *suffix, const char *text)
 {
     g_autofree char *path = g_strdup_printf("run/%s.%s", name, suffix);
 
-    return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0644, NULL);
+    /* Writing in place, GLib 2.74 leaves the end of a longer text behind. */
+    return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0644, NULL);
 }
 
 /*
