@@ -159,6 +159,16 @@ static void on_standing_by(void *arg)
     daemon_ready();
 }
 
+/*
+ * Etcd may be down, or we may be on the small side of a partition. There our heartbeats would keep
+ * API servers' routes alive while a successor gave the same names to new sandboxes.
+ */
+static bool reign_goes_on(void)
+{
+    return !self.reign->over && !control_wants_new_reign() &&
+           !reign_is_in_doubt(self.reign, core_trust_ms(self.core));
+}
+
 static bool lead(GError **err)
 {
     const struct leader_config *config = self.config;
@@ -173,7 +183,7 @@ static bool lead(GError **err)
     act();
     if (founded)
         start_serving();
-    while (!self.reign->over && !control_wants_new_reign() && fiber_sleep(TICK_MS, NULL))
+    while (reign_goes_on() && fiber_sleep(TICK_MS, NULL))
         if (!control_is_restoring())
             step((struct event){ EVENT_TICK });
     log_info("no longer leading");

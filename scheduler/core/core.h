@@ -24,6 +24,9 @@ bool core_load(core *self, const char *key, GBytes *value, GError **err);
 /* NULL until the cluster is founded. */
 const char *core_cluster_id(const core *self);
 
+/* How long API servers are told to trust their caches without us. */
+uint32_t core_trust_ms(const core *self);
+
 /* Before leading: makes a new cluster's records, as writes to be committed together. */
 bool core_found(core *self, const char *tenant, const char *key_hash, int64_t wall_us,
                 GError **err);

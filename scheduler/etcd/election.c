@@ -17,7 +17,7 @@ static void *lease_call(struct etcd *etcd, enum etcd_method method, int64_t leas
     return etcd_call(etcd, method, &request, RENEW_LIMIT_MS, NULL);
 }
 
-/* No answer ends nothing: while etcd is down nobody else can lead, and reads should go on. */
+/* No answer ends nothing: if etcd is down nobody else can lead, and reads should go on. */
 static void keep_lease(void *arg)
 {
     reign *self = arg;
@@ -27,6 +27,8 @@ static void keep_lease(void *arg)
 
         if (lease && lease->seconds <= 0)
             self->over = true;
+        else if (lease)
+            self->confirmed_ms = now_ms();
         pause = lease ? RENEW_EVERY_MS : ETCD_RETRY_MS;
     }
 }
@@ -41,9 +43,14 @@ static reign *reign_new(struct etcd *etcd, GError **err)
         return NULL;
     reign *self = g_new(reign, 1);
 
-    *self = (reign){ .etcd = etcd, .lease = lease->id };
+    *self = (reign){ .etcd = etcd, .lease = lease->id, .confirmed_ms = now_ms() };
     self->keeper = fiber_spawn(keep_lease, self);
     return self;
+}
+
+bool reign_is_in_doubt(const reign *self, int64_t ms)
+{
+    return now_ms() - self->confirmed_ms > LEASE_SECONDS * 1000 + ms;
 }
 
 void reign_free(reign *self)

@@ -10,7 +10,8 @@ typedef struct reign {
     int64_t term;
     int64_t lease;
     fiber *keeper;
-    bool over; /* set by whoever learns that the key is no longer ours */
+    int64_t confirmed_ms; /* when the lease was last known to be ours */
+    bool over;            /* set by whoever learns that the key is no longer ours */
 } reign;
 
 /*
@@ -20,6 +21,9 @@ typedef struct reign {
  */
 reign *election_win(struct etcd *etcd, const char *holder, const struct follower *follower,
                     GError **err);
+
+/* Whether another may have been leading for this long without our hearing of it. */
+bool reign_is_in_doubt(const reign *self, int64_t ms);
 
 /* Gives up the lease, so that a successor need not wait for it. Accepts NULL. */
 void reign_free(reign *self);

@@ -182,3 +182,15 @@ def test_a_missing_disk_is_reported_and_a_strange_one_is_kept(new_cluster):
     assert_refused(local.cli("run", "--name", "a", "--cmd", "true"), "gone", "destroy")
     local.ok("destroy", "--name", "a")
     assert moved.exists() and "disks/strange has no record" in local.log("node1")
+
+
+def test_a_leader_that_is_cut_off_from_etcd_stops_vouching_for_routes(new_cluster):
+    local = new_cluster("--pool", "0")
+    local.ok("cluster", "set", "--node-lost", "6")
+    local.kill("api")
+    local.up()
+    local.sh("a", "echo kept > /dev/shm/note")
+    local.kill("etcd")
+    eventually(lambda: local.cli("run", "--name", "a", "--cmd", "true").returncode == 125)
+    local.up()
+    assert local.sh("a", "cat /dev/shm/note") == "kept\n"

@@ -24,14 +24,14 @@ static int64_t node_lost_ms(const core *c)
     return (int64_t)node_lost_seconds(c) * 1000;
 }
 
-static uint32_t trust_ms(const core *c)
+uint32_t core_trust_ms(const core *self)
 {
-    return MIN(TRUST_MS_MAX, node_lost_ms(c) / 3);
+    return MIN(TRUST_MS_MAX, node_lost_ms(self) / 3);
 }
 
 uint32_t longest_trust_ms(const core *c)
 {
-    return MAX(trust_ms(c), c->cluster->earlier_trust_ms);
+    return MAX(core_trust_ms(c), c->cluster->earlier_trust_ms);
 }
 
 bool handle_greet(core *c, call *from, const PbNothing *request, GError **err)
@@ -39,7 +39,7 @@ bool handle_greet(core *c, call *from, const PbNothing *request, GError **err)
     struct link *link = g_hash_table_lookup(c->links, &from->link);
     PbGreeting reply = PB_INIT(Greeting);
 
-    link->trust_ms = reply.trust_ms = trust_ms(c);
+    link->trust_ms = reply.trust_ms = core_trust_ms(c);
     return call_reply(c, from, &reply);
 }
 
@@ -52,10 +52,10 @@ static void forget_earlier_trust(core *c)
 {
     PbClusterRecord record = *c->cluster;
 
-    if (record.earlier_trust_ms <= trust_ms(c) || c->now_ms < c->silence.trusted_until_ms)
+    if (record.earlier_trust_ms <= core_trust_ms(c) || c->now_ms < c->silence.trusted_until_ms)
         return;
     for (unsigned i = 0; i < c->api_links->len; i++)
-        if (((const struct link *)c->api_links->pdata[i])->trust_ms > trust_ms(c))
+        if (((const struct link *)c->api_links->pdata[i])->trust_ms > core_trust_ms(c))
             return;
     record.earlier_trust_ms = 0;
     store_cluster(c, &record);

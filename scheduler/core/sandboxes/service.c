@@ -39,6 +39,9 @@ bool handle_update_sandbox(core *c, call *from, const PbUpdateSandboxRequest *re
 
     if (!sandbox || !check_store(c, err))
         return false;
+    /* A retry is meant for the sandbox that had the name when it was first sent. */
+    if (!is_sandbox_id(request->sandbox) && call_precedes(c, from, sandbox->created_us))
+        return fail_absent(request->sandbox, err);
     if (sandbox->change)
         return lifecycle_await(c, from, sandbox, err);
     if (sandbox_awaits_node(c, sandbox))
