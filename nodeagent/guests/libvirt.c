@@ -75,20 +75,30 @@ static void on_io_error(virConnect *unused, virDomain *domain, const char *path,
         loop_post(start_resume_later, domain);
 }
 
+static bool was_still_starting(const char *file)
+{
+    g_autofree char *path = g_build_filename(RECORDS_DIR, file, NULL);
+    g_autofree char *status = NULL;
+
+    return !g_file_get_contents(path, &status, NULL, NULL) || strstr(status, "async='start'") ||
+           strstr(status, "reason='starting up'");
+}
+
 /*
- * libvirt kills a recorded process that it cannot talk to, and after a reboot that pid is anyone's.
- * So it is shown only records whose process still runs as a guest.
+ * libvirt is shown only guests that still run. It kills a recorded process that it cannot talk to,
+ * and after a reboot that pid is anyone's; and a half-started domain blocks its callers for a
+ * minute.
  */
 static void drop_stale_records(void)
 {
     g_auto(GStrv) files = folder_list(RECORDS_DIR);
 
     for (char **file = files; *file; file++) {
-        if (!g_str_has_suffix(*file, ".xml"))
-            continue;
-        g_strdelimit(*file, ".", '\0');
-        if (slot_of_process(libvirt_pid(*file)) == NO_SLOT)
-            remove_matching(RECORDS_DIR "/%s.*", *file);
+        g_autofree char *name = g_strndup(*file, strcspn(*file, "."));
+
+        if (g_str_has_suffix(*file, ".xml") &&
+            (slot_of_process(libvirt_pid(name)) == NO_SLOT || was_still_starting(*file)))
+            remove_matching(RECORDS_DIR "/%s.*", name);
     }
 }
 
@@ -123,8 +133,7 @@ static bool open_driver(void *unused, GError **err)
     unsigned long version;
 
     if (!folder_make(LIBVIRT_DIR "/etc", 0700, err) ||
-        !g_file_set_contents_full(LIBVIRT_DIR "/etc/qemu.conf", text, -1, G_FILE_SET_CONTENTS_NONE,
-                                  0600, err))
+        !g_file_set_contents(LIBVIRT_DIR "/etc/qemu.conf", text, -1, err))
         return false;
     drop_stale_records();
     virSetErrorFunc(NULL, ignore_error);

@@ -42,8 +42,7 @@ bool catalog_open(const char *guest_archive, GError **err)
     boot.kernel = g_strdup_printf(IMAGES_DIR "/kernels/%s/vmlinux", kernel);
     boot.digest = g_strconcat(kernel, guest, NULL);
     by_digest = g_hash_table_new(g_str_hash, g_str_equal);
-    return g_file_set_contents_full(boot.initrd, initrd->str, (gssize)initrd->len,
-                                    G_FILE_SET_CONTENTS_NONE, 0644, err);
+    return g_file_set_contents(boot.initrd, initrd->str, (gssize)initrd->len, err);
 }
 
 const struct boot_files *catalog_boot_files(void)
