@@ -8,14 +8,17 @@
 /* A new leader takes on its nodes in waves, so that callers do not queue behind all of them. */
 #define WAVE_NODES 50
 #define WAVE_MS 10
+/* Each takes over a millisecond. Thousands at once would hold up heartbeats, and our lease. */
+#define HANDSHAKES_A_TURN 4
 
 struct hub {
     struct link_socket socket;
     struct hub_config config;
     GHashTable *peers; /* by id, which is nng's for the pipe */
     PbLinkLeader leader;
-    GQueue spare; /* of slots */
-    uv_timer_t timer, waves;
+    GQueue spare;   /* of slots */
+    GQueue greeted; /* of peers whose hellos wait their turn */
+    uv_timer_t timer, waves, handshakes;
 };
 
 /* Receives one request, holds it, and sends its reply. */
@@ -28,6 +31,7 @@ struct slot {
 
 enum peer_state {
     CONNECTED,
+    GREETED,
     CHALLENGED,
     PROVED,
     JOINED,
@@ -41,6 +45,8 @@ struct peer {
     enum peer_state state;
     struct handshake handshake;
     struct session session;
+    PbLinkFrame *hello; /* while GREETED */
+    GList in_line;
     GQueue parked; /* of slots */
     bool told;     /* that we lead */
 };
@@ -102,6 +108,12 @@ static void flush(void *arg)
     }
 }
 
+static PbLinkFrame *leave_line(struct peer *peer)
+{
+    g_queue_unlink(&peer->hub->greeted, &peer->in_line);
+    return g_steal_pointer(&peer->hello);
+}
+
 static void drop(struct peer *peer)
 {
     struct hub *self = peer->hub;
@@ -110,6 +122,8 @@ static void drop(struct peer *peer)
 
     if (was == DROPPED)
         return;
+    if (was == GREETED)
+        pb_free(leave_line(peer));
     peer->state = DROPPED;
     nng_pipe_close((nng_pipe){ peer->public.id });
     for (struct slot *slot; (slot = g_queue_pop_head(&peer->parked));)
@@ -161,6 +175,34 @@ static void challenge(struct peer *peer, struct slot *slot, const PbLinkFrame *r
     frame.hello = hello;
     frame.session = peer->session.id;
     reply(slot, frame_pack(&frame, NULL));
+}
+
+static void challenge_some(uv_timer_t *timer)
+{
+    struct hub *self = timer->data;
+
+    for (int i = 0; i < HANDSHAKES_A_TURN && self->greeted.head; i++) {
+        struct peer *peer = self->greeted.head->data;
+        g_autoptr(PbLinkFrame) hello = leave_line(peer);
+
+        challenge(peer, g_queue_pop_head(&peer->parked), hello);
+    }
+    if (!self->greeted.head)
+        uv_timer_stop(timer);
+}
+
+/* Takes the frame. */
+static void join_line(struct peer *peer, struct slot *slot, PbLinkFrame *hello)
+{
+    struct hub *self = peer->hub;
+
+    peer->state = GREETED;
+    peer->hello = hello;
+    peer->in_line.data = peer;
+    g_queue_push_tail(&peer->parked, slot);
+    if (!self->greeted.head)
+        uv_timer_start(&self->handshakes, challenge_some, 0, 1);
+    g_queue_push_tail_link(&self->greeted, &peer->in_line);
 }
 
 static void check_proof(struct peer *peer, const PbLinkFrame *frame)
@@ -233,8 +275,8 @@ static void on_request(struct hub *self, struct slot *slot)
     if (frame && frame->sequence && frame->session != from.id) {
         reply(slot, frame_pack(&nothing, NULL));
     } else if (frame && peer && peer->state == CONNECTED) {
-        challenge(peer, slot, frame);
-    } else if (frame && peer && peer->state < REFUSED) {
+        join_line(peer, slot, g_steal_pointer(&frame));
+    } else if (frame && peer && peer->state > GREETED && peer->state < REFUSED) {
         receive(peer, slot, g_steal_pointer(&frame));
     } else {
         g_queue_push_head(&self->spare, slot);
@@ -318,7 +360,8 @@ struct hub *hub_start(const struct hub_config *config, GError **err)
         await_request(self);
     uv_timer_init(loop_get(), &self->timer);
     uv_timer_init(loop_get(), &self->waves);
-    self->timer.data = self->waves.data = self;
+    uv_timer_init(loop_get(), &self->handshakes);
+    self->timer.data = self->waves.data = self->handshakes.data = self;
     uv_timer_start(&self->timer, beat, config->heartbeat_ms, config->heartbeat_ms);
     return g_steal_pointer(&self);
 }

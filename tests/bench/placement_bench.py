@@ -93,6 +93,7 @@ def measure(fleet, nodes, live, run):
     facts["etcd_resident_mib"] = fleet.resident_bytes("etcd1") >> 20
     rows.append(timed(fleet, f"over nng, {live} live", run))
     facts |= take_over(fleet, nodes)
+    print(facts, file=sys.stderr)
     facts["standby_load_s"] = round(fleet.run("scheduler1", BIN / "paddock-scheduler"), 1)
     assert fleet.status()["used"]["sandboxes"] == fleet.created
     assert fleet.stored_sandboxes() == fleet.stop_nodes() == fleet.created

@@ -15,6 +15,8 @@ from harness import PATIENCE, ROOT, eventually
 PROGRAMS = ROOT / "build/tests/bench/placement"
 # Thousands of handshakes, or half a million records, on a busy machine.
 LONG_PATIENCE = 1200
+# nng looks at each of a process's waiting dialers whenever one is due. A real node has a few.
+NODES_A_PROCESS = 500
 
 
 class SimulatedFleet(Fleet):
@@ -24,6 +26,7 @@ class SimulatedFleet(Fleet):
         super().__init__(1)
         self.identities = self.files("api1") / "identities"
         self.created = 0
+        self.simulators = []
         scheme = "tls+tcp" if tls else "tcp"
         self.schedulers = [f"{scheme}://127.0.0.{n}:{self.port + 1}" for n in (1, 2)]
         both = " ".join(self.schedulers)
@@ -60,14 +63,25 @@ class SimulatedFleet(Fleet):
         return time.monotonic() - began
 
     def start_nodes(self, count):
-        authority = self.folder / "_authorities/cluster-ca"
-        schedulers = " ".join(self.schedulers)
-        self.configure("nodes", "nodes", authority=authority, schedulers=schedulers, count=count)
-        return self.run("nodes", PROGRAMS / "bench-nodes")
+        shared = {
+            "authority": self.folder / "_authorities/cluster-ca",
+            "schedulers": " ".join(self.schedulers),
+        }
+        for first in range(0, count, NODES_A_PROCESS):
+            name = f"nodes{first}"
+            share = min(NODES_A_PROCESS, count - first)
+            config = self.configure(name, "nodes", first=first, count=share, **shared)
+            self.launch(name, PROGRAMS / "bench-nodes", "--config", config)
+            self.simulators.append(name)
+        for name in self.simulators:
+            self.await_ready(name)
 
     def cpu_seconds(self):
         spent = {name: cpu_seconds([process.pid]) for name, process in self.processes.items()}
-        return spent | {"creates": sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])}
+        return spent | {
+            "nodes": sum(spent[name] for name in self.simulators),
+            "creates": sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]),
+        }
 
     def cpu_since(self, before):
         return {name: seconds - before[name] for name, seconds in self.cpu_seconds().items()}
@@ -105,7 +119,8 @@ class SimulatedFleet(Fleet):
 
     def stop_nodes(self):
         """Returns how many sandboxes they held."""
-        nodes = self.processes.pop("nodes")
-        nodes.terminate()
-        nodes.wait(PATIENCE)
-        return int(re.search(r"holding (\d+) sandboxes", self.log("nodes"))[1])
+        for name in self.simulators:
+            self.processes[name].terminate()
+            self.processes.pop(name).wait(PATIENCE)
+        logs = map(self.log, self.simulators)
+        return sum(int(re.search(r"holding (\d+) sandboxes", log)[1]) for log in logs)

@@ -14,7 +14,7 @@
 /* Of the default size. */
 #define SANDBOXES_A_NODE 128
 /* As in a fleet that is powered on rack by rack. */
-#define STARTING_MAX 50
+#define STARTING_MAX 10
 #define DIGEST "5f70bf18a086007016e948b04aed3b82103a36bea41755b6cddfaf10ace3c6ef"
 
 struct node {
@@ -28,12 +28,13 @@ struct node {
 static struct {
     char *authority;
     char **schedulers;
-    uint64_t count;
+    uint64_t first, count;
 } config;
 
 static const struct setting settings[] = {
     { "authority", SETTING_TEXT, &config.authority, true },
     { "schedulers", SETTING_LIST, &config.schedulers, true },
+    { "first", SETTING_COUNT, &config.first, true },
     { "count", SETTING_COUNT, &config.count, true },
     { 0 },
 };
@@ -150,7 +151,7 @@ static bool run(GError **err)
 
     nodes = g_new(struct node, config.count);
     for (size_t i = 0; i < config.count; i++) {
-        if (!authority || !start_node(&nodes[i], i, authority, err))
+        if (!authority || !start_node(&nodes[i], config.first + i, authority, err))
             return false;
         await_starting(STARTING_MAX);
     }
