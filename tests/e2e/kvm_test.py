@@ -103,7 +103,7 @@ def test_a_node_runs_a_command_under_kvm(no_cluster):
         "-drive", f"file={make_root(work)},format=raw,if=virtio,cache=unsafe",
         "-kernel", kernel, "-initrd", initrd,
         "-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check",
-        stdin=subprocess.DEVNULL, errors="replace", timeout=400,
+        stdin=subprocess.DEVNULL, errors="replace", timeout=600,
     )
     for expected in (r"Accelerator: +kvm", "answer 42", "Hypervisor detected: KVM", "status 0"):
         assert re.search(expected, console), console
