@@ -137,7 +137,7 @@ static double percentile_ms(uint64_t percent)
 
 static bool run(GError **err)
 {
-    g_autofree fiber **callers = g_new(fiber *, config.callers);
+    g_autofree fiber **callers = g_new0(fiber *, config.callers);
 
     if (!(load.identity = identity_load(config.identity, err)) ||
         !(config.url ? reach_api(err) : reach_scheduler(err)))
