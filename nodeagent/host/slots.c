@@ -88,14 +88,20 @@ uid_t slots_spare_uid(void)
     return first_uid + SLOT_COUNT;
 }
 
-int slot_of_process(pid_t pid)
+/* Its uid's place in the block; past the block if it is not ours. */
+static uid_t place_of(pid_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d", pid);
     struct stat info;
 
-    if (stat(path, &info) < 0 || info.st_uid - first_uid >= SLOT_COUNT)
-        return NO_SLOT;
-    return (int)(info.st_uid - first_uid);
+    return stat(path, &info) == 0 ? info.st_uid - first_uid : BLOCK_SIZE;
+}
+
+int slot_of_process(pid_t pid)
+{
+    uid_t place = place_of(pid);
+
+    return place < SLOT_COUNT ? (int)place : NO_SLOT;
 }
 
 void slots_kill_strays(void)
@@ -106,9 +112,9 @@ void slots_kill_strays(void)
         pid_t pid = (pid_t)g_ascii_strtoll(*name, NULL, 10);
         /* Opened before the check, so that it cannot be another process by the time of the kill. */
         scoped_fd int process = pidfd_open(pid, 0);
-        int slot = slot_of_process(pid);
+        uid_t place = place_of(pid);
 
-        if (process < 0 || slot == NO_SLOT || held[slot])
+        if (process < 0 || place >= BLOCK_SIZE || (place < SLOT_COUNT && held[place]))
             continue;
         pidfd_send_signal(process, SIGKILL, NULL, 0);
         poll(&(struct pollfd){ process, POLLIN }, 1, STRAY_WAIT_MS);

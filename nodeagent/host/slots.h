@@ -30,5 +30,5 @@ uid_t slots_spare_uid(void);
 /* The slot whose uid it runs as, or NO_SLOT. */
 int slot_of_process(pid_t pid);
 
-/* Kills each process that runs as the uid of a slot that is not held. */
+/* Kills each process that runs as a uid of the block, but for those of held slots. */
 void slots_kill_strays(void);
