@@ -125,6 +125,10 @@ static void deliver(struct dial *self, PbLinkFrame *frame)
     uint64_t generation = self->generation;
     enum peer_kind kind = peer_kind_of(self->me->name);
 
+    if (frame->redial_ms != self->redial_ms) {
+        self->redial_ms = frame->redial_ms;
+        socket_pace(&self->socket, self->redial_ms);
+    }
     if (frame->leader) {
         session_lead(&self->session);
         self->leads(self, frame->leader);

@@ -10,6 +10,8 @@
 #define WAVE_MS 10
 /* Each takes over a millisecond. Thousands at once would hold up heartbeats, and our lease. */
 #define HANDSHAKES_A_TURN 4
+/* However large the fleet, it dials a scheduler that is down some 700 times a second at most. */
+#define REDIAL_MS_A_PEER 3
 
 struct hub {
     struct link_socket socket;
@@ -104,6 +106,8 @@ static void flush(void *arg)
         else if (peer->parked.length == 1 && !peer->session.outbox.length)
             return;
         peer->told = peer->state == JOINED;
+        if (peer->public.kind == PEER_NODE)
+            head.redial_ms = REDIAL_MS_A_PEER * g_hash_table_size(peer->hub->peers);
         reply(g_queue_pop_head(&peer->parked), session_pack(&peer->session, &head));
     }
 }

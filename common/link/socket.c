@@ -9,10 +9,8 @@
 #include "common/link/repairs.h"
 #include "common/loop/loop.h"
 
-#define REDIAL_MIN_MS 20
-#define REDIAL_MAX_MS 80
-/* Thousands of them dial a scheduler that is down. */
-#define NODE_REDIAL_MAX_MS 1500
+#define REDIAL_MIN_MS 80
+#define REDIAL_MAX_MS 30000
 /* Room for a hello. protobuf-c can take quadratic time over a crafted message. */
 #define STRANGER_FRAME_MAX ((size_t)16 << 10)
 
@@ -127,6 +125,15 @@ bool socket_listen(struct link_socket *self, const char *url, const identity *me
     return check(nng_listener_start(self->listener, 0), "listen on", url, err);
 }
 
+void socket_pace(const struct link_socket *self, uint32_t redial_ms)
+{
+    /* nng waits a random part of this time, so peers do not come back all at once. */
+    nng_duration most = (nng_duration)CLAMP(redial_ms, REDIAL_MIN_MS, REDIAL_MAX_MS);
+
+    nng_must(nng_dialer_set_ms(self->dialer, NNG_OPT_RECONNMINT, most));
+    nng_must(nng_dialer_set_ms(self->dialer, NNG_OPT_RECONNMAXT, most));
+}
+
 bool socket_dial(struct link_socket *self, const char *url, const identity *me, GError **err)
 {
     g_autoptr(nng_tls_config) tls = NULL;
@@ -138,10 +145,7 @@ bool socket_dial(struct link_socket *self, const char *url, const identity *me, 
     nng_must(nng_socket_set_ms(self->nng, NNG_OPT_REQ_RESENDTIME, NNG_DURATION_INFINITE));
     if (!check(nng_dialer_create(&self->dialer, self->nng, url), "dial", url, err))
         return false;
-    nng_must(nng_dialer_set_ms(self->dialer, NNG_OPT_RECONNMINT, REDIAL_MIN_MS));
-    nng_must(nng_dialer_set_ms(self->dialer, NNG_OPT_RECONNMAXT,
-                               peer_kind_of(me->name) == PEER_NODE ? NODE_REDIAL_MAX_MS
-                                                                   : REDIAL_MAX_MS));
+    socket_pace(self, 0);
     nng_must(nng_dialer_set_bool(self->dialer, NNG_OPT_TCP_NODELAY, true));
     use_tls(self, tls);
     return check(nng_dialer_start(self->dialer, NNG_FLAG_NONBLOCK), "dial", url, err);

@@ -24,6 +24,9 @@ bool socket_listen(struct link_socket *self, const char *url, const identity *me
 /* Dials in the background, and again whenever the pipe closes. */
 bool socket_dial(struct link_socket *self, const char *url, const identity *me, GError **err);
 
+/* Sets the longest wait before each redial; 0 for the shortest. */
+void socket_pace(const struct link_socket *self, uint32_t redial_ms);
+
 /* Makes later connections with the identity as it is now. */
 void socket_refresh(const struct link_socket *self, const char *url, const identity *me);
 
