@@ -97,7 +97,8 @@ static void beat(uv_timer_t *timer)
         dial_drop(self, error);
         return;
     }
-    bool due = self->session.leads || self->session.silent_beats % STANDBY_BEATS == 0;
+    bool due = self->session.leads ||
+               self->session.silent_beats % session_standby_beats(&self->session) == 0;
 
     if (due && self->session.id && self->session.last_sent == self->sent_by_last_beat &&
         self->outstanding < WINDOW)
@@ -125,9 +126,9 @@ static void deliver(struct dial *self, PbLinkFrame *frame)
     uint64_t generation = self->generation;
     enum peer_kind kind = peer_kind_of(self->me->name);
 
-    if (frame->redial_ms != self->redial_ms) {
-        self->redial_ms = frame->redial_ms;
-        socket_pace(&self->socket, self->redial_ms);
+    if (frame->redial_ms != self->session.redial_ms) {
+        self->session.redial_ms = frame->redial_ms;
+        socket_pace(&self->socket, self->session.redial_ms);
     }
     if (frame->leader) {
         session_lead(&self->session);

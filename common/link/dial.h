@@ -26,7 +26,6 @@ struct dial {
     uint64_t sent_by_last_beat;
     uv_timer_t timer;
     int64_t not_before;
-    uint32_t redial_ms;
     GQueue spare;      /* of idle exchanges */
     GError *objection; /* why the last session was refused, by either end */
 };

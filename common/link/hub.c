@@ -107,7 +107,8 @@ static void flush(void *arg)
             return;
         peer->told = peer->state == JOINED;
         if (peer->public.kind == PEER_NODE)
-            head.redial_ms = REDIAL_MS_A_PEER * g_hash_table_size(peer->hub->peers);
+            head.redial_ms = peer->session.redial_ms =
+                REDIAL_MS_A_PEER * g_hash_table_size(peer->hub->peers);
         reply(g_queue_pop_head(&peer->parked), session_pack(&peer->session, &head));
     }
 }

@@ -3,7 +3,8 @@
 /* Counted in our own beats, so that time in which we did not run is not held against the peer. */
 #define SILENT_BEATS_MAX 4
 /* With a standby, or in a handshake, which thousands of peers may be making at once. */
-#define WAITING_BEATS_MAX (3 * STANDBY_BEATS)
+#define MISSED_WAITING_MAX 3
+#define STANDBY_BEATS_MIN 5
 #define EARLY_FRAMES_MAX 16
 
 struct pending {
@@ -233,9 +234,15 @@ void session_lead(struct session *self)
     self->silent_beats = 0;
 }
 
+unsigned session_standby_beats(const struct session *self)
+{
+    return MAX(STANDBY_BEATS_MIN, self->redial_ms / 1000);
+}
+
 bool session_beat(struct session *self)
 {
-    if (++self->silent_beats > (self->leads ? SILENT_BEATS_MAX : WAITING_BEATS_MAX))
+    if (++self->silent_beats >
+        (self->leads ? SILENT_BEATS_MAX : MISSED_WAITING_MAX * session_standby_beats(self)))
         return false;
     fail_calls(self, now_ms(), NULL);
     return true;

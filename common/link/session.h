@@ -5,9 +5,6 @@
 #include "common/link/socket.h"
 #include "common/loop/loop.h"
 
-/* A standby holds a link from every peer, and is spoken to only once in this many heartbeats. */
-#define STANDBY_BEATS 5
-
 /* Runs once, with either the reply, which is borrowed, or the error. */
 typedef void (*link_done_fn)(void *arg, GBytes *reply, const GError *error);
 
@@ -21,6 +18,7 @@ struct link_call {
 
 /* Zero, apart from `flush`, is a session that has ended. */
 struct session {
+    uint32_t redial_ms; /* as last said in a frame; it grows with the fleet */
     uint32_t id;
     /* The owner's. Deferred whenever there is something to send. */
     struct deferred flush;
@@ -70,3 +68,6 @@ bool session_beat(struct session *self);
 
 /* A Status that borrows the error's message. */
 PbStatus status_of(const GError *error);
+
+/* A standby holds a link from every peer, and is spoken to only once in this many heartbeats. */
+unsigned session_standby_beats(const struct session *self);

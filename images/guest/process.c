@@ -63,8 +63,11 @@ bool processes_start(GError **err)
     by_pid = g_hash_table_new(NULL, NULL);
     uv_signal_init(loop_get(), &children);
     uv_signal_start(&children, reap, SIGCHLD);
-    /* Ahead of commands, so that a timeout is kept however busy they are. */
-    if (sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &(struct sched_param){ 0 }) < 0 ||
+    /*
+     * Ahead of commands, so that a timeout is kept however busy they are. But not woken in their
+     * place, or each small write of theirs would cost two switches and a frame.
+     */
+    if (sched_setscheduler(0, SCHED_BATCH | SCHED_RESET_ON_FORK, &(struct sched_param){ 0 }) < 0 ||
         setpriority(PRIO_PROCESS, 0, OWN_NICENESS) < 0 ||
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ OPEN_FILES_MAX, OPEN_FILES_MAX }) < 0)
         return fail_errno(err, "prepare to run commands");
@@ -144,7 +147,8 @@ static bool set_up_child(const struct launch *launch)
     for (int fd = 0; fd < 3; fd++)
         if (dup2(launch->spec->stdio[fd], fd) < 0)
             return false;
-    return cgroup_write(launch->cgroup, "cgroup.procs", "0") && setsid() >= 0 &&
+    return cgroup_write(launch->cgroup, "cgroup.procs", "0") &&
+           sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 }) == 0 && setsid() >= 0 &&
            signal(SIGPIPE, SIG_DFL) != SIG_ERR &&
            setgroups(profile.group_count, profile.groups) == 0 && setgid(profile.gid) == 0 &&
            setuid(profile.uid) == 0;
