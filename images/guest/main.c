@@ -1,6 +1,5 @@
 /* paddock-guest: PID 1 of every guest. It mounts the root, then serves its node. */
 #include <fcntl.h>
-#include <malloc.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/epoll.h>
@@ -13,8 +12,6 @@
 #include "images/guest/boot.h"
 #include "images/guest/guest.h"
 #include "images/guest/process.h"
-
-#define HEAP_KEPT (2 << 20)
 
 #define DEFINE_UNARY(id, name, Request, Response)                                                  \
     static bool call_##name(stream *call, GError **err)                                            \
@@ -97,8 +94,5 @@ int main(void)
         (void)fputs("paddock-guest runs only as a guest's first process\n", stderr);
         return EXIT_FAILURE;
     }
-    /* Or each buffer of a long stream would be mapped, faulted in and unmapped again. */
-    mallopt(M_MMAP_THRESHOLD, HEAP_KEPT);
-    mallopt(M_TRIM_THRESHOLD, 2 * HEAP_KEPT);
     return fiber_main(run_and_report, NULL);
 }
