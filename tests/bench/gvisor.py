@@ -16,7 +16,8 @@ class Gvisor:
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="paddock-bench-", dir="/var/tmp"))
         self.runsc = ["runsc", f"--root={self.folder}/state", "--network=none"]
-        self.names = (f"{self.folder.name}-{number}" for number in itertools.count())
+        # runsc takes a name for a prefix of others, so all have one length.
+        self.names = (f"{self.folder.name}-{number:06}" for number in itertools.count())
         self.started = []
         image = IMAGES / "templates/base/root.erofs"
         subprocess.check_call(["fsck.erofs", f"--extract={self.folder}/root", image])
