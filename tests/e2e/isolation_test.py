@@ -182,7 +182,7 @@ def test_a_console_flood_reaches_no_file_on_the_host(cluster, name):
 
 def test_a_crashed_guest_boots_again_with_its_files(cluster, name):
     identity = cluster.sh(name, "echo kept > note; sync; cat /etc/machine-id")
-    crash = cluster.cli("run", "--name", name, "--cmd", "echo c | sudo tee /proc/sysrq-trigger >&-")
+    crash = cluster.cli("run", "--name", name, "--cmd", "sudo sh -c 'echo c >/proc/sysrq-trigger'")
     assert_refused(crash, "stopped while the command ran", "boots on its next use")
     eventually(lambda: cluster.json("inspect", "--name", name)["state"] == "stopped")
     assert cluster.sh(name, "cat note /etc/machine-id") == "kept\n" + identity
