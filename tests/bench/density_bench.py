@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import time
 from pathlib import Path
 
@@ -48,6 +49,7 @@ with Cluster() as local:
         lambda: local.json("create")["id"], lambda id: local.ok("run", id, "--cmd", "true")
     )
     cores = idle_cores(local)
+    print(f"Paddock: {ours} MiB, {cores} cores; now the peer", file=sys.stderr)
 with Gvisor() as peer:
     theirs = cost_of_each(peer.start_idle, lambda name: peer.time_exec(name, "sh", "-c", "true"))
 

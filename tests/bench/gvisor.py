@@ -25,8 +25,10 @@ class Gvisor:
         return self
 
     def __exit__(self, *exception):
-        for name in self.started:
-            subprocess.check_call([*self.runsc, "delete", "--force", name])
+        # Side by side, because each waits for its processes to be reaped.
+        deletions = [subprocess.Popen([*self.runsc, "delete", "--force", n]) for n in self.started]
+        for deletion in deletions:
+            deletion.wait()
         # With no network, newer versions keep an empty namespace mounted there.
         subprocess.run(["umount", self.folder / "state/null-netns"], capture_output=True)
         shutil.rmtree(self.folder)
