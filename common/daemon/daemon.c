@@ -7,12 +7,15 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "common/base/defaults.h"
 #include "common/base/fd.h"
 #include "common/daemon/log.h"
 #include "common/daemon/monitor.h"
+#include "common/store/store.h"
 
 static const struct daemon *running;
 static char *metrics_listen;
+static char *store = DEFAULT_STORE;
 
 static struct {
     uv_signal_t term;
@@ -73,6 +76,7 @@ bool daemon_become(const char *user, GError **err)
     const struct passwd *account = getpwnam(user);
     if (!account)
         return fail(err, CODE_NOT_FOUND, "there is no user \"%s\" to run as", user);
+    store_entrust(account->pw_uid, account->pw_gid);
     if (setgroups(0, NULL) < 0 || setgid(account->pw_gid) < 0 || setuid(account->pw_uid) < 0)
         return fail_errno(err, "become the user %s", user);
     return true;
@@ -81,11 +85,14 @@ bool daemon_become(const char *user, GError **err)
 static bool read_settings(const struct daemon *daemon, const char *path, GError **err)
 {
     g_autoptr(GArray) all = g_array_new(TRUE, FALSE, sizeof(struct setting));
-    const struct setting shared = { "metrics_listen", SETTING_TEXT, &metrics_listen };
+    const struct setting shared[] = {
+        { "metrics_listen", SETTING_TEXT, &metrics_listen },
+        { "store", SETTING_TEXT, &store },
+    };
 
     for (const struct setting *setting = daemon->settings; setting->key; setting++)
         g_array_append_vals(all, setting, 1);
-    g_array_append_vals(all, &shared, 1);
+    g_array_append_vals(all, shared, G_N_ELEMENTS(shared));
     return config_read(path, daemon->group, &g_array_index(all, struct setting, 0), err);
 }
 
@@ -137,7 +144,10 @@ int daemon_main(const struct daemon *daemon, int argc, char **argv)
 
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-    if (!configure(daemon, argc, argv, &error) || (daemon->prepare && !daemon->prepare(&error)))
+    if (!configure(daemon, argc, argv, &error))
+        return report(error);
+    store_open(store);
+    if (daemon->prepare && !daemon->prepare(&error))
         return report(error);
     running = daemon;
     return fiber_main(run, NULL);

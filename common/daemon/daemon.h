@@ -6,7 +6,7 @@
 struct daemon {
     const char *group; /* of its config file */
     const char *summary;
-    const struct setting *settings; /* beyond metrics_listen */
+    const struct setting *settings; /* beyond metrics_listen and store */
     const GOptionEntry *options;    /* beyond --config and --version; may be NULL */
     /* Optional. Runs once the settings are read, before there is a loop or a thread. */
     bool (*prepare)(GError **err);

@@ -116,6 +116,8 @@ struct config config_begin(const struct machine *machine, const char *group, con
     config_set(&self, "identity", g_build_filename(machine->identities, name, NULL));
     config_set(&self, "schedulers",
                every_url(machine, link_scheme(machine), machine->ports.scheduler));
+    if (machine->store)
+        config_set(&self, "store", g_strdup(machine->store));
     return self;
 }
 

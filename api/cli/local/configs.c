@@ -18,6 +18,7 @@ struct machine local_machine(const plan *wanted)
 {
     g_autofree char *identities = home_path("identities");
     g_autofree char *etcd_data = home_path("etcd");
+    g_autofree char *store = home_path("store");
     const uint16_t *ports = wanted->ports;
 
     return (struct machine){
@@ -27,6 +28,7 @@ struct machine local_machine(const plan *wanted)
         .local = true,
         .identities = g_intern_string(identities),
         .etcd_data = g_intern_string(etcd_data),
+        .store = g_intern_string(store),
         .user = UNPRIVILEGED_USER,
     };
 }

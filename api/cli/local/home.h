@@ -5,7 +5,7 @@
  *   cluster/          root's
  *     plan            what `up` was asked for, and the ports that it chose
  *     run/            NAME.pid for each program
- *     config/ identities/ logs/ etcd/ nodes/    readable by root alone
+ *     config/ identities/ logs/ etcd/ nodes/ store/    readable by root alone
  *
  * The user may own the home itself and swap what is in it, so root first enters cluster/, checks
  * it, and then names every file relative to it.

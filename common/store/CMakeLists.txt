@@ -1,0 +1,2 @@
+paddock_library(store *.c)
+target_link_libraries(store PUBLIC base)
