@@ -7,6 +7,7 @@
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/idle.h"
 #include "nodeagent/sandboxes/report.h"
+#include "nodeagent/sandboxes/visit.h"
 #include "nodeagent/storage/records.h"
 
 #define SCHEDULERS_SERVICE "Placements"
@@ -39,7 +40,8 @@ static const struct handler handlers[METHOD_COUNT] = { NODE_METHODS(UNARY_ROW, S
 
 static bool check_method(const struct method *method, bool from_scheduler, GError **err)
 {
-    return (method->route == PB_ROUTE_NODE &&
+    return ((method->route == PB_ROUTE_NODE ||
+             (method->route == PB_ROUTE_GUEST && method->public)) &&
             g_str_equal(method->service, SCHEDULERS_SERVICE) == from_scheduler) ||
            fail(err, CODE_UNIMPLEMENTED, "a node does not serve %s to this caller", method->path);
 }
@@ -71,7 +73,7 @@ static sandbox *find_target(const struct rpc_call *call, GError **err)
     if (target && g_strcmp0(rpc_call_header(call, HEADER_TENANT), target->placement->tenant) == 0 &&
         g_ascii_strtoull(epoch, NULL, 10) == target->placement->epoch)
         return sandbox_ref(target);
-    fail(err, CODE_NOT_FOUND, "the sandbox %s is not on the node %s", id, node_name);
+    fail(err, CODE_NOT_FOUND, MISROUTED "the sandbox %s is not on the node %s", id, node_name);
     return NULL;
 }
 
@@ -83,9 +85,12 @@ static bool serve_api(struct rpc_call *call, void *unused, GError **err)
     /* Other nodes hold certificates from the same authority. */
     if (g_strcmp0(call->peer, API_IDENTITY) != 0)
         return fail(err, CODE_PERMISSION_DENIED, "a node serves only API servers");
-    g_autoptr(sandbox) target = check_method(method, false, err) ? find_target(call, err) : NULL;
-    if (!target)
+    g_autoptr(sandbox) target = NULL;
+    if (!check_method(method, false, err) ||
+        (!method->whole_node && !(target = find_target(call, err))))
         return false;
+    if (method->route == PB_ROUTE_GUEST)
+        return visit_relay(target, method, call->stream, err);
     if (handlers[method->id].streaming)
         return handlers[method->id].streaming(target, call->stream, err);
     if (!stream_recv(call->stream, &request, err))

@@ -157,7 +157,7 @@ def method_row(m: Method) -> str:
         f".client_streams = {c_bool(m.proto.client_streaming)}, "
         f".server_streams = {c_bool(m.proto.server_streaming)}, "
         f".public = {c_bool(m.public)}, .role = {m.policy.role}, .route = PB_{m.route}, "
-        f".enrols = {c_bool(m.policy.enrols)}, "
+        f".enrols = {c_bool(m.policy.enrols)}, .whole_node = {c_bool(m.policy.whole_node)}, "
         f'.idempotent = {c_bool(m.policy.idempotent)}, .audit = "{m.policy.audit}" }},'
     )
 

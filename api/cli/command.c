@@ -92,14 +92,14 @@ static bool take_operand(const struct command *command, char **words, struct inv
 {
     for (char **word = words + 1; *word; word++) {
         /* The -l of `paddock run ls -l` is no mistyped option. */
-        bool is_option = **word == '-' && !(command->takes_rest && call->operand);
+        bool is_option = **word == '-' && (*word)[1] && !(command->takes_rest && call->operand);
 
         if (is_option || command->commands)
             return help_unknown_word(command, *word, err);
-        if (call->operand || !command->takes_operand)
+        if (call->operand ? call->second || !command->takes_second : !command->takes_operand)
             return fail(err, CODE_INVALID_ARGUMENT, "unexpected argument \"%s\"%s", *word,
                         command->takes_rest ? "; put the command after --" : "");
-        call->operand = *word;
+        *(call->operand ? &call->second : &call->operand) = *word;
     }
     if (call->rest && !command->takes_rest)
         return fail(err, CODE_INVALID_ARGUMENT, "unexpected \"--\"");

@@ -19,6 +19,7 @@
 struct invocation {
     char **argv;         /* as main received it */
     const char *operand; /* NULL if there is none */
+    const char *second;  /* the next operand, likewise */
     char **rest;         /* the words after "--", or NULL */
     bool json;
     int status; /* the exit status, if the command succeeds */
@@ -30,8 +31,9 @@ struct command {
     const char *summary;
     const char *usage; /* what follows the name */
     const char *example;
-    const GOptionEntry *options[8]; /* each ends with a row of zeros */
+    const GOptionEntry *options[16]; /* each ends with a row of zeros */
     bool takes_operand;
+    bool takes_second;
     const char *operand_kind; /* for completion, as an option's value is named: "TENANT" */
     bool takes_rest;
     bool no_cluster; /* it acts on this machine alone, and so refuses --cluster */

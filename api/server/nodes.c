@@ -16,15 +16,15 @@ void nodes_init(const identity *self)
     nodes.clients = g_hash_table_new(g_str_hash, g_str_equal);
 }
 
-static rpc_client *client_of(const PbAcquireResponse *route, GError **err)
+rpc_client *nodes_client(const char *node, const char *address, GError **err)
 {
-    g_autofree char *key = g_strconcat(route->sandbox->node, " ", route->node_address, NULL);
+    g_autofree char *key = g_strconcat(node, " ", address, NULL);
     rpc_client *client = g_hash_table_lookup(nodes.clients, key);
 
     if (client)
         return client;
-    g_autofree char *url = g_strconcat("https://", route->node_address, NULL);
-    g_autofree char *name = g_strconcat(route->sandbox->node, NODE_IDENTITY_SUFFIX, NULL);
+    g_autofree char *url = g_strconcat("https://", address, NULL);
+    g_autofree char *name = g_strconcat(node, NODE_IDENTITY_SUFFIX, NULL);
     client = rpc_client_new(&(struct rpc_client_config){ url, nodes.self, name }, err);
     if (client)
         g_hash_table_insert(nodes.clients, g_steal_pointer(&key), client);
@@ -80,7 +80,7 @@ static bool begin(node_call *self, const struct node_request *request, GError **
         HEADER_EPOCH,   epoch,
         NULL,
     };
-    rpc_client *client = client_of(self->route, err);
+    rpc_client *client = nodes_client(self->route->sandbox->node, self->route->node_address, err);
 
     self->fiber = fiber_current();
     self->link.data = self;
@@ -95,6 +95,12 @@ static bool begin(node_call *self, const struct node_request *request, GError **
                                       self->route->sandbox->node));
 }
 
+/* A guest's NOT_FOUND, such as for a file, is an answer. */
+static bool is_misrouted(const GError *error)
+{
+    return error_code(error) == CODE_NOT_FOUND && g_str_has_prefix(error->message, MISROUTED);
+}
+
 bool node_call_open(node_call *self, const struct node_request *request, GError **err)
 {
     for (bool last = false;; last = true) {
@@ -107,7 +113,7 @@ bool node_call_open(node_call *self, const struct node_request *request, GError 
             return true;
         /* A node that is not where it was may have come back elsewhere. */
         bool moved = remembered && !self->stream && error_code(*err) == CODE_UNAVAILABLE;
-        bool stale = moved || error_code(*err) == CODE_NOT_FOUND;
+        bool stale = moved || is_misrouted(*err);
         if (stale)
             routes_forget(self->route->sandbox->id);
         if (!stale || last)

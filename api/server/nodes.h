@@ -6,6 +6,9 @@
 /* self must last as long as the process. */
 void nodes_init(const identity *self);
 
+/* Borrowed, for calls to a node as a whole. */
+rpc_client *nodes_client(const char *node, const char *address, GError **err);
+
 /* Zero it first. */
 typedef struct {
     PbAcquireResponse *route;

@@ -20,6 +20,7 @@ struct method {
     bool public; /* in paddock.v1; the rest are between Paddock's own programs */
     PbRole role;
     bool enrols;
+    bool whole_node;
     PbRoute route;
     bool idempotent;
     const char *audit;

@@ -2,10 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
 #include <linux/random.h>
-#include <pwd.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
@@ -17,8 +14,6 @@
 #define SEED_MAX 64
 
 struct profile profile;
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 static bool set_clock(int64_t unix_nanos, GError **err)
 {
@@ -80,61 +75,40 @@ static bool set_address(uint32_t address, uint32_t gateway, GError **err)
     return true;
 }
 
-static void find_groups(const char *user)
+account *profile_user(const char *user, GError **err)
 {
-    g_autoptr(FILE) file = fopen("/etc/group", "re");
-    GArray *groups = g_array_new(FALSE, FALSE, sizeof(gid_t));
-
-    g_array_append_val(groups, profile.gid);
-    for (const struct group *group; file && (group = fgetgrent(file));)
-        if (g_strv_contains((const char *const *)group->gr_mem, user))
-            g_array_append_val(groups, group->gr_gid);
-    g_free(profile.groups);
-    profile.groups = g_array_steal(groups, &profile.group_count);
-    g_array_unref(groups);
-}
-
-/* Gives the variables that a login would set. It reads the files itself: static code has no NSS. */
-static char **find_account(const char *user)
-{
-    g_autoptr(FILE) file = fopen("/etc/passwd", "re");
-    /* A tenant who removed the account can still reach the sandbox's files. */
-    const struct passwd *account = &(struct passwd){ .pw_name = "root", .pw_dir = "/root" };
-
-    for (const struct passwd *entry; file && (entry = fgetpwent(file));) {
-        if (g_str_equal(entry->pw_name, user)) {
-            account = entry;
-            break;
-        }
-    }
-    profile.uid = account->pw_uid;
-    profile.gid = account->pw_gid;
-    find_groups(account->pw_name);
-    char **env = g_environ_setenv(NULL, "HOME", account->pw_dir, TRUE);
-    env = g_environ_setenv(env, "USER", account->pw_name, TRUE);
-    return g_environ_setenv(env, "LOGNAME", account->pw_name, TRUE);
+    return *user ? account_find(user, err) : account_ref(profile.user);
 }
 
 static void set_profile(const PbClaimRequest *request)
 {
     static char *user;
-    static char **login;
 
     if (g_strcmp0(user, request->user) != 0) {
         g_free(user);
-        g_strfreev(login);
+        g_clear_pointer(&profile.user, account_unref);
         user = g_strdup(request->user);
-        login = find_account(user);
+        /* A tenant who removed the account can still reach the sandbox's files. */
+        profile.user = account_find(user, NULL) ?: account_find("root", NULL);
     }
     g_strfreev(profile.env);
-    profile.env = g_strdupv(login);
-    for (size_t i = 0; i < request->n_env; i++) {
-        g_auto(GStrv) pair = g_strsplit(request->env[i], "=", 2);
-
-        profile.env = g_environ_setenv(profile.env, pair[0], pair[1], TRUE);
-    }
+    profile.env = g_new0(char *, request->n_env + 1);
+    for (size_t i = 0; i < request->n_env; i++)
+        profile.env[i] = g_strdup(request->env[i]);
     g_free(profile.workdir);
     profile.workdir = g_strdup(request->workdir);
+}
+
+char **profile_env(const account *user)
+{
+    char **env = g_strdupv(user->env);
+
+    for (char **pair = profile.env; *pair; pair++) {
+        g_auto(GStrv) parts = g_strsplit(*pair, "=", 2);
+
+        env = g_environ_setenv(env, parts[0], parts[1], TRUE);
+    }
+    return env;
 }
 
 /* Each folder that is made belongs to the user. */
@@ -145,7 +119,7 @@ static bool make_workdir(GError **err)
     for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
         if (!g_file_test(path, G_FILE_TEST_IS_DIR) &&
-            (mkdir(path, 0755) < 0 || chown(path, profile.uid, profile.gid) < 0))
+            (mkdir(path, 0755) < 0 || chown(path, profile.user->uid, profile.user->gid) < 0))
             return fail(err, CODE_INVALID_ARGUMENT, "workdir: cannot make the folder %s: %s", path,
                         g_strerror(errno));
     }

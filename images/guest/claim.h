@@ -1,15 +1,18 @@
 /* What the last Claim settled for every command. */
 #pragma once
 
-#include <sys/types.h>
+#include "images/guest/account.h"
 
 struct profile {
-    uid_t uid;
-    gid_t gid;
-    gid_t *groups;
-    size_t group_count;
+    account *user;
     char **env;
     char *workdir;
 };
 
 extern struct profile profile;
+
+/* The user that a call names, or for "" the sandbox's own. */
+account *profile_user(const char *user, GError **err);
+
+/* The variables that a command of that user starts with. */
+char **profile_env(const account *user);

@@ -114,13 +114,13 @@ static io *make_pipe(int fd, int *child_end, GError **err)
         return NULL;
     }
     *child_end = ends[child];
-    (void)!fchown(ends[child], profile.uid, profile.gid);
+    (void)!fchown(ends[child], profile.user->uid, profile.user->gid);
     return io_new(ends[!child], err);
 }
 
 static char **command_env(const PbRunRequest *request)
 {
-    char **env = g_strdupv(profile.env);
+    char **env = profile_env(profile.user);
 
     for (size_t i = 0; i < request->n_env; i++)
         env = g_environ_setenv(env, request->env[i]->key, request->env[i]->value, TRUE);

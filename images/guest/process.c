@@ -150,8 +150,8 @@ static bool set_up_child(const struct launch *launch)
     return cgroup_write(launch->cgroup, "cgroup.procs", "0") &&
            sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 }) == 0 && setsid() >= 0 &&
            signal(SIGPIPE, SIG_DFL) != SIG_ERR &&
-           setgroups(profile.group_count, profile.groups) == 0 && setgid(profile.gid) == 0 &&
-           setuid(profile.uid) == 0;
+           setgroups(profile.user->groups->len, (gid_t *)profile.user->groups->data) == 0 &&
+           setgid(profile.user->gid) == 0 && setuid(profile.user->uid) == 0;
 }
 
 /* Shares our memory until it execs, which spares copying the page tables. */

@@ -3,6 +3,7 @@
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/report.h"
 #include "nodeagent/sandboxes/stop.h"
+#include "nodeagent/sandboxes/visit.h"
 
 /*
  * The guest keeps the timeout, but its tenant can stop it from doing so. Past the timeout it may
@@ -74,30 +75,6 @@ static bool send_timed_out(stream *call, int64_t timeout_ms, GError **err)
     return stream_send_pb(call, &event, err);
 }
 
-static stream *open_exec(sandbox *target, GError **err)
-{
-    if (!sandbox_lock_running(target, err))
-        return NULL;
-    stream *exec = channel_open(vm_channel(target->vm), METHOD_EXEC, err);
-    fiber_unlock(&target->busy);
-    return exec;
-}
-
-static bool explain_failure(const sandbox *target, const GError *cause, GError **err)
-{
-    const char *id = target->placement->id;
-
-    if (target->ended)
-        return fail(err, CODE_ABORTED, "the sandbox %s was destroyed while the command ran", id);
-    if (error_code(cause) != CODE_UNAVAILABLE)
-        return fail_with(err, cause);
-    return fail(err, CODE_ABORTED, "the sandbox %s stopped while the command ran (%s)%s", id,
-                cause->message,
-                target->placement->ephemeral
-                    ? ""
-                    : "; it keeps the files that it had synced, and boots on its next use");
-}
-
 static bool run(sandbox *target, stream *call, GError **err)
 {
     g_autoptr(PbRunInput) first = stream_expect(call, PB_TYPE(RunInput), err);
@@ -105,7 +82,7 @@ static bool run(sandbox *target, stream *call, GError **err)
 
     if (!first || !command_is_start(first, err))
         return false;
-    g_autoptr(stream) exec = open_exec(target, err);
+    g_autoptr(stream) exec = visit_open(target, METHOD_EXEC, err);
     if (!exec || !send_started(target, call, first->start->explain, err))
         return false;
 
@@ -115,7 +92,7 @@ static bool run(sandbox *target, stream *call, GError **err)
         stream_pump(call, exec, count_output, &command, &error))
         return true;
     if (!command.cut_off)
-        return explain_failure(target, error, err);
+        return visit_explain(target, error, "while the command ran", err);
     sandbox_stop_if_wedged(target);
     return send_timed_out(call, command.timeout_ms, err);
 }
@@ -126,10 +103,8 @@ bool serve_attach(sandbox *target, stream *call, GError **err)
     bool owner = target->placement->ephemeral && !target->attached;
 
     target->attached = true;
-    target->commands++;
+    g_auto(visit) during = visit_begin(target);
     bool ok = run(target, call, err);
-    target->commands--;
-    target->used_ms = now_ms();
     if (owner) {
         sandbox_end(target);
         /* So that the caller's next request finds the sandbox gone and its room free. */

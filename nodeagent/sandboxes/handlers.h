@@ -1,6 +1,6 @@
 /*
  * The handlers of the methods that are routed to a node. target is the sandbox that an API
- * server's call is for, and NULL in the scheduler's calls.
+ * server's call is for, and NULL in the scheduler's calls and those for the whole node.
  */
 #pragma once
 

@@ -1,5 +1,6 @@
 #include "scheduler/core/core.h"
 
+#include "scheduler/core/document.h"
 #include "scheduler/core/handlers.h"
 #include "scheduler/core/link.h"
 #include "scheduler/core/nodes/node.h"
@@ -29,6 +30,7 @@ core *core_new(void (*random_bytes)(void *out, size_t size))
     self->keys = by_name(pb_free);
     self->keys_by_hash = by_name(NULL);
     self->usage = usage_new();
+    self->documents = documents_new();
     self->sandboxes = by_name(sandbox_free);
     self->due = g_tree_new(sandbox_by_due);
     self->nodes = by_name(node_free);
@@ -77,6 +79,7 @@ void core_free(core *self)
     g_ptr_array_unref(self->node_list);
     g_ptr_array_unref(self->api_links);
     g_tree_unref(self->usage);
+    g_tree_unref(self->documents);
     g_tree_unref(self->due);
     g_clear_error(&self->stall);
     pb_free(self->cluster);

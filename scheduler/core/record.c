@@ -1,6 +1,7 @@
 #include "scheduler/core/record.h"
 
 #include "scheduler/core/action.h"
+#include "scheduler/core/document.h"
 #include "scheduler/core/name.h"
 #include "scheduler/core/nodes/node.h"
 #include "scheduler/core/sandboxes/sandbox.h"
@@ -45,6 +46,8 @@ static char *key_of(const PbRecord *record)
         return g_strdup_printf(USAGE_PREFIX "%s/%" G_GINT64_FORMAT "/%" G_GINT64_FORMAT,
                                record->usage->tenant, record->usage->tenant_created_us,
                                record->usage->day);
+    case PB_RECORD_DOCUMENT:
+        return document_key(record->document);
     default:
         return NULL;
     }
@@ -93,6 +96,9 @@ static void load(core *c, const PbRecord *record)
     case PB_RECORD_USAGE:
         usage_load(c, record->usage);
         break;
+    case PB_RECORD_DOCUMENT:
+        document_load(c, record->document);
+        break;
     default:
         g_assert_not_reached();
     }
@@ -108,6 +114,8 @@ static void unload(core *c, const char *key)
         tenant_unload(c, key + strlen(TENANT_PREFIX));
     else if (g_str_has_prefix(key, USAGE_PREFIX))
         usage_unload(c, key + strlen(USAGE_PREFIX));
+    else if (g_str_has_prefix(key, DOCUMENT_PREFIX))
+        document_unload(c, key);
 }
 
 bool core_load(core *self, const char *key, GBytes *value, GError **err)
@@ -166,8 +174,19 @@ void store_node(core *c, const PbNodeRecord *record)
     store(c, RECORD(NODE, node, record));
 }
 
+void store_document(core *c, const PbDocument *document)
+{
+    store(c, RECORD(DOCUMENT, document, document));
+}
+
+void erase_document(core *c, const PbDocument *document)
+{
+    erase(c, RECORD(DOCUMENT, document, document));
+}
+
 void erase_tenant(core *c, struct tenant *tenant)
 {
+    documents_erase_all(c, tenant->name);
     erase(c, RECORD(TENANT, tenant, tenant->record));
 }
 

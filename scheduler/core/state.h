@@ -159,6 +159,7 @@ struct core {
     GTree *usage;             /* of struct usage_day */
     GQueue metered;           /* of tenants, by meter.save_ms */
     int64_t usage_pruned_day;
+    GTree *documents; /* by key */
 
     GHashTable *sandboxes; /* by id */
     GTree *due;            /* of sandboxes that will expire or be dropped */

@@ -55,6 +55,9 @@ PbSettings *settings_overlay(const PbSettings *under, const PbSettings *over, GE
     both.memory_mib = over->memory_mib ? over->memory_mib : under->memory_mib;
     both.disk_mib = over->disk_mib ? over->disk_mib : under->disk_mib;
     both.workdir = *over->workdir ? over->workdir : under->workdir;
+    both.hardened = under->hardened || over->hardened;
+    both.programs = (over->n_programs ? over : under)->programs;
+    both.n_programs = (over->n_programs ? over : under)->n_programs;
     MAP_LEND(&both, env, env);
     MAP_LEND(&both, node_labels, labels);
     if (!check(&both, err))

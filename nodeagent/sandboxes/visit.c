@@ -1,0 +1,68 @@
+#include "nodeagent/sandboxes/visit.h"
+
+#include "common/base/screen.h"
+
+visit visit_begin(sandbox *target)
+{
+    target->commands++;
+    return (visit){ sandbox_ref(target) };
+}
+
+void visit_end(visit *self)
+{
+    if (!self->of)
+        return;
+    self->of->commands--;
+    self->of->used_ms = now_ms();
+    g_clear_pointer(&self->of, sandbox_unref);
+}
+
+stream *visit_open(sandbox *target, enum method_id method, GError **err)
+{
+    if (!sandbox_lock_running(target, err))
+        return NULL;
+    stream *call = channel_open(vm_channel(target->vm), method, err);
+    fiber_unlock(&target->busy);
+    return call;
+}
+
+bool visit_explain(const sandbox *target, const GError *cause, const char *during, GError **err)
+{
+    const char *id = target->placement->id;
+
+    if (target->ended)
+        return fail(err, CODE_ABORTED, "the sandbox %s was destroyed %s", id, during);
+    if (error_code(cause) != CODE_UNAVAILABLE)
+        return fail_with(err, cause);
+    return fail(err, CODE_ABORTED, "the sandbox %s stopped %s (%s)%s", id, during, cause->message,
+                target->placement->ephemeral
+                    ? ""
+                    : "; it keeps the files that it had synced, and boots on its next use");
+}
+
+struct replies {
+    const struct method *method;
+    bool seen;
+};
+
+static bool screen_reply(GBytes *reply, void *arg, GError **err)
+{
+    struct replies *replies = arg;
+    bool extra = replies->seen && !replies->method->server_streams;
+
+    replies->seen = true;
+    return (!extra && pb_screen(replies->method->response, reply, NULL)) ||
+           fail(err, CODE_INTERNAL,
+                "the sandbox sent a malformed reply; if this goes on, destroy the sandbox");
+}
+
+bool visit_relay(sandbox *target, const struct method *method, stream *call, GError **err)
+{
+    g_auto(visit) during = visit_begin(target);
+    g_autoptr(stream) onward = visit_open(target, method->id, err);
+    g_autoptr(GError) error = NULL;
+
+    return onward &&
+           (stream_pump(call, onward, screen_reply, &(struct replies){ method }, &error) ||
+            visit_explain(target, error, "during the call", err));
+}
