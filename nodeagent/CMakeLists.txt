@@ -1,6 +1,6 @@
 # Each folder uses only those before it.
 paddock_library(guests host/*.c network/*.c storage/*.c guests/*.c)
-target_link_libraries(guests PUBLIC channel daemon m)
+target_link_libraries(guests PUBLIC audit channel daemon m)
 paddock_uses(guests libvirt libvirt-qemu libnftnl libmnl sqlite3)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c sandboxes/*.c)
