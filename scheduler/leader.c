@@ -145,6 +145,7 @@ static void reset_core(void *arg)
     control_reset();
     core_free(self.core);
     self.core = core_new(random_bytes);
+    core_take_authority(self.core, self.config->control.authority);
 }
 
 static bool load_record(const char *key, GBytes *value, void *arg, GError **err)

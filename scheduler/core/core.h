@@ -7,12 +7,16 @@
 #pragma once
 
 #include "common/base/method.h"
+#include "common/pki/identity.h"
 
 typedef struct core core;
 
 core *core_new(void (*random_bytes)(void *out, size_t size));
 void core_free(core *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(core, core_free)
+
+/* Before leading: gives it the key that secrets are sealed with. */
+void core_take_authority(core *self, const identity *authority);
 
 /* The keys of the records that a restore must find. */
 #define TENANT_PREFIX "tenant/"

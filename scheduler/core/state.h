@@ -1,6 +1,7 @@
 /* What the core knows. Only its own files see this. */
 #pragma once
 
+#include "common/pki/seal.h"
 #include "scheduler/core/core.h"
 #include "scheduler/core/map.h"
 
@@ -160,6 +161,7 @@ struct core {
     GQueue metered;           /* of tenants, by meter.save_ms */
     int64_t usage_pruned_day;
     GTree *documents; /* by key */
+    struct secret_key sealing_key;
 
     GHashTable *sandboxes; /* by id */
     GTree *due;            /* of sandboxes that will expire or be dropped */
