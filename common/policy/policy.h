@@ -27,3 +27,7 @@ const char *policy_judge(const policy *self, const char *name, uint32_t address,
 
 /* Of the address that is about to be dialled: the shut ranges, and what `deny` names by address. */
 const char *policy_judge_address(const policy *self, uint32_t address, uint16_t port);
+
+/* Whether the operator opened this very address. A wider range does not open a cluster's machine.
+ */
+bool policy_singles_out(const policy *self, uint32_t address, uint16_t port);

@@ -1,0 +1,2 @@
+paddock_library(policy *.c)
+target_link_libraries(policy PUBLIC base)
