@@ -104,7 +104,7 @@ static void relay_output(void *arg)
 }
 
 /* The user owns it, so that /dev/stdout and its like can be opened. */
-static io *make_pipe(int fd, int *child_end, GError **err)
+static io *make_pipe(const account *user, int fd, int *child_end, GError **err)
 {
     int ends[2];
     int child = fd == STDIN_FILENO ? 0 : 1;
@@ -114,13 +114,13 @@ static io *make_pipe(int fd, int *child_end, GError **err)
         return NULL;
     }
     *child_end = ends[child];
-    (void)!fchown(ends[child], profile.user->uid, profile.user->gid);
+    (void)!fchown(ends[child], user->uid, user->gid);
     return io_new(ends[!child], err);
 }
 
-static char **command_env(const PbRunRequest *request)
+static char **command_env(const PbRunRequest *request, const account *user)
 {
-    char **env = profile_env(profile.user);
+    char **env = profile_env(user);
 
     for (size_t i = 0; i < request->n_env; i++)
         env = g_environ_setenv(env, request->env[i]->key, request->env[i]->value, TRUE);
@@ -130,19 +130,25 @@ static char **command_env(const PbRunRequest *request)
 static bool start(struct command *command, GError **err)
 {
     const PbRunRequest *request = command->request;
+    g_autoptr(account) user = profile_user(request->user, err);
+
+    if (!user)
+        return false;
     char *shell[] = { "/bin/sh", "-c", "--", request->cmd, NULL };
     g_autofree char **argv = g_new0(char *, request->n_argv + 1);
-    g_auto(GStrv) env = command_env(request);
+    g_auto(GStrv) env = command_env(request, user);
     g_autofree char *workdir = g_build_filename(
         g_path_is_absolute(request->workdir) ? "/" : profile.workdir, request->workdir, NULL);
-    struct process_spec spec = { request->n_argv ? argv : shell, env, workdir, { -1, -1, -1 } };
+    struct process_spec spec = {
+        request->n_argv ? argv : shell, env, workdir, user, { -1, -1, -1 }
+    };
     io **pipes[] = { &command->stdin_pipe, &command->outputs[0].pipe, &command->outputs[1].pipe };
     bool piped = true;
 
     for (size_t i = 0; i < request->n_argv; i++)
         argv[i] = request->argv[i];
     for (int fd = 0; fd < 3 && piped; fd++)
-        piped = (*pipes[fd] = make_pipe(fd, &spec.stdio[fd], err)) != NULL;
+        piped = (*pipes[fd] = make_pipe(user, fd, &spec.stdio[fd], err)) != NULL;
     if (piped)
         command->process = process_start(&spec, err);
     for (int fd = 0; fd < 3; fd++)

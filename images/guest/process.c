@@ -10,7 +10,6 @@
 #include <sys/wait.h>
 
 #include "common/base/fd.h"
-#include "images/guest/claim.h"
 
 #define COMMANDS_CGROUP "/sys/fs/cgroup/commands"
 #define OPEN_FILES_MAX 65536
@@ -144,14 +143,16 @@ struct launch {
 
 static bool set_up_child(const struct launch *launch)
 {
+    const account *user = launch->spec->user;
+
     for (int fd = 0; fd < 3; fd++)
         if (dup2(launch->spec->stdio[fd], fd) < 0)
             return false;
     return cgroup_write(launch->cgroup, "cgroup.procs", "0") &&
            sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 }) == 0 && setsid() >= 0 &&
            signal(SIGPIPE, SIG_DFL) != SIG_ERR &&
-           setgroups(profile.user->groups->len, (gid_t *)profile.user->groups->data) == 0 &&
-           setgid(profile.user->gid) == 0 && setuid(profile.user->uid) == 0;
+           setgroups(user->groups->len, (gid_t *)user->groups->data) == 0 &&
+           setgid(user->gid) == 0 && setuid(user->uid) == 0;
 }
 
 /* Shares our memory until it execs, which spares copying the page tables. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/loop/fiber.h"
+#include "images/guest/account.h"
 
 typedef struct process process;
 
@@ -9,6 +10,7 @@ struct process_spec {
     char **argv;
     char **env;
     const char *workdir;
+    const account *user;
     int stdio[3];
 };
 
@@ -18,7 +20,7 @@ bool processes_start(GError **err);
 /* Ends every process in the guest, giving each a moment to do so by itself. */
 void processes_end_all(void);
 
-/* As the profile's user. A program that cannot run says why and exits 126 or 127, as in a shell. */
+/* A program that cannot run says why and exits 126 or 127, as in a shell. */
 process *process_start(const struct process_spec *spec, GError **err);
 
 /* Waits for the first process alone, and gives its wait status. */

@@ -1,0 +1,69 @@
+#include "nodeagent/processes/chore.h"
+
+#include "common/base/command.h"
+#include "common/base/screen.h"
+#include "nodeagent/sandboxes/visit.h"
+
+/* It has to fit an error's message. */
+#define TAIL_MAX 1500
+/* For a guest that does not keep the timeout itself. */
+#define OVERTIME_MS 10000
+
+static PbEnded *await_end(stream *exec, GString *tail, GError **err)
+{
+    for (;;) {
+        g_autoptr(GBytes) bytes = NULL;
+
+        if (!stream_recv(exec, &bytes, err))
+            return NULL;
+        g_autoptr(PbRunEvent) event = bytes && pb_screen(PB_TYPE(RunEvent), bytes, NULL)
+                                          ? pb_unpack(PB_TYPE(RunEvent), bytes, NULL)
+                                          : NULL;
+        if (event && event->event_case == PB_RUN_EVENT_ENDED)
+            return pb_copy(event->ended);
+        if (!event || event->event_case != PB_RUN_EVENT_OUTPUT) {
+            fail(err, CODE_INTERNAL, "the sandbox sent a malformed event");
+            return NULL;
+        }
+        g_string_append_len(tail, (char *)event->output->data.data,
+                            (gssize)event->output->data.len);
+        if (tail->len > TAIL_MAX)
+            g_string_erase(tail, 0, (gssize)(tail->len - TAIL_MAX));
+    }
+}
+
+static bool judge(const PbEnded *ended, const GString *tail, const char *what, GError **err)
+{
+    if (ended->reason == PB_END_REASON_EXIT && ended->exit_code == 0)
+        return true;
+    g_autofree char *text = g_strstrip(g_utf8_make_valid(tail->str, (gssize)tail->len));
+    g_autofree char *how = ended->reason == PB_END_REASON_TIMEOUT ? g_strdup("timed out")
+                           : ended->reason == PB_END_REASON_OUT_OF_MEMORY
+                               ? g_strdup("ran out of memory")
+                               : g_strdup_printf("failed with status %d", ended->exit_code);
+
+    return fail(err, CODE_FAILED_PRECONDITION, "%s %s, so the command was not run%s%s", what, how,
+                *text ? "; its last output:\n" : "", text);
+}
+
+bool chore_run(sandbox *target, PbRunRequest *command, const char *what, GError **err)
+{
+    g_autoptr(stream) exec = visit_open(target, METHOD_EXEC, err);
+    g_auto(fiber_scope) limit =
+        fiber_limit(MIN(command_timeout_ms(command), NO_DEADLINE - OVERTIME_MS) + OVERTIME_MS);
+    g_autoptr(GString) tail = g_string_new(NULL);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(PbEnded) ended = NULL;
+    PbRunInput first = PB_INIT(RunInput);
+
+    if (!exec)
+        return false;
+    first.input_case = PB_RUN_INPUT_START;
+    first.start = command;
+    if (stream_send_pb(exec, &first, &error)) {
+        stream_end(exec, NULL);
+        ended = await_end(exec, tail, &error);
+    }
+    return ended ? judge(ended, tail, what, err)
+                 : visit_explain(target, error, "while it was prepared for the command", err);
+}

@@ -1,0 +1,103 @@
+/* Attach: the steps of a Run, in order. */
+#include "nodeagent/processes/run.h"
+
+#include "common/base/command.h"
+#include "nodeagent/sandboxes/handlers.h"
+#include "nodeagent/sandboxes/report.h"
+#include "nodeagent/sandboxes/visit.h"
+
+static bool wake(struct run *run, GError **err)
+{
+    if (!sandbox_lock_running(run->target, err))
+        return false;
+    fiber_unlock(&run->target->busy);
+    return true;
+}
+
+static bool send_started(struct run *run, GError **err)
+{
+    bool explain = run->request->explain;
+    g_autoptr(PbIsolation) isolation =
+        explain ? serve_explain_sandbox(run->target, NULL, err) : NULL;
+    PbStarted started = PB_INIT(Started);
+    PbRunEvent event = PB_INIT(RunEvent);
+
+    started.isolation = isolation;
+    event.event_case = PB_RUN_EVENT_STARTED;
+    event.started = &started;
+    return (isolation || !explain) && stream_send_pb(run->call, &event, err);
+}
+
+static bool await_proceed(struct run *run, GError **err)
+{
+    g_autoptr(PbRunInput) input = NULL;
+
+    if (!run->request->hold)
+        return true;
+    return stream_recv_pb(run->call, PB_TYPE(RunInput), &input, err) &&
+           ((input && input->input_case == PB_RUN_INPUT_PROCEED) ||
+            fail(err, CODE_INVALID_ARGUMENT,
+                 "with `hold`, `proceed` must come next in RunStream; nothing was run"));
+}
+
+static bool send_ended(struct run *run, GError **err)
+{
+    PbRunEvent event = PB_INIT(RunEvent);
+
+    event.event_case = PB_RUN_EVENT_ENDED;
+    event.ended = run->ended;
+    return !run->ended || stream_send_pb(run->call, &event, err);
+}
+
+static bool await_release(struct run *run, GError **err)
+{
+    for (bool more = run->request->hold; more;) {
+        g_autoptr(GBytes) input = NULL;
+
+        if (!stream_recv(run->call, &input, err))
+            return false;
+        more = input != NULL;
+    }
+    return true;
+}
+
+static bool take_steps(struct run *run, GError **err)
+{
+    static bool (*const steps[])(struct run * run, GError * *err) = {
+        wake,
+        send_started,
+        await_proceed,
+        /* write */
+        /* ensure */
+        /* install */
+        run_execute,
+        /* read */
+        send_ended,
+        await_release,
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
+        if (!steps[i](run, err))
+            return false;
+    return true;
+}
+
+bool serve_attach(sandbox *target, stream *call, GError **err)
+{
+    /* A later call that names an ephemeral sandbox by its id is only a visitor. */
+    bool owner = target->placement->ephemeral && !target->attached;
+
+    target->attached = true;
+    g_auto(visit) during = visit_begin(target);
+    g_autoptr(PbRunInput) first = stream_expect(call, PB_TYPE(RunInput), err);
+    struct run run = { target, first ? first->start : NULL, call };
+    bool ok = first && command_is_start(first, err) && take_steps(&run, err);
+
+    pb_free(run.ended);
+    if (owner) {
+        sandbox_end(target);
+        /* So that the caller's next request finds the sandbox gone and its room free. */
+        reports_settle();
+    }
+    return ok;
+}
