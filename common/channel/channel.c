@@ -347,7 +347,8 @@ static void write_line(void *arg)
             continue;
         }
         g_autoptr(GByteArray) batch = g_steal_pointer(&self->out);
-        self->out = g_byte_array_new();
+        /* A busy line's next batch is as large, and growing to it would copy it twice. */
+        self->out = g_byte_array_sized_new(batch->len);
         if (batch->len >= BACKLOG_MAX)
             g_hash_table_foreach(self->calls, wake_call, NULL);
         if (!io_write(self->line, batch->data, batch->len, NULL))

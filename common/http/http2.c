@@ -5,6 +5,7 @@
 /* A client pings after one silent tick, and gives up after two more. */
 #define TICK_MS 5000
 #define SILENT_TICKS_MAX 3
+#define WRITE_BATCH (4 * SOCK_BATCH)
 
 struct http2 {
     struct http2_session session;
@@ -26,7 +27,7 @@ struct http2 *http2_new(sock *socket, http_dispatch_fn dispatch, void *arg)
 static bool gather(nghttp2_session *nghttp2, GByteArray *batch)
 {
     g_byte_array_set_size(batch, 0);
-    while (batch->len < SOCK_BATCH) {
+    while (batch->len < WRITE_BATCH) {
         const uint8_t *frame;
         ssize_t size = nghttp2_session_mem_send(nghttp2, &frame);
 

@@ -185,10 +185,8 @@ bool sock_read(sock *self, void *buffer, size_t *size, GError **err)
     return *size > 0 || fail_network(err, 0);
 }
 
-bool sock_write(sock *self, const void *data, size_t size, GError **err)
+static bool tls_write(sock *self, const void *data, size_t size, GError **err)
 {
-    if (!self->ssl)
-        return io_write(self->io, data, size, err) || fail_io(err);
     while (size > 0) {
         ERR_clear_error();
         int result = SSL_write_ex(self->ssl, data, size, &(size_t){ 0 });
@@ -199,6 +197,25 @@ bool sock_write(sock *self, const void *data, size_t size, GError **err)
             return false;
     }
     return true;
+}
+
+static void set_cork(const sock *self, int on)
+{
+    setsockopt(io_fd(self->io), IPPROTO_TCP, TCP_CORK, &on, sizeof on);
+}
+
+bool sock_write(sock *self, const void *data, size_t size, GError **err)
+{
+    if (!self->ssl)
+        return io_write(self->io, data, size, err) || fail_io(err);
+    /* Each record is a write of its own, which would wake the peer. */
+    bool several = size > SSL3_RT_MAX_PLAIN_LENGTH;
+    if (several)
+        set_cork(self, 1);
+    bool ok = tls_write(self, data, size, err);
+    if (several)
+        set_cork(self, 0);
+    return ok;
 }
 
 void sock_shutdown(sock *self, int how)

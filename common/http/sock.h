@@ -7,7 +7,7 @@
 #include "common/http/tls.h"
 #include "common/loop/fiber.h"
 
-/* A good size for one read or write. */
+/* A good size for one read. */
 #define SOCK_BATCH ((size_t)64 << 10)
 
 typedef struct sock sock;

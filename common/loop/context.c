@@ -1,7 +1,11 @@
+/* Its longjmp refuses to go to another stack. */
+#undef _FORTIFY_SOURCE
+
 #include "common/loop/context.h"
 
 #include <glib.h>
 #include <sys/mman.h>
+#include <ucontext.h>
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -19,7 +23,7 @@
 #define GUARD_SIZE ((size_t)4096)
 
 static struct {
-    ucontext_t outside;
+    jmp_buf outside;
     struct context *entered;
     const void *stack;
     size_t stack_size;
@@ -39,9 +43,7 @@ void context_init(struct context *context, void (*entry)(void))
     if (context->stack == MAP_FAILED || mprotect(context->stack, GUARD_SIZE, PROT_NONE) < 0)
         g_error("out of memory for a fiber's stack");
     __lsan_register_root_region(context->stack, STACK_SIZE);
-    getcontext(&context->inside);
-    context->inside.uc_stack = (stack_t){ .ss_sp = context->stack, .ss_size = STACK_SIZE };
-    makecontext(&context->inside, begin, 0);
+    context->begun = false;
 }
 
 void context_clear(struct context *context)
@@ -51,13 +53,28 @@ void context_clear(struct context *context)
     munmap(context->stack, STACK_SIZE);
 }
 
+static G_GNUC_NO_INLINE void jump_to(struct context *context)
+{
+    ucontext_t first;
+
+    if (context->begun)
+        _longjmp(context->inside, 1);
+    context->begun = true;
+    getcontext(&first);
+    first.uc_stack = (stack_t){ .ss_sp = context->stack, .ss_size = STACK_SIZE };
+    makecontext(&first, begin, 0);
+    setcontext(&first);
+}
+
+/* Not swapcontext, which makes a system call for the signal mask each time. */
 void context_enter(struct context *context)
 {
     G_GNUC_UNUSED void *saved = NULL;
 
     loop.entered = context;
     __sanitizer_start_switch_fiber(&saved, context->stack, STACK_SIZE);
-    swapcontext(&loop.outside, &context->inside);
+    if (!_setjmp(loop.outside))
+        jump_to(context);
     __sanitizer_finish_switch_fiber(saved, NULL, NULL);
 }
 
@@ -66,6 +83,7 @@ void context_leave(struct context *context)
     G_GNUC_UNUSED void *saved = NULL;
 
     __sanitizer_start_switch_fiber(&saved, loop.stack, loop.stack_size);
-    swapcontext(&context->inside, &loop.outside);
+    if (!_setjmp(context->inside))
+        _longjmp(loop.outside, 1);
     __sanitizer_finish_switch_fiber(saved, NULL, NULL);
 }

@@ -1,10 +1,12 @@
 /* A stack to switch to and from: what fibers are made of. */
 #pragma once
 
-#include <ucontext.h>
+#include <setjmp.h>
+#include <stdbool.h>
 
 struct context {
-    ucontext_t inside;
+    jmp_buf inside;
+    bool begun;
     void *stack;
     void (*entry)(void);
 };

@@ -3,10 +3,15 @@
 #include <errno.h>
 #include <unistd.h>
 
+/* A read of a page or more is seldom the last, so the next is tried at once, up to a limit. */
+#define BURST_READ_MIN 4096
+#define BURST_MAX ((size_t)256 << 10)
+
 struct io {
     uv_poll_t poll;
     int fd;
     int watched;
+    size_t burst; /* bytes read since the loop last had a turn */
     struct waitq readers;
     struct waitq writers;
 };
@@ -77,9 +82,12 @@ bool io_wait(io *self, int events, GError **err)
 bool io_read(io *self, void *buffer, size_t *size, GError **err)
 {
     /* Waiting first gives the loop a turn, so an endless writer cannot starve it. */
-    while (io_wait(self, UV_READABLE, err)) {
+    while (self->burst ? fiber_check(err) : io_wait(self, UV_READABLE, err)) {
         ssize_t count = read(self->fd, buffer, *size);
 
+        self->burst += count;
+        if (count < BURST_READ_MIN || self->burst >= BURST_MAX)
+            self->burst = 0;
         if (count >= 0) {
             *size = count;
             return true;

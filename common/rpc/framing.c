@@ -1,6 +1,8 @@
 #include "common/rpc/framing.h"
 
 #define ENVELOPE_COMPRESSED 0x01
+/* A length is only a promise, so no more than this is set aside on its word. */
+#define RESERVE_MAX ((size_t)128 << 10)
 
 struct envelope {
     uint8_t flags;
@@ -32,7 +34,7 @@ static bool open_envelope(struct framing *self, GError **err)
     self->missing = GUINT32_FROM_BE(envelope->size);
     if (!check_size(self->missing, err))
         return false;
-    self->partial = g_byte_array_new();
+    self->partial = g_byte_array_sized_new(MIN(self->missing, RESERVE_MAX));
     http_consume(self->http, sizeof *envelope);
     return true;
 }
