@@ -94,6 +94,11 @@ const char *policy_judge_lookup(const policy *self, const char *name)
     return reason;
 }
 
+const char *policy_judge_denied(const policy *self, const char *name, uint16_t port)
+{
+    return name && rules_match(self->deny, name, 0, port) ? DENIED : NULL;
+}
+
 bool policy_singles_out(const policy *self, uint32_t address, uint16_t port)
 {
     return rules_single_out(self->reachable, address, port);

@@ -25,6 +25,9 @@ const char *policy_judge_lookup(const policy *self, const char *name);
 const char *policy_judge(const policy *self, const char *name, uint32_t address, uint16_t port,
                          bool udp);
 
+/* Of a name on a connection that its address allows: only `deny` counts. name may be NULL. */
+const char *policy_judge_denied(const policy *self, const char *name, uint16_t port);
+
 /* Of the address that is about to be dialled: the shut ranges, and what `deny` names by address. */
 const char *policy_judge_address(const policy *self, uint32_t address, uint16_t port);
 
