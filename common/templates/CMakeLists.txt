@@ -1,0 +1,2 @@
+paddock_library(templates *.c)
+target_link_libraries(templates PUBLIC base)

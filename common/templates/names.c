@@ -1,0 +1,12 @@
+#include "common/templates/names.h"
+
+const char *const built_in_templates[] = { DEFAULT_TEMPLATE, "go", "node", "python", "rust", NULL };
+
+char *error_names_unbuilt(const GError *error)
+{
+    if (error_code(error) != CODE_FAILED_PRECONDITION || !g_str_has_prefix(error->message, UNBUILT))
+        return NULL;
+    const char *name = error->message + strlen(UNBUILT);
+
+    return g_strndup(name, strcspn(name, " "));
+}
