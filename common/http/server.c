@@ -164,13 +164,11 @@ static bool listen_on(struct http_server *server, const char *text, GError **err
                     "will not listen on %s in plain text, where keys would cross the network; "
                     "use a loopback address such as 127.0.0.1",
                     text);
-    scoped_fd int fd = socket(at->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
-        bind(fd, at->ai_addr, at->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0)
-        return fail_errno(err, "listen on %s", text);
-    server->address = address_of_socket(fd);
-    server->listener = io_new(g_steal_fd(&fd), err);
-    return server->listener != NULL;
+    server->listener = io_listen(at->ai_addr, at->ai_addrlen, err);
+    if (!server->listener)
+        return fail_within(err, "listen on %s: ", text);
+    server->address = address_of_socket(io_fd(server->listener));
+    return true;
 }
 
 struct http_server *http_server_start(const struct http_server_config *config, GError **err)

@@ -97,18 +97,6 @@ static bool tls_start(sock *self, tls *secure, const char *server_name, GError *
     }
 }
 
-static bool connect_to(sock *self, const addresses *to, GError **err)
-{
-    int cause = 0;
-
-    if (connect(io_fd(self->io), to->ai_addr, to->ai_addrlen) < 0 && errno != EINPROGRESS)
-        return fail_network(err, errno);
-    if (!io_wait(self->io, UV_WRITABLE, err))
-        return false;
-    getsockopt(io_fd(self->io), SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){ sizeof cause });
-    return cause == 0 || fail_network(err, cause);
-}
-
 static sock *dial_one(const addresses *to, GError **err)
 {
     int fd = socket(to->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -118,7 +106,8 @@ static sock *dial_one(const addresses *to, GError **err)
         return NULL;
     }
     g_autoptr(sock) self = sock_new(fd, err);
-    return self && connect_to(self, to, err) ? g_steal_pointer(&self) : NULL;
+    return self && io_connect(self->io, to->ai_addr, to->ai_addrlen, err) ? g_steal_pointer(&self)
+                                                                          : NULL;
 }
 
 sock *sock_dial(const char *host, int port, tls *secure, const char *server_name, GError **err)

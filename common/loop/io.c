@@ -1,7 +1,8 @@
 #include "common/loop/io.h"
 
 #include <errno.h>
-#include <unistd.h>
+
+#include "common/base/fd.h"
 
 /* A read of a page or more is seldom the last, so the next is tried at once, up to a limit. */
 #define BURST_READ_MIN 4096
@@ -111,4 +112,27 @@ bool io_write(io *self, const void *data, size_t size, GError **err)
             return false;
     }
     return true;
+}
+
+io *io_listen(const struct sockaddr *at, socklen_t size, GError **err)
+{
+    scoped_fd int fd = socket(at->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+    if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) == 0 &&
+        bind(fd, at, size) == 0 && listen(fd, SOMAXCONN) == 0)
+        return io_new(g_steal_fd(&fd), err);
+    fail(err, CODE_INTERNAL, "%s", g_strerror(errno));
+    return NULL;
+}
+
+bool io_connect(io *self, const struct sockaddr *to, socklen_t size, GError **err)
+{
+    int cause = connect(self->fd, to, size) < 0 ? errno : 0;
+
+    if (cause == EINPROGRESS) {
+        if (!io_wait(self, UV_WRITABLE, err))
+            return false;
+        getsockopt(self->fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){ sizeof cause });
+    }
+    return cause == 0 || fail(err, CODE_UNAVAILABLE, "%s", g_strerror(cause));
 }

@@ -2,12 +2,20 @@
  */
 #pragma once
 
+#include <sys/socket.h>
+
 #include "common/loop/fiber.h"
 
 typedef struct io io;
 
 /* Takes the descriptor, even on failure, and makes it non-blocking. */
 io *io_new(int fd, GError **err);
+
+/* A TCP socket that is ready for accept. The error is only the system's reason. */
+io *io_listen(const struct sockaddr *at, socklen_t size, GError **err);
+
+/* For a new socket. Fails with UNAVAILABLE and the system's reason. */
+bool io_connect(io *self, const struct sockaddr *to, socklen_t size, GError **err);
 
 /* No fiber may be waiting on it. Accepts NULL. */
 void io_close(io *self);

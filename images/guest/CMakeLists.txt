@@ -1,12 +1,12 @@
 # Static, so that it needs nothing from the template that it runs over.
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(paddock-guest ${sources})
 target_include_directories(paddock-guest SYSTEM PRIVATE
   $<TARGET_PROPERTY:channel,INTERFACE_INCLUDE_DIRECTORIES>)
 find_library(UV_STATIC NAMES libuv.a libuv_a.a REQUIRED)
-add_dependencies(paddock-guest channel)
+add_dependencies(paddock-guest tunnel channel)
 target_link_libraries(paddock-guest PRIVATE
-  $<TARGET_FILE:channel> $<TARGET_FILE:loop> $<TARGET_FILE:base> $<TARGET_FILE:proto>
+  $<TARGET_FILE:channel> $<TARGET_FILE:tunnel> $<TARGET_FILE:loop> $<TARGET_FILE:base> $<TARGET_FILE:proto>
   ${UV_STATIC} protobuf-c glib-2.0 pcre2-8 m)
 # GLib and libuv mention NSS calls that the guest never makes, and glibc warns of each.
 target_link_options(paddock-guest PRIVATE -static LINKER:--no-warnings)

@@ -39,6 +39,7 @@ def probes(of):
         "DestroySandboxes": [labelled],
         "WatchEvents": [*sandboxes, labelled],
         "ExplainSandbox": sandboxes,
+        "ConnectPort": [target | {"port": 80} for target in sandboxes],
         "WhoAmI": [{}],
         "CreateTenant": [{"name": of["tenant"]}],
         "GetTenant": [tenant],
