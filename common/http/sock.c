@@ -77,7 +77,7 @@ static bool tls_wait(sock *self, int result, GError **err)
 }
 
 /* server_name is NULL for the server's own end. */
-static bool tls_start(sock *self, tls *secure, const char *server_name, GError **err)
+static bool tls_prepare(sock *self, tls *secure, const char *server_name, GError **err)
 {
     self->ssl = SSL_new(tls_context(secure));
     if (!self->ssl || !SSL_set_fd(self->ssl, io_fd(self->io)) ||
@@ -85,9 +85,15 @@ static bool tls_start(sock *self, tls *secure, const char *server_name, GError *
         return fail_openssl(err, CODE_INTERNAL, "start TLS");
     if (server_name && !g_hostname_is_ip_address(server_name))
         SSL_set_tlsext_host_name(self->ssl, server_name);
+    (server_name ? SSL_set_connect_state : SSL_set_accept_state)(self->ssl);
+    return true;
+}
+
+static bool tls_shake_hands(sock *self, GError **err)
+{
     for (;;) {
         ERR_clear_error();
-        int result = server_name ? SSL_connect(self->ssl) : SSL_accept(self->ssl);
+        int result = SSL_do_handshake(self->ssl);
 
         self->undrained = true;
         if (result == 1)
@@ -95,6 +101,11 @@ static bool tls_start(sock *self, tls *secure, const char *server_name, GError *
         if (!tls_wait(self, result, err))
             return false;
     }
+}
+
+static bool tls_start(sock *self, tls *secure, const char *server_name, GError **err)
+{
+    return tls_prepare(self, secure, server_name, err) && tls_shake_hands(self, err);
 }
 
 static sock *dial_one(const addresses *to, GError **err)
@@ -122,13 +133,45 @@ sock *sock_dial(const char *host, int port, tls *secure, const char *server_name
     return g_steal_pointer(&self);
 }
 
-sock *sock_accept(int fd, tls *secure, GError **err)
+sock *sock_secure(int fd, tls *secure, const char *server_name, GError **err)
 {
     g_autoptr(sock) self = sock_new(fd, err);
 
-    if (!self || (secure && !tls_start(self, secure, NULL, err)))
+    if (!self || (secure && !tls_start(self, secure, server_name, err)))
         return NULL;
     return g_steal_pointer(&self);
+}
+
+sock *sock_accept(int fd, tls *secure, GError **err)
+{
+    return sock_secure(fd, secure, NULL, err);
+}
+
+/* OpenSSL then reads those bytes before the socket's. */
+static bool tls_unread(sock *self, const void *seen, size_t size, GError **err)
+{
+    g_autoptr(BIO) filter = BIO_new(BIO_f_buffer());
+
+    if (!filter || (size && BIO_set_buffer_read_data(filter, (void *)seen, size) != 1))
+        return fail_openssl(err, CODE_INTERNAL, "start TLS");
+    SSL_set0_rbio(self->ssl,
+                  BIO_push(g_steal_pointer(&filter), BIO_new_socket(io_fd(self->io), BIO_NOCLOSE)));
+    return true;
+}
+
+sock *sock_accept_after(int fd, const void *seen, size_t seen_size, tls *secure, GError **err)
+{
+    g_autoptr(sock) self = sock_new(fd, err);
+
+    if (!self || !tls_prepare(self, secure, NULL, err) || !tls_unread(self, seen, seen_size, err) ||
+        !tls_shake_hands(self, err))
+        return NULL;
+    return g_steal_pointer(&self);
+}
+
+static bool tls_has_pending(const sock *self)
+{
+    return SSL_has_pending(self->ssl) || BIO_pending(SSL_get_rbio(self->ssl)) > 0;
 }
 
 static bool tls_read(sock *self, uint8_t *buffer, size_t *size, GError **err)
@@ -140,12 +183,12 @@ static bool tls_read(sock *self, uint8_t *buffer, size_t *size, GError **err)
         fiber_yield();
     if (self->undrained ? !fiber_check(err) : !io_wait(self->io, UV_READABLE, err))
         return false;
-    while (done == 0 || (done < *size && SSL_has_pending(self->ssl))) {
+    while (done == 0 || (done < *size && tls_has_pending(self))) {
         size_t count = 0;
 
         ERR_clear_error();
         int result = SSL_read_ex(self->ssl, buffer + done, *size - done, &count);
-        self->undrained = result != 1 || SSL_has_pending(self->ssl);
+        self->undrained = result != 1 || tls_has_pending(self);
         if (result == 1)
             done += count;
         else if (done > 0)
@@ -210,6 +253,19 @@ bool sock_write(sock *self, const void *data, size_t size, GError **err)
 void sock_shutdown(sock *self, int how)
 {
     shutdown(io_fd(self->io), how);
+}
+
+void sock_finish(sock *self)
+{
+    for (int result; ERR_clear_error(), (result = SSL_shutdown(self->ssl)) < 0;)
+        if (!tls_wait(self, result, NULL))
+            break;
+    sock_shutdown(self, SHUT_WR);
+}
+
+bool sock_has_ended(const sock *self)
+{
+    return SSL_get_shutdown(self->ssl) & SSL_RECEIVED_SHUTDOWN;
 }
 
 static bool is_ready(const sock *self, short events)

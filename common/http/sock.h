@@ -18,6 +18,12 @@ sock *sock_dial(const char *host, int port, tls *secure, const char *server_name
 /* Takes the descriptor, even on failure. secure may be NULL. */
 sock *sock_accept(int fd, tls *secure, GError **err);
 
+/* The same with TLS, when the start of the client's handshake has been read already. */
+sock *sock_accept_after(int fd, const void *seen, size_t seen_size, tls *secure, GError **err);
+
+/* As sock_dial with TLS, on a connected descriptor, which it takes even on failure. */
+sock *sock_secure(int fd, tls *secure, const char *server_name, GError **err);
+
 /* No fiber may be waiting on it. Accepts NULL. */
 void sock_close(sock *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sock, sock_close)
@@ -29,6 +35,10 @@ bool sock_write(sock *self, const void *data, size_t size, GError **err);
 
 /* how is SHUT_WR or SHUT_RDWR. */
 void sock_shutdown(sock *self, int how);
+
+/* With TLS: ends what we send so that the peer knows it to be whole, and whether the peer has. */
+void sock_finish(sock *self);
+bool sock_has_ended(const sock *self);
 
 /* These ask the kernel, so they know what the loop has not yet seen. */
 bool sock_has_input(const sock *self);

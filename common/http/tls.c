@@ -7,7 +7,8 @@
 #include "common/pki/pem.h"
 
 #define ALPN_HTTP2 "\x02h2"
-#define ALPN_BOTH ALPN_HTTP2 "\x08http/1.1"
+#define ALPN_HTTP1 "\x08http/1.1"
+#define ALPN_BOTH ALPN_HTTP2 ALPN_HTTP1
 #define READ_AHEAD (64 << 10)
 /* Of TLS 1.2, those that HTTP/2 allows. */
 #define CIPHERS "ECDHE+AESGCM:ECDHE+CHACHA20"
@@ -72,10 +73,10 @@ static bool show(SSL_CTX *context, const identity *self, GError **err)
 }
 
 static int choose_protocol(SSL *ssl, const uint8_t **chosen, uint8_t *chosen_size,
-                           const uint8_t *offered, unsigned offered_size, void *arg)
+                           const uint8_t *offered, unsigned offered_size, void *ours)
 {
-    int outcome = SSL_select_next_proto((uint8_t **)chosen, chosen_size, (const uint8_t *)ALPN_BOTH,
-                                        strlen(ALPN_BOTH), offered, offered_size);
+    int outcome = SSL_select_next_proto((uint8_t **)chosen, chosen_size, ours, strlen(ours),
+                                        offered, offered_size);
 
     return outcome == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
 }
@@ -91,7 +92,7 @@ static void configure(SSL_CTX *context, const tls *self)
     if (self->mutual || !self->serves)
         SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, NULL);
     if (self->serves) {
-        SSL_CTX_set_alpn_select_cb(context, choose_protocol, NULL);
+        SSL_CTX_set_alpn_select_cb(context, choose_protocol, ALPN_BOTH);
         /* Connections are kept, so nothing is resumed. */
         SSL_CTX_set_num_tickets(context, 0);
     } else {
@@ -138,6 +139,14 @@ tls *tls_client_new(const identity *self, const char *ca, GError **err)
     if (!client || (!self && ca && !trust(client->context, ca, err)))
         return NULL;
     return g_steal_pointer(&client);
+}
+
+void tls_keep_to_http1(tls *self)
+{
+    if (self->serves)
+        SSL_CTX_set_alpn_select_cb(self->context, choose_protocol, ALPN_HTTP1 "\x08http/1.0");
+    else
+        SSL_CTX_set_alpn_protos(self->context, (const uint8_t *)ALPN_HTTP1, strlen(ALPN_HTTP1));
 }
 
 void tls_free(tls *self)

@@ -19,6 +19,9 @@ tls *tls_server_new(const identity *self, bool open_to_all, GError **err);
  */
 tls *tls_client_new(const identity *self, const char *ca, GError **err);
 
+/* Makes it speak HTTP/1.1 alone. Only for settings whose identity is never renewed. */
+void tls_keep_to_http1(tls *self);
+
 /* Accepts NULL. */
 void tls_free(tls *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tls, tls_free)
