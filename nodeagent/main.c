@@ -31,11 +31,13 @@ static struct {
     struct capacity_config capacity;
     uint64_t pool_min;
     uint64_t pool_max;
+    struct templates_config templates;
 } config = {
     .accelerator = "kvm",
     .capacity = { .overcommit = 1, .disk_reserve_mib = 1024 },
     .pool_min = 2,
     .pool_max = UNSET,
+    .templates = { .cache_mib = 20480, .image_max_mib = 32768 },
 };
 
 static const struct setting settings[] = {
@@ -53,6 +55,8 @@ static const struct setting settings[] = {
     { "disk_reserve_mib", SETTING_COUNT, &config.capacity.disk_reserve_mib },
     { "pool_min", SETTING_COUNT, &config.pool_min },
     { "pool_max", SETTING_COUNT, &config.pool_max },
+    { "template_cache_mib", SETTING_COUNT, &config.templates.cache_mib },
+    { "image_max_mib", SETTING_COUNT, &config.templates.image_max_mib },
     { 0 },
 };
 
@@ -115,6 +119,8 @@ static bool serve(GError **err)
         prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     sandboxes_use(&accelerator);
     capacity_start(&config.capacity);
+    if (!templates_keep(&config.templates, config.capacity.disk_reserve_mib, err))
+        return false;
     idle_start();
     gauges_start();
     if (config.pool_max == UNSET)

@@ -9,6 +9,9 @@
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/sandboxes/sandbox.h"
 #include "nodeagent/service.h"
+#include "nodeagent/storage/cache.h"
+#include "nodeagent/templates/child.h"
+#include "nodeagent/templates/import.h"
 
 static char *archive;
 static io *changes;
@@ -27,10 +30,7 @@ static const struct template *default_template(GError **err)
 
 void templates_locate(void)
 {
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = g_path_get_dirname(program);
-
-    archive = g_build_filename(folder, "../share/paddock/guest.cpio", NULL);
+    archive = path_from_programs("../share/paddock/guest.cpio");
 }
 
 const struct template *templates_open(GError **err)
@@ -43,6 +43,22 @@ const struct template *templates_open(GError **err)
         return NULL;
     }
     return default_template(err);
+}
+
+static GList *list_in_use(void)
+{
+    GList *list = sandboxes_list();
+
+    for (GList *link = list; link; link = link->next)
+        link->data = ((const sandbox *)link->data)->placement->template_digest;
+    return list;
+}
+
+bool templates_keep(const struct templates_config *config, uint64_t disk_reserve_mib, GError **err)
+{
+    return cache_open(&(struct cache_config){ config->cache_mib, disk_reserve_mib, list_in_use },
+                      err) &&
+           imports_open(config->image_max_mib, err);
 }
 
 static bool warm_default(GError **err)

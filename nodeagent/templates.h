@@ -9,5 +9,13 @@ void templates_locate(void);
 /* Gives the default one. */
 const struct template *templates_open(GError **err);
 
+struct templates_config {
+    uint64_t cache_mib;
+    uint64_t image_max_mib; /* of one imported image */
+};
+
+/* Gets ready to fetch and to import them. */
+bool templates_keep(const struct templates_config *config, uint64_t disk_reserve_mib, GError **err);
+
 /* Keeps this many guests of the default one warm, and tells the scheduler of each new build. */
 bool templates_follow(uint32_t warm, GError **err);

@@ -10,6 +10,8 @@
 
 #include "common/base/fd.h"
 #include "common/loop/fiber.h"
+#include "images/guest/furnish.h"
+#include "images/guest/layers.h"
 
 /* The serial numbers of the disks in the node's domain XML. */
 #define TEMPLATE_DEVICE "/dev/template"
@@ -36,7 +38,6 @@ static const struct mount early_mounts[] = {
 };
 
 static const struct mount disk_mounts[] = {
-    { TEMPLATE_DEVICE, "/template", "erofs", MS_RDONLY },
     /* The node's files read as zeros where they are unwritten, so tables need no clearing. */
     { DISK_DEVICE, "/disk", "ext4", MS_NOATIME, "discard,noinit_itable" },
     { NULL, "/disk/upper" },
@@ -44,23 +45,14 @@ static const struct mount disk_mounts[] = {
     { NULL, "/disk/ballast" },
 };
 
-static const struct mount overlay = {
-    "overlay",
-    "/new",
-    "overlay",
-    MS_NOATIME,
-    "lowerdir=/template,upperdir=/disk/upper,workdir=/disk/work,redirect_dir=on",
-};
-
 static const struct mount system_mounts[] = {
-    { "dev", "/dev", "devtmpfs", MS_NOSUID },
+    { "dev", "/dev", "devtmpfs", MS_NOSUID, "size=1m" },
     { "devpts", "/dev/pts", "devpts", MS_NOSUID | MS_NOEXEC, "gid=5,mode=620,ptmxmode=666" },
     { "shm", "/dev/shm", "tmpfs", HARDENED },
     { "proc", "/proc", "proc", HARDENED | MS_NOEXEC },
     { "sys", "/sys", "sysfs", HARDENED | MS_NOEXEC },
     /* Without favordynmods, each command would wait for an RCU grace period to enter its group. */
     { "cgroup", "/sys/fs/cgroup", "cgroup2", HARDENED | MS_NOEXEC, "favordynmods" },
-    { "run", "/run", "tmpfs", HARDENED, "mode=755" },
 };
 
 static const char *const device_links[][2] = {
@@ -161,6 +153,14 @@ static void set_ballast(bool present)
  */
 static bool mount_overlay(GError **err)
 {
+    g_autofree char *layers = layers_mount(TEMPLATE_DEVICE, err);
+
+    if (!layers)
+        return false;
+    g_autofree char *options = g_strconcat(
+        "lowerdir=", layers, ",upperdir=/disk/upper,workdir=/disk/work,redirect_dir=on", NULL);
+    const struct mount overlay = { "overlay", "/new", "overlay", MS_NOATIME, options };
+
     set_ballast(false);
     if (!mount_all(&overlay, 1, err))
         return false;
@@ -183,7 +183,8 @@ bool boot_mount_root(GError **err)
         return false;
     if (chdir("/new") < 0 || mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0)
         return fail_errno(err, "enter the new root");
-    return mount_all(system_mounts, G_N_ELEMENTS(system_mounts), err) &&
+    return (used || furnish_root(err)) &&
+           mount_all(system_mounts, G_N_ELEMENTS(system_mounts), err) && furnish_run(err) &&
            make_links(device_links, G_N_ELEMENTS(device_links), err) &&
            (used || make_links(identity_links, G_N_ELEMENTS(identity_links), err));
 }

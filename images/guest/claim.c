@@ -9,6 +9,7 @@
 #include "common/base/fd.h"
 #include "common/base/netif.h"
 #include "images/guest/boot.h"
+#include "images/guest/furnish.h"
 #include "images/guest/guest.h"
 
 #define SEED_MAX 64
@@ -139,7 +140,8 @@ bool serve_claim(const PbClaimRequest *request, PbNothing *response, GError **er
         return false;
     set_profile(request);
     if (!request->used_disk)
-        return boot_grow_disk(request->disk_mib, err) && make_workdir(err);
+        return boot_grow_disk(request->disk_mib, err) && furnish_for_user(request->user, err) &&
+               make_workdir(err);
     /* Nothing that a tenant left on its disk may keep the sandbox from starting. */
     make_workdir(NULL);
     return true;

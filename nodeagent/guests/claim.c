@@ -104,7 +104,7 @@ bool guest_rehearse(vm *target, const struct template *template, uint32_t disk_m
     nobody.id = "sb-00000000000000000000";
     nobody.settings = &settings;
     return guest_claim(target, template, &nobody, false, err) &&
-           (!command || run(target, command, err));
+           (!command || !*template->warm || run(target, command, err));
 }
 
 bool guest_ping(vm *target, GError **err)

@@ -78,9 +78,9 @@ static void add_devices(GString *xml, const struct domain_plan *plan)
 {
     add(xml, "<devices><emulator>" QEMU_PROGRAM "</emulator>");
     add(xml,
-        "<disk type='file'><driver name='qemu' type='raw'/><source file='%s'/>"
+        "<disk type='file'><driver name='qemu' type='%s'/><source file='%s'/><backingStore/>"
         "<target dev='vda' bus='virtio'/><serial>template</serial><readonly/>" MMIO "</disk>",
-        plan->shape.template->root);
+        plan->shape.template->joined ? "vmdk" : "raw", plan->shape.template->root);
     /* A full host disk pauses the guest: an I/O error would cost it unwritten data. */
     add(xml,
         "<disk type='file'><driver name='qemu' type='raw' cache='writeback' discard='unmap' "

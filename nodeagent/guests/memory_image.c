@@ -178,7 +178,8 @@ static bool find_or_make(memory_image *self, GError **err)
 {
     do {
         fd_close(&self->folder);
-        if (!folder_make(self->path, 0755, err))
+        /* Some are of tenants' own templates, so no guest's uid may list them. */
+        if (!folder_make(MEMORY_DIR, 0711, err) || !folder_make(self->path, 0755, err))
             return false;
         self->folder = open(self->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         if (flock(self->folder, LOCK_SH | LOCK_NB) == 0 && is_whole(self))
@@ -193,6 +194,14 @@ static bool find_or_make(memory_image *self, GError **err)
         fd_close(&self->folder);
     } while (fiber_sleep(LOCK_POLL_MS, err));
     return false;
+}
+
+bool memory_image_exists(const struct size_class *class)
+{
+    g_autofree char *path = path_of(class);
+    g_autofree char *devices = g_strconcat(path, IMAGE_DEVICES, NULL);
+
+    return access(devices, F_OK) == 0;
 }
 
 memory_image *memory_image_open(const struct size_class *class, GError **err)

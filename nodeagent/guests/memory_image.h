@@ -15,6 +15,8 @@ struct size_class {
 
 typedef struct memory_image memory_image;
 
+bool memory_image_exists(const struct size_class *class);
+
 /* Finds or makes it. It is not evicted while it is open. */
 memory_image *memory_image_open(const struct size_class *class, GError **err);
 memory_image *memory_image_ref(memory_image *self);

@@ -3,6 +3,8 @@
 #include "common/daemon/log.h"
 #include "common/daemon/metrics.h"
 #include "nodeagent/guests/claim.h"
+#include "nodeagent/guests/direct.h"
+#include "nodeagent/storage/cache.h"
 
 #define DEMAND_WINDOW_MS 30000
 #define REVIEW_MS 1000
@@ -197,6 +199,11 @@ static bool take_ready(struct pool *pool, guest *out)
 
 bool pool_take(const struct size_class *class, guest *out, GError **err)
 {
+    /* Also for a guest that is waiting: its sandbox may have to boot again. */
+    if (!cache_fetch(class->shape.template, err))
+        return false;
+    if (direct_is_better(class))
+        return direct_boot(class, out, err);
     struct pool *pool = pool_of(class);
     int64_t asked = now_ms();
 

@@ -17,7 +17,7 @@ void pools_start(const struct pool_config *given);
 /* Makes the class's memory image, and keeps at least this many ready of this class alone. */
 bool pool_keep(const struct size_class *class, uint32_t least, GError **err);
 
-/* A guest that has served nobody: a waiting one, or else a new clone. */
+/* A guest that has served nobody: a waiting one, or else a new one. */
 bool pool_take(const struct size_class *class, guest *out, GError **err);
 
 uint32_t pools_ready(void);

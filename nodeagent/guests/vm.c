@@ -16,6 +16,7 @@
 #include "nodeagent/host/tsc.h"
 #include "nodeagent/network/namespace.h"
 #include "nodeagent/network/tap.h"
+#include "nodeagent/storage/cache.h"
 
 #define CHANNELS_DIR PRIVATE_DIR "/channels"
 
@@ -108,7 +109,7 @@ static bool load_devices(void *arg, GError **err)
 vm *vm_start(const struct vm_shape *shape, enum vm_origin origin, const char *image,
              const disk *writable, GError **err)
 {
-    int slot = slot_take(err);
+    int slot = cache_fetch(shape->template, err) ? slot_take(err) : NO_SLOT;
 
     if (slot == NO_SLOT)
         return NULL;

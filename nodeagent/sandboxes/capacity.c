@@ -73,6 +73,11 @@ bool capacity_check_disk(const PbSettings *settings, GError **err)
     return true;
 }
 
+bool capacity_has_disk_reserve(void)
+{
+    return disks_space().free_mib >= disk_reserve_mib;
+}
+
 void capacity_take(const PbSettings *settings)
 {
     used.memory_mib += settings->memory_mib;

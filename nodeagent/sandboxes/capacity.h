@@ -17,6 +17,7 @@ PbCapacity capacity_used(void);
 /* Fails with RESOURCE_EXHAUSTED if its guest, or its new disk, would not fit. */
 bool capacity_check(const PbSettings *settings, GError **err);
 bool capacity_check_disk(const PbSettings *settings, GError **err);
+bool capacity_has_disk_reserve(void);
 
 void capacity_take(const PbSettings *settings);
 void capacity_return(const PbSettings *settings);

@@ -1,11 +1,15 @@
-/* What paddock-image has built: the guest kernel and the templates. */
+/* What guests boot from: the kernel and templates in the image folder, and those in the store. */
 #pragma once
 
-#include "common/base/error.h"
 #include "nodeagent/host/view.h"
+#include "nodeagent/storage/manifest.h"
 
 /* A link for each name, to the build that it now stands for. */
 #define TEMPLATE_NAMES_DIR IMAGES_DIR "/templates"
+
+#define CACHE_DIR STATE_DIR "/cache"
+#define CACHED_MANIFEST ".manifest"
+#define CACHED_DISK ".vmdk"
 
 struct boot_files {
     char *kernel;
@@ -15,12 +19,18 @@ struct boot_files {
 
 struct template
 {
-    char *digest;
-    char *root; /* the read-only file system */
+    char *digest; /* of its manifest, or else the shorter name of its folder in the image folder */
+    char *root;   /* the read-only disk */
+    bool joined;  /* from layers, by the cache; otherwise it is one file system */
+    char **files; /* of its layers */
+    uint64_t size;
     char *user;
     char *workdir;
     char **env;
-    char *warm; /* a command whose programs every clone should have cached */
+    char *warm; /* a command whose programs every clone should have cached; an image has none */
+    /* HOST:PORT of each registry that its own settings name. */
+    char **npm_hosts, **apt_hosts;
+    PbTemplateManifest *manifest; /* in the image folder, its layers have no digests */
 };
 
 /* guest_archive is the cpio archive of paddock-guest. */
@@ -31,5 +41,11 @@ const struct boot_files *catalog_boot_files(void);
 /* Each name, to the digest that it now stands for. */
 GHashTable *catalog_names(void);
 
-/* Also finds one that has lost its name to a newer build. Lasts as long as the process. */
+/*
+ * Also finds one that has lost its name to a newer build. Lasts as long as the process. Waits if
+ * it has to ask the store.
+ */
 const struct template *catalog_find(const char *digest, GError **err);
+
+/* The same without the store, which is enough for any sandbox that has started here. */
+const struct template *catalog_peek(const char *digest, GError **err);

@@ -1,0 +1,85 @@
+#include "images/guest/furnish.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include "common/base/fd.h"
+#include "images/guest/account.h"
+
+#define HOSTS_FILE "/etc/hosts"
+
+/* A link to a folder will do. Anything else gives way. */
+static bool make_folder(const char *path, struct stat *info, GError **err)
+{
+    if (stat(path, info) == 0 && S_ISDIR(info->st_mode))
+        return true;
+    unlink(path);
+    return (mkdir(path, 0755) == 0 && stat(path, info) == 0) || fail_errno(err, "make %s", path);
+}
+
+bool furnish_root(GError **err)
+{
+    static const char *const folders[] = { "/dev", "/etc", "/proc", "/run", "/sys", "/tmp" };
+    struct stat info;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
+        if (!make_folder(folders[i], &info, err))
+            return false;
+    if ((info.st_mode & ALLPERMS) != 01777 && chmod("/tmp", 01777) < 0)
+        return fail_errno(err, "open /tmp to all");
+    /* Container engines supply this file, so images leave it out or empty. */
+    return (stat(HOSTS_FILE, &info) == 0 && info.st_size > 0) ||
+           g_file_set_contents_full(HOSTS_FILE, "127.0.0.1 localhost\n::1 localhost\n", -1,
+                                    G_FILE_SET_CONTENTS_CONSISTENT, 0644, err);
+}
+
+static int copy_folder(const char *path, const struct stat *info, int type, struct FTW *walk)
+{
+    g_autofree char *copy = g_build_filename("/run", path, NULL);
+
+    if (type == FTW_D && mkdir(copy, 0) == 0 && chown(copy, info->st_uid, info->st_gid) == 0)
+        chmod(copy, info->st_mode);
+    return 0;
+}
+
+bool furnish_run(GError **err)
+{
+    /* The working folder stays beneath the mount. */
+    if (chdir("/run") < 0 ||
+        mount("run", "/run", "tmpfs", MS_NOSUID | MS_NODEV, "mode=755,size=10%") < 0)
+        return fail_errno(err, "mount /run");
+    nftw(".", copy_folder, 8, FTW_PHYS);
+    return chdir("/") == 0 || fail_errno(err, "leave /run");
+}
+
+static bool give_folder(const char *path, const account *user, GError **err)
+{
+    struct stat info;
+
+    if (!make_folder(path, &info, err))
+        return false;
+    return (info.st_uid == user->uid && (info.st_mode & S_IRWXU) == S_IRWXU) ||
+           (chown(path, user->uid, user->gid) == 0 && chmod(path, info.st_mode | S_IRWXU) == 0) ||
+           fail_errno(err, "give %s to the user", path);
+}
+
+bool furnish_for_user(const char *user, GError **err)
+{
+    static bool done; /* before the memory image was taken */
+    struct stat info;
+
+    if (done)
+        return true;
+    g_autoptr(account) owner = account_find(user, NULL);
+    if (!owner)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "the image is to run as \"%.64s\", which its /etc/passwd and /etc/group lack; "
+                    "mend its USER",
+                    user);
+    done = give_folder("/workspace", owner, err) && make_folder("/mnt", &info, err) &&
+           make_folder("/mnt/user-data", &info, err) &&
+           give_folder("/mnt/user-data/outputs", owner, err);
+    return done;
+}

@@ -1,0 +1,13 @@
+/* What every sandbox has, though its image may not. */
+#pragma once
+
+#include "common/base/error.h"
+
+/* On a new disk, in the new root: the system's folders, /tmp and /etc/hosts. */
+bool furnish_root(GError **err);
+
+/* Mounts an empty /run, and gives it the folders that the image has there. */
+bool furnish_run(GError **err);
+
+/* On a new disk: /workspace and the outputs folder, for the template's user. */
+bool furnish_for_user(const char *user, GError **err);

@@ -1,0 +1,199 @@
+#include "nodeagent/templates/import.h"
+
+#include <fcntl.h>
+
+#include "common/base/fd.h"
+#include "common/loop/fiber.h"
+#include "nodeagent/storage/mirrors.h"
+#include "nodeagent/templates/imported.h"
+#include "nodeagent/templates/scratch.h"
+
+#define IMPORT_MS 3600000
+#define TENANT_IMPORTS_MAX 4
+
+struct import {
+    const struct template_source *source;
+    scratch *scratch;
+    PbImportResult *image;
+    GStrv keys;
+    GPtrArray *records; /* of PbImportedLayer, for the lowest layers so far */
+};
+
+static uint64_t bytes_max;
+static GList *importing;  /* a tenant's name for each of its imports */
+static GList *converting; /* the key of the lowest new layer of each */
+static struct waitq finished;
+
+bool imports_open(uint64_t image_max_mib, GError **err)
+{
+    bytes_max = image_max_mib << 20;
+    return scratches_open(err);
+}
+
+static unsigned count_in(const GList *list, const char *name)
+{
+    unsigned count = 0;
+
+    for (; list; list = list->next)
+        count += g_str_equal(list->data, name);
+    return count;
+}
+
+static PbImportResult *run_step(struct import *self, PbImportStep step, GError **err)
+{
+    const struct template_source *source = self->source;
+    bool opens_archive = source->archive && step == PB_IMPORT_STEP_DESCRIBE;
+    scoped_fd int archive = opens_archive ? open(source->archive, O_RDONLY | O_CLOEXEC) : -1;
+    PbImportJob job = PB_INIT(ImportJob);
+
+    if (opens_archive && archive < 0) {
+        fail_errno(err, "open the archive");
+        return NULL;
+    }
+    job.step = step;
+    job.bytes_max = bytes_max;
+    job.known = self->records->len;
+    if (self->image) {
+        job.layers = self->image->layers;
+        job.n_layers = self->image->n_layers;
+    }
+    if (source->image && step != PB_IMPORT_STEP_CONVERT) {
+        job.reference = (char *)source->image;
+        job.user = (char *)(source->user ?: "");
+        job.password = (char *)(source->password ?: "");
+        job.registries = (char **)source->registries;
+        job.n_registries = g_strv_length(job.registries);
+    }
+    return scratch_run(self->scratch, &job, archive, err);
+}
+
+static bool find_known(void *arg, GError **err)
+{
+    struct import *self = arg;
+
+    for (size_t i = self->records->len; self->keys[i]; i++) {
+        scoped_fd int outline = scratch_create(self->scratch, "outline", i, err);
+        PbImportedLayer *record = outline < 0 ? NULL : imported_find(self->keys[i], outline);
+
+        if (!record)
+            return outline >= 0;
+        g_ptr_array_add(self->records, record);
+    }
+    return true;
+}
+
+/* Many images on one base often come at once. One converts the base, and the rest wait for it. */
+static bool find_known_in_turn(struct import *self, GError **err)
+{
+    while (fiber_offload(find_known, self, err)) {
+        const char *next = self->keys[self->records->len];
+
+        if (!next || !count_in(converting, next))
+            return true;
+        while (count_in(converting, next))
+            if (!waitq_wait(&finished, err))
+                return false;
+    }
+    return false;
+}
+
+static bool store_new(void *arg, GError **err)
+{
+    struct import *self = arg;
+
+    for (size_t i = self->records->len; self->keys[i]; i++) {
+        scoped_fd int layer = scratch_open(self->scratch, "layer", i, err);
+        scoped_fd int outline = layer < 0 ? -1 : scratch_open(self->scratch, "outline", i, err);
+        PbImportedLayer *record =
+            outline < 0 ? NULL : imported_add(self->keys[i], layer, outline, err);
+
+        if (!record)
+            return false;
+        g_ptr_array_add(self->records, record);
+    }
+    return true;
+}
+
+static PbImportResult *convert(struct import *self, GError **err)
+{
+    bool downloads = self->source->image && self->keys[self->records->len];
+    g_autoptr(PbImportResult) downloaded =
+        downloads ? run_step(self, PB_IMPORT_STEP_DOWNLOAD, err) : NULL;
+    g_autoptr(PbImportResult) converted =
+        !downloads || downloaded ? run_step(self, PB_IMPORT_STEP_CONVERT, err) : NULL;
+
+    return converted && fiber_offload(store_new, self, err) ? g_steal_pointer(&converted) : NULL;
+}
+
+static PbTemplateManifest *assemble(const struct import *self, const char *settings, GError **err)
+{
+    PbTemplateManifest draft = PB_INIT(TemplateManifest);
+    g_autofree PbTemplateLayer **layers = g_new(PbTemplateLayer *, self->records->len);
+
+    for (unsigned i = 0; i < self->records->len; i++) {
+        const PbImportedLayer *record = self->records->pdata[i];
+
+        if (record->layer)
+            layers[draft.n_layers++] = record->layer;
+    }
+    if (!draft.n_layers) {
+        fail(err, CODE_INVALID_ARGUMENT, "the image holds no files; add a program to it");
+        return NULL;
+    }
+    draft.version = MANIFEST_VERSION;
+    draft.layers = layers;
+    draft.user = self->image->user;
+    draft.workdir = self->image->workdir;
+    draft.env = self->image->env;
+    draft.n_env = self->image->n_env;
+    PbTemplateManifest *manifest = pb_copy(&draft);
+    g_autofree char *all = g_strjoin("\n", self->image->settings, settings, NULL);
+    mirrors_record(manifest, all);
+    return manifest;
+}
+
+/* The step has checked these, unless the image got the better of it. */
+static bool check_description(const PbImportResult *image, GError **err)
+{
+    bool sound = image->n_layers <= LAYERS_MAX && g_path_is_absolute(image->workdir);
+
+    for (size_t i = 0; i < image->n_env; i++)
+        sound = sound && strchr(image->env[i], '=') > image->env[i];
+    return sound || fail(err, CODE_INTERNAL, "paddock-import gave a description that is unsound");
+}
+
+static PbTemplateManifest *run(struct import *self, GError **err)
+{
+    g_auto(fiber_scope) limit = fiber_limit(IMPORT_MS);
+    g_autoptr(PbImportResult) image = run_step(self, PB_IMPORT_STEP_DESCRIBE, err);
+
+    if (!image || !check_description(image, err))
+        return NULL;
+    g_auto(GStrv) keys = imported_keys(self->source->tenant, image);
+    self->image = image;
+    self->keys = keys;
+    if (!find_known_in_turn(self, err))
+        return NULL;
+    char *first = keys[self->records->len] ?: "";
+    converting = g_list_prepend(converting, first);
+    g_autoptr(PbImportResult) converted = convert(self, err);
+    converting = g_list_remove(converting, first);
+    return converted ? assemble(self, converted->settings, err) : NULL;
+}
+
+PbTemplateManifest *import_image(const struct template_source *source,
+                                 template_progress_fn progress, void *arg, GError **err)
+{
+    g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func(pb_free);
+
+    while (count_in(importing, source->tenant) >= TENANT_IMPORTS_MAX)
+        if (!waitq_wait(&finished, err))
+            return NULL;
+    importing = g_list_prepend(importing, (char *)source->tenant);
+    g_autoptr(scratch) place = scratch_new(progress, arg, err);
+    PbTemplateManifest *manifest =
+        place ? run(&(struct import){ source, place, .records = records }, err) : NULL;
+    importing = g_list_remove(importing, source->tenant);
+    waitq_wake(&finished);
+    return manifest;
+}
