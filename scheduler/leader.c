@@ -32,7 +32,8 @@ static void step(struct event event);
 static void on_answer(void *id, GBytes *reply, const GError *error)
 {
     if (id)
-        step((struct event){ EVENT_ANSWER, .id = GPOINTER_TO_SIZE(id), .error = error });
+        step((struct event){ EVENT_ANSWER, .id = GPOINTER_TO_SIZE(id), .body = reply,
+                             .error = error });
 }
 
 static void make_call(const action *what)

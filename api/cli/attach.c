@@ -77,6 +77,8 @@ static bool receive_events(GError **err)
 
         if (!event || !run.on_event(event, run.arg, err))
             return false;
+        if (event->event_case == PB_RUN_EVENT_PROGRESS)
+            say("%s", event->progress);
         if (event->event_case == PB_RUN_EVENT_STARTED)
             run.started_ms = now_ms();
         if (event->event_case == PB_RUN_EVENT_ENDED)
@@ -117,6 +119,7 @@ bool attach_run(client *api, PbRunRequest *request, attach_event_fn on_event, vo
 {
     run.api = api;
     run.request = request;
+    request->progress = true;
     run.on_event = on_event;
     run.arg = arg;
     uv_timer_init(loop_get(), &run.grace);

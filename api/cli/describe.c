@@ -109,6 +109,10 @@ void describe_recipe(table *rows, const PbSettings *settings, const PbTimers *ti
 
 void describe_isolation(table *rows, const PbIsolation *isolation)
 {
+    if (*isolation->template_)
+        table_add(rows,
+                  "Template:", cell("%s (%s)", isolation->template_, isolation->template_reason),
+                  NULL);
     table_add(rows, "Node:", isolation->node, NULL);
     table_add(rows, "Accelerator:",
               cell("%s (%s)", isolation->accelerator, isolation->accelerator_reason), NULL);

@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 list(REMOVE_ITEM sources main.c)
 add_library(api STATIC ${sources})
-target_link_libraries(api PUBLIC audit link rpc run)
+target_link_libraries(api PUBLIC templates audit link rpc run)
 
 add_executable(paddock-api main.c)
 target_link_libraries(paddock-api PRIVATE api)

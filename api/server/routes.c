@@ -13,7 +13,9 @@ static bool is_empty(const void *message)
 /* Without what makes no difference once the sandbox exists. */
 static char *question_of(const PbCaller *caller, PbAcquireRequest request)
 {
-    request.create = false;
+    request.create = request.fail_if_unbuilt = false;
+    if (*request.sandbox || (request.hint && request.hint->weight != PB_HINT_WEIGHT_VITAL))
+        request.hint = NULL;
     request.wait_seconds = 0;
     request.settings = is_empty(request.settings) ? NULL : request.settings;
     request.timers = is_empty(request.timers) ? NULL : request.timers;

@@ -2,11 +2,12 @@
 #include "api/server/events.h"
 #include "api/server/handlers.h"
 #include "api/server/nodes.h"
+#include "api/server/templates.h"
 #include "common/base/command.h"
 #include "common/run/collector.h"
 #include "common/run/request.h"
 
-static bool attach(node_call *call, const PbCaller *caller, PbRunRequest *command, bool more,
+static bool attach(node_call *call, const PbCaller *caller, PbRunRequest *command, stream *client,
                    GError **err)
 {
     PbAcquireRequest target = PB_INIT(AcquireRequest);
@@ -26,15 +27,16 @@ static bool attach(node_call *call, const PbCaller *caller, PbRunRequest *comman
     input.input_case = PB_RUN_INPUT_START;
     input.start = command;
     g_autoptr(GBytes) first = pb_pack(&input);
-    return node_call_open(
-        call, &(struct node_request){ caller, &target, METHOD_ATTACH, first, more }, err);
+    return templates_open_call(
+        call, &(struct node_request){ caller, &target, METHOD_ATTACH, first, client != NULL },
+        command, client, err);
 }
 
-/* Returns the `started` event. more is whether input will follow. */
-static PbRunEvent *start(node_call *call, const PbCaller *caller, PbRunRequest *command, bool more,
-                         GError **err)
+/* Returns the `started` event. client is NULL unless input will follow. */
+static PbRunEvent *start(node_call *call, const PbCaller *caller, PbRunRequest *command,
+                         stream *client, GError **err)
 {
-    if (!attach(call, caller, command, more, err))
+    if (!attach(call, caller, command, client, err))
         return NULL;
     g_autoptr(PbRunEvent) event = pb_unpack(PB_TYPE(RunEvent), call->first_reply, NULL);
     if (!event || event->event_case != PB_RUN_EVENT_STARTED) {
@@ -46,6 +48,7 @@ static PbRunEvent *start(node_call *call, const PbCaller *caller, PbRunRequest *
     /* Whatever it was when the route was given, the node has now woken it. */
     event->started->sandbox->state = PB_SANDBOX_STATE_RUNNING;
     event->started->created = call->route->created;
+    templates_explain(event->started->isolation, command, call->route);
     return g_steal_pointer(&event);
 }
 
@@ -75,7 +78,7 @@ bool handle_run_stream(const PbCaller *caller, PbRunInput *first, stream *client
 
     if (!command_is_start(first, err))
         return false;
-    g_autoptr(PbRunEvent) started = start(&call, caller, first->start, true, err);
+    g_autoptr(PbRunEvent) started = start(&call, caller, first->start, client, err);
     return started && stream_send_pb(client, started, err) &&
            conclude(&call, &events, stream_pump(client, call.stream, check_event, &events, err),
                     err);
@@ -100,7 +103,7 @@ static bool collect(stream *from, struct events *events, collector *into, GError
 GBytes *handle_run(const PbCaller *caller, PbRunRequest *request, GError **err)
 {
     g_auto(node_call) call = { 0 };
-    g_autoptr(PbRunEvent) started = start(&call, caller, request, false, err);
+    g_autoptr(PbRunEvent) started = start(&call, caller, request, NULL, err);
     g_autoptr(collector) collected = collector_new();
     struct events events = { 0 };
 

@@ -11,6 +11,8 @@
 #include "scheduler/core/sandboxes/queue.h"
 #include "scheduler/core/sandboxes/removal.h"
 #include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/templates/making.h"
+#include "scheduler/core/templates/sweep.h"
 #include "scheduler/core/tenants/deletion.h"
 #include "scheduler/core/tenants/key.h"
 #include "scheduler/core/tenants/tenant.h"
@@ -31,6 +33,7 @@ core *core_new(void (*random_bytes)(void *out, size_t size))
     self->keys_by_hash = by_name(NULL);
     self->usage = usage_new();
     self->documents = documents_new();
+    self->makings = makings_new();
     self->sandboxes = by_name(sandbox_free);
     self->due = g_tree_new(sandbox_by_due);
     self->nodes = by_name(node_free);
@@ -80,6 +83,8 @@ void core_free(core *self)
     g_ptr_array_unref(self->api_links);
     g_tree_unref(self->usage);
     g_tree_unref(self->documents);
+    makings_free(self->makings);
+    pb_free(self->sweep.order);
     g_tree_unref(self->due);
     g_clear_error(&self->stall);
     pb_free(self->cluster);
@@ -155,7 +160,9 @@ static void on_tick(core *c)
         lifecycle_tick(c);
         deletion_tick(c);
         usage_tick(c);
+        sweep_tick(c);
     }
+    makings_tick(c);
     queue_tick(c);
     calls_resume(c, &c->later);
 }
@@ -199,6 +206,8 @@ void core_step(core *self, const struct event *event)
         lifecycle_placed(self, event->id, event->error);
         removal_answered(self, event->id, event->error);
         silence_answered(self, event->id, event->error);
+        making_answered(self, event);
+        sweep_answered(self, event);
         break;
     case EVENT_COMMITTED:
         g_clear_error(&self->stall);

@@ -62,7 +62,7 @@ struct event {
     const struct method *method; /* CALL, with the next four; one that this peer may call */
     const PbCaller *caller;
     const char *request_id;
-    GBytes *body;
+    GBytes *body;        /* also ANSWER, unless the call failed */
     int64_t deadline_ms; /* on the scale of now_ms; 0 or INT64_MAX for none */
     const GError *error; /* STALLED; ANSWER, if the call failed */
 };

@@ -204,6 +204,18 @@ struct core {
         bool idle_held;              /* as the nodes were last told */
     } silence;
 
+    struct makings *makings;
+
+    struct {
+        int64_t look_ms;
+        int64_t wanted_ms; /* since when it has waited for makings to end, or 0 */
+        bool littered;
+        unsigned count;
+        PbSweepOrder *order; /* NULL unless one is under way */
+        uint64_t call;
+        uint32_t link;
+    } sweep;
+
     GQueue ready; /* of calls, to be served again as this step ends */
     GQueue later; /* of calls, to be served again at the next tick */
 

@@ -2,6 +2,7 @@
 #include "api/cli/client.h"
 #include "api/cli/describe.h"
 #include "api/cli/sandbox_options.h"
+#include "api/cli/templates/making.h"
 #include "api/cli/values.h"
 #include "common/json/json.h"
 
@@ -60,7 +61,8 @@ static bool create(struct invocation *call, GError **err)
     if (!api)
         return false;
     client_allow_wait(api, request.wait_seconds);
-    g_autoptr(PbSandbox) sandbox = client_call(api, METHOD_CREATE_SANDBOX, &request, err);
+    request.fail_if_unbuilt = true;
+    g_autoptr(PbSandbox) sandbox = making_create(api, METHOD_CREATE_SANDBOX, &request, err);
     if (!sandbox)
         return false;
     if (call->json)

@@ -28,7 +28,7 @@ static enum fit fit_when_empty(const struct node *node, const struct wish *wish)
 
     if (!g_str_equal(node->record->dedicated_to, wish->dedication))
         return FIT_ANOTHER_TENANTS;
-    if (!digest_on(node, wish->template))
+    if (!*wish->digest && !digest_on(node, wish->template))
         return FIT_NO_TEMPLATE;
     if (map_lacks(*node->labels, wish->labels))
         return FIT_NO_LABELS;

@@ -9,6 +9,7 @@ struct wish {
     const char *template;
     map labels;
     struct size size;
+    const char *digest; /* of a template in the store, which any node can fetch; or "" */
 };
 
 /* How near a node comes to taking a sandbox; later is nearer. */

@@ -15,7 +15,7 @@
 
 struct shape {
     struct wish wish;
-    char *dedication, *template;
+    char *dedication, *template, *digest;
     map *labels;
 
     uint32_t leaves; /* a power of two */
@@ -47,6 +47,7 @@ static gboolean wish_equal(const void *a, const void *b)
     return memcmp(&first->size, &second->size, sizeof first->size) == 0 &&
            g_str_equal(first->dedication, second->dedication) &&
            g_str_equal(first->template, second->template) &&
+           g_str_equal(first->digest, second->digest) &&
            first->labels.count == second->labels.count && !map_lacks(first->labels, second->labels);
 }
 
@@ -56,6 +57,7 @@ static void shape_free(void *shape)
 
     g_free(self->dedication);
     g_free(self->template);
+    g_free(self->digest);
     map_unref(self->labels);
     g_free(self->scores);
     g_free(self->fits);
@@ -68,17 +70,22 @@ GHashTable *placement_new(void)
     return g_hash_table_new_full(wish_hash, wish_equal, shape_free, NULL);
 }
 
-static struct wish wish_of(const char *dedication, const PbSettings *settings)
+static struct wish wish_of(const char *dedication, const PbSettings *settings, const char *digest)
 {
     return (struct wish){ dedication, settings->template_, MAP_OF(settings, node_labels),
-                          settings_size(settings) };
+                          settings_size(settings), digest ?: "" };
 }
 
 unsigned placement_shape_hash(const PbSettings *settings)
 {
-    struct wish wish = wish_of("", settings);
+    struct wish wish = wish_of("", settings, NULL);
 
     return wish_hash(&wish);
+}
+
+static const char *digest_for(const struct node *node, const struct wish *wish)
+{
+    return *wish->digest ? wish->digest : digest_on(node, wish->template);
 }
 
 static struct pool *warm_pool(const struct node *node, const struct wish *wish)
@@ -89,7 +96,7 @@ static struct pool *warm_pool(const struct node *node, const struct wish *wish)
         struct pool *pool = &g_array_index(node->pools, struct pool, i);
 
         if (pool->ready && pool->vcpus == vcpus && pool->memory_mib == wish->size.memory_mib &&
-            g_str_equal(pool->digest, digest_on(node, wish->template)))
+            g_str_equal(pool->digest, digest_for(node, wish)))
             return pool;
     }
     return NULL;
@@ -179,8 +186,10 @@ static struct shape *shape_get(core *c, const struct wish *wish)
         self = g_new(struct shape, 1);
         *self = (struct shape){ .dedication = g_strdup(wish->dedication),
                                 .template = g_strdup(wish->template),
+                                .digest = g_strdup(wish->digest),
                                 .labels = map_sorted(wish->labels) };
-        self->wish = (struct wish){ self->dedication, self->template, *self->labels, wish->size };
+        self->wish = (struct wish){ self->dedication, self->template, *self->labels, wish->size,
+                                    self->digest };
         g_hash_table_add(c->placement.shapes, self);
     }
     catch_up(c, self);
@@ -217,10 +226,11 @@ static void explain(const core *c, struct shape *self, GError **err)
 }
 
 struct node *placement_choose(core *c, const struct tenant *tenant, const PbSettings *settings,
-                              const GSList *refused, struct node **emptiest, GError **err)
+                              const char *digest, const GSList *refused, struct node **emptiest,
+                              GError **err)
 {
     bool dedicated = g_hash_table_contains(c->dedications, tenant->name);
-    struct wish wish = wish_of(dedicated ? tenant->name : "", settings);
+    struct wish wish = wish_of(dedicated ? tenant->name : "", settings, digest);
     struct shape *shape = shape_get(c, &wish);
 
     for (const GSList *each = refused; each; each = each->next) {
@@ -235,14 +245,14 @@ struct node *placement_choose(core *c, const struct tenant *tenant, const PbSett
     return NULL;
 }
 
-const char *placement_claim(struct node *node, const PbSettings *settings)
+const char *placement_claim(struct node *node, const PbSettings *settings, const char *digest)
 {
-    struct wish wish = wish_of("", settings);
+    struct wish wish = wish_of("", settings, digest);
     struct pool *pool = warm_pool(node, &wish);
 
     if (pool)
         pool->ready--;
-    return digest_on(node, wish.template);
+    return digest_for(node, &wish);
 }
 
 void placement_note(core *c, const struct node *node)

@@ -10,17 +10,19 @@
 GHashTable *placement_new(void);
 
 /*
- * The best node, passing over those in `refused`, which may be NULL. A failure says which
- * constraint could not be met, and gives in `emptiest` a node that lacks only room, or NULL.
+ * The best node, passing over those in `refused`, which may be NULL. `digest` is NULL for a
+ * template that is each node's own. A failure says which constraint could not be met, and gives in
+ * `emptiest` a node that lacks only room, or NULL.
  */
 struct node *placement_choose(core *c, const struct tenant *tenant, const PbSettings *settings,
-                              const GSList *refused, struct node **emptiest, GError **err);
+                              const char *digest, const GSList *refused, struct node **emptiest,
+                              GError **err);
 
 /* Equal for settings that need the same of a node. */
 unsigned placement_shape_hash(const PbSettings *settings);
 
-/* Counts a warm guest there as taken, and gives the digest of the node's template. */
-const char *placement_claim(struct node *node, const PbSettings *settings);
+/* Counts a warm guest there as taken, and gives the digest that the sandbox is to have. */
+const char *placement_claim(struct node *node, const PbSettings *settings, const char *digest);
 
 /* Something that a choice depends on has changed: about one node, or about all. */
 void placement_note(core *c, const struct node *node);

@@ -4,6 +4,7 @@
 #include "scheduler/core/sandboxes/queue.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/sandboxes/settings.h"
+#include "scheduler/core/templates/choice.h"
 #include "scheduler/core/tenants/key.h"
 
 #define IDEMPOTENCY_KEY_MAX 128
@@ -102,12 +103,20 @@ static bool fail_taken(const call *from, const struct sandbox *taken, GError **e
                 taken->affinity, taken->id);
 }
 
+static bool admit(core *c, call *from, blueprint *plan, GError **err)
+{
+    if (!template_choose(c, from, plan, err))
+        return false;
+    /* Without one, the call is waiting for it to be made. */
+    return !plan->template || queue_admit(c, from, plan, err);
+}
+
 static bool create_unless_taken(core *c, call *from, blueprint *plan, GError **err)
 {
     struct sandbox *taken = g_hash_table_lookup(from->tenant->by_affinity, plan->name);
 
     if (!taken)
-        return queue_admit(c, from, plan, err);
+        return admit(c, from, plan, err);
     if (taken->change && (taken->change->ending || taken->change->retiring))
         return lifecycle_await(c, from, taken, err);
     /* Its node may be about to say that the record was never more than an attempt. */
@@ -116,7 +125,7 @@ static bool create_unless_taken(core *c, call *from, blueprint *plan, GError **e
     if (!sandbox_is_final(taken) || !key_sees(from->key, taken->owner))
         return fail_taken(from, taken, err);
     plan->replaces = taken;
-    return queue_admit(c, from, plan, err);
+    return admit(c, from, plan, err);
 }
 
 /* From what was asked, so that neither the order of a map nor a change of defaults matters. */
@@ -229,6 +238,24 @@ static char *session_affinity(const call *from, const char *session, const bluep
                                                          : g_steal_pointer(&exact);
 }
 
+/* Under `auto`, a command that the session's sandbox cannot run gets one of its own template. */
+static char *session_for_command(const call *from, const char *session, const blueprint *plan)
+{
+    g_autofree char *usual = session_affinity(from, session, plan);
+    PbSettings asked = settings_without_defaults(plan->asked);
+
+    if (!(asked.template_ = (char *)template_vital(from)))
+        return g_steal_pointer(&usual);
+    g_autofree char *aside = session_hash(from, session, &asked);
+    const struct sandbox *found = g_hash_table_lookup(from->tenant->by_affinity, usual);
+    g_autoptr(PbSettings) has = found ? sandbox_settings(found) : NULL;
+    bool unfit = has && !g_str_equal(has->template_, asked.template_);
+
+    return unfit || g_hash_table_contains(from->tenant->by_affinity, aside)
+               ? g_steal_pointer(&aside)
+               : g_steal_pointer(&usual);
+}
+
 bool handle_acquire(core *c, call *from, const PbAcquireRequest *request, GError **err)
 {
     g_auto(blueprint) plan = { request->sandbox };
@@ -242,7 +269,7 @@ bool handle_acquire(core *c, call *from, const PbAcquireRequest *request, GError
                  request->wait_seconds, &plan, err))
         return false;
     g_autofree char *affinity =
-        *request->session ? session_affinity(from, request->session, &plan) : g_strdup("");
+        *request->session ? session_for_command(from, request->session, &plan) : g_strdup("");
     const char *target = *affinity ? affinity : request->sandbox;
     struct sandbox *made = made_before(from, &plan);
     struct sandbox *found = made ? made : sandbox_find(c, from, target);

@@ -27,6 +27,7 @@ bool reply_with_sandbox(core *c, call *to, const struct sandbox *sandbox, bool c
     reply.sandbox = &view.message;
     reply.created = created;
     reply.epoch = sandbox->epoch;
+    reply.has_default_template = *sandbox->tenant->record->default_settings->template_;
     reply.node_address = sandbox->node->record->facts->address;
     return call_reply(c, to, &reply);
 }
@@ -47,6 +48,7 @@ void change_free(core *c, struct sandbox *sandbox)
 
     g_queue_unlink(&c->changes, &change->link);
     g_slist_free(change->refused);
+    g_free(change->digest);
     g_clear_pointer(&change->creator, call_unref);
     g_clear_error(&change->failure);
     g_queue_clear_full(&change->joiners, call_unref);
@@ -310,7 +312,7 @@ static void place(core *c, struct sandbox *sandbox, struct node *node, PbSetting
 
     sandbox->state = PB_SANDBOX_STATE_STARTING;
     sandbox->let_go = false;
-    sandbox_assign(c, sandbox, node, placement_claim(node, settings),
+    sandbox_assign(c, sandbox, node, placement_claim(node, settings, change->digest),
                    MAX(c->term << EPOCH_TERM_SHIFT, sandbox->epoch + 1));
     PbPlacement placement = sandbox_placement(sandbox, settings);
     note_placement(c, change->creator->request_id, sandbox->id, node->name);
@@ -347,6 +349,7 @@ void lifecycle_create(core *c, call *creator, const struct blueprint *plan, stru
     struct sandbox *sandbox = sandbox_add(c, &record);
     change_of(c, sandbox)->creator = call_ref(creator);
     sandbox->change->wait_until_ms = plan->wait_until_ms;
+    sandbox->change->digest = g_strdup(plan->digest);
     place(c, sandbox, node, plan->settings);
 }
 
@@ -360,8 +363,8 @@ static bool place_elsewhere(core *c, struct sandbox *sandbox)
     change->refused = g_slist_prepend(change->refused, sandbox->node);
     if (c->stall || g_slist_length(change->refused) >= ATTEMPTS_MAX)
         return false;
-    struct node *node =
-        placement_choose(c, sandbox->tenant, settings, change->refused, &emptiest, NULL);
+    struct node *node = placement_choose(c, sandbox->tenant, settings, change->digest,
+                                         change->refused, &emptiest, NULL);
     if (node)
         place(c, sandbox, node, settings);
     return node != NULL;

@@ -15,6 +15,7 @@ struct change {
     uint64_t place_call; /* 0 unless a Place is awaited */
     uint32_t place_link;
     GSList *refused; /* nodes */
+    char *digest;    /* as in its blueprint */
 
     call *creator;
     int64_t wait_until_ms; /* for room, if the nodes refuse */
@@ -33,7 +34,9 @@ struct blueprint {
     PbTimers timers; /* resolved */
     uint64_t token, request_hash;
     int64_t wait_until_ms;
-    struct sandbox *replaces; /* NULL, or the final sandbox that has the name */
+    struct sandbox *replaces;       /* NULL, or the final sandbox that has the name */
+    const PbTemplateInfo *template; /* once it is chosen */
+    const char *digest;             /* NULL if each node has a build of its own */
 };
 
 /* The call is answered when both the record and the node are done, or both are undone. */

@@ -181,7 +181,7 @@ static struct node *find_room(core *c, const call *from, const struct blueprint 
     if (why->quota)
         return NULL;
     struct node *node =
-        placement_choose(c, from->tenant, plan->settings, NULL, &why->emptiest, err);
+        placement_choose(c, from->tenant, plan->settings, plan->digest, NULL, &why->emptiest, err);
     if (node && node->shunned_until_ms && from->refused) {
         fail(err, CODE_RESOURCE_EXHAUSTED,
              "the cluster is full: the nodes that seem to have room refuse this sandbox; see "

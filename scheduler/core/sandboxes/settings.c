@@ -4,7 +4,8 @@
 
 #include "common/base/defaults.h"
 #include "common/base/validate.h"
-#include "scheduler/core/name.h"
+#include "common/templates/names.h"
+#include "scheduler/core/templates/catalog.h"
 
 #define DEFAULT_IDLE_TIMEOUT_SECONDS 1800
 #define ENV_COUNT_MAX 1000
@@ -36,8 +37,7 @@ static bool check_env(const PbSettings *settings, GError **err)
 
 static bool check(const PbSettings *settings, GError **err)
 {
-    return (!*settings->template_ || name_check("template", settings->template_, err)) &&
-           size_check(settings->cpus, settings->memory_mib, settings->disk_mib, err) &&
+    return size_check(settings->cpus, settings->memory_mib, settings->disk_mib, err) &&
            check_env(settings, err) && workdir_check(settings->workdir, err) &&
            labels_check("node_labels", MAP_OF(settings, node_labels), err);
 }
@@ -50,7 +50,13 @@ PbSettings *settings_overlay(const PbSettings *under, const PbSettings *over, GE
     g_autoptr(map) env = map_overlay(MAP_OF(under, env), MAP_OF(over, env));
     g_autoptr(map) labels = map_overlay(MAP_OF(under, node_labels), MAP_OF(over, node_labels));
 
-    both.template_ = *over->template_ ? over->template_ : under->template_;
+    g_autofree char *template =
+        *over->template_ ? template_name(over->template_, err) : g_strdup(under->template_);
+
+    if (!template)
+        return NULL;
+    /* It is no template, so it sets none. */
+    both.template_ = g_str_equal(template, AUTO_TEMPLATE) ? "" : template;
     both.cpus = over->cpus != 0 ? over->cpus : under->cpus;
     both.memory_mib = over->memory_mib ? over->memory_mib : under->memory_mib;
     both.disk_mib = over->disk_mib ? over->disk_mib : under->disk_mib;
@@ -117,7 +123,7 @@ bool settings_match(const PbSettings *asked, const PbSettings *has, GError **err
     enum code code = CODE_FAILED_PRECONDITION;
 
     if (*asked->template_ && !g_str_equal(asked->template_, has->template_))
-        return fail(err, code, "template \"%s\", not \"%.80s\"", has->template_, asked->template_);
+        return fail(err, code, "template \"%s\", not \"%s\"", has->template_, asked->template_);
     if (asked->cpus != 0 && asked->cpus != has->cpus)
         return fail(err, code, "cpus %g, not %g", has->cpus, asked->cpus);
     if (asked->memory_mib && asked->memory_mib != has->memory_mib)

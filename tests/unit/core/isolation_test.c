@@ -1,4 +1,5 @@
 /* Every method that an API server sends to the scheduler, aimed at another tenant. */
+#include "tests/unit/core/orders.h"
 #include "tests/unit/core/story.h"
 
 /* Of a tenant that exists, or the like of one that does not. */
@@ -23,6 +24,13 @@ static GPtrArray *walk(const struct target *at)
         ASK(GET_USAGE, GetUsageRequest, at->tenant, true),
         ASK(LIST_SANDBOXES, ListSandboxesRequest, PAIRS(labels, at->label)),
         ASK(DESTROY_SANDBOXES, DestroySandboxesRequest, PAIRS(labels, at->label)),
+        ASK(LIST_TEMPLATES, ListTemplatesRequest),
+        ASK(DELETE_TEMPLATE, DeleteTemplateRequest, at->name),
+        CREATE("", SETTINGS(at->name)),
+        ASK(LIST_REGISTRY_LOGINS, ListRegistryLoginsRequest),
+        ASK(DELETE_REGISTRY_LOGIN, DeleteRegistryLoginRequest, at->name),
+        ASK(SET_REGISTRY_LOGIN, SetRegistryLoginRequest, at->name),
+        ASK(GET_TEMPLATE_RULES, GetTemplateRulesRequest),
         /* Too large for any node, so that it is answered without making anything. */
         CREATE(at->name, SETTINGS(.cpus = 99), .idempotency_key = at->idempotency_key),
     };
@@ -82,6 +90,8 @@ static void another_tenants_ids_and_names_get_the_answer_of_unknown_ones(void **
     real.sandbox_id = REPLY(Sandbox, CREATE(real.name, PAIRS(labels, real.label),
                                             .idempotency_key = real.idempotency_key))
                           ->id;
+    reply_of(ASK(SET_REGISTRY_LOGIN, SetRegistryLoginRequest, real.name, "user", "password"));
+    sim_import(real.name, "ghcr.io/a/b", "aa");
     /* An admin whose key has the same name as theirs. */
     sim.key_id = sim_add_tenant("neighbour");
     g_autoptr(GPtrArray) at_real = walk(&real);

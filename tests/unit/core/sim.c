@@ -79,7 +79,9 @@ static void take_actions(void)
 
             assert_non_null(node);
             node->places += what->method == METHOD_PLACE;
-            g_queue_push_tail(&node->inbox, g_steal_pointer(&what));
+            bool is_order =
+                what->method == METHOD_MAKE_TEMPLATE || what->method == METHOD_SWEEP_TEMPLATES;
+            g_queue_push_tail(is_order ? &node->orders : &node->inbox, g_steal_pointer(&what));
         }
     }
 }
@@ -202,12 +204,13 @@ struct sim_call *sim_link(struct sim_node *node)
 
 static void break_link(struct sim_node *node, bool relink)
 {
-    GQueue lost[] = { node->answers, node->inbox };
+    GQueue lost[] = { node->answers, node->inbox, node->orders };
     uint32_t link = node->link;
     g_autoptr(GError) error = NULL;
 
     g_queue_init(&node->answers);
     g_queue_init(&node->inbox);
+    g_queue_init(&node->orders);
     node->link = 0;
     node->linked_ms = sim.now_ms;
     if (relink)
@@ -303,7 +306,8 @@ static bool answer_next(GQueue *calls)
     g_autoptr(action) what = g_queue_pop_head(calls);
 
     if (what && what->id)
-        step((struct event){ EVENT_ANSWER, .id = what->id, .error = what->error });
+        step((struct event){ EVENT_ANSWER, .id = what->id, .body = what->body,
+                             .error = what->error });
     return what != NULL;
 }
 
@@ -423,6 +427,7 @@ static void lose_leader(void)
         node->linked_ms = sim.now_ms;
         g_queue_clear_full(&node->inbox, (GDestroyNotify)action_free);
         g_queue_clear_full(&node->answers, (GDestroyNotify)action_free);
+        g_queue_clear_full(&node->orders, (GDestroyNotify)action_free);
     }
 }
 

@@ -25,6 +25,7 @@ struct sim_node {
     int64_t linked_ms; /* when it last had one */
     GQueue inbox;      /* of actions that it has not seen */
     GQueue answers;    /* of actions that it has done, with the error if any */
+    GQueue orders;     /* about templates, which wait until a test moves them to `answers` */
     enum code failure; /* what it answers in place of doing a call */
     unsigned places;   /* that it has been sent */
 };

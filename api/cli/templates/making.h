@@ -1,0 +1,14 @@
+/* Waiting for a template to be built or imported, with its progress on stderr. */
+#pragma once
+
+#include "api/cli/client.h"
+
+/* BuildTemplate or ImportTemplate. `label` is what the progress calls it. */
+PbTemplate *making_call(client *api, enum method_id method, const void *request, const char *label,
+                        GError **err);
+
+/* UploadTemplate, of all that the descriptor holds. */
+PbTemplate *making_upload(client *api, PbImportTemplateRequest *start, int fd, GError **err);
+
+/* As client_call, for a request with `fail_if_unbuilt` set: what is unbuilt is built first. */
+void *making_create(client *api, enum method_id method, const void *request, GError **err);

@@ -1,0 +1,203 @@
+#include "api/server/templates.h"
+
+#include "api/server/handlers.h"
+#include "api/server/scheduler.h"
+#include "common/templates/hint.h"
+#include "common/templates/names.h"
+
+/* A template may be deleted between its build and the create. */
+#define BUILDS_MAX 3
+
+/* In the events of either kind of call. */
+static bool send_progress(stream *client, bool of_run, char *line, GError **err)
+{
+    PbRunEvent run = { PROTOBUF_C_MESSAGE_INIT(PB_TYPE(RunEvent)), PB_RUN_EVENT_PROGRESS,
+                       .progress = line };
+    PbTemplateEvent own = { PROTOBUF_C_MESSAGE_INIT(PB_TYPE(TemplateEvent)),
+                            PB_TEMPLATE_EVENT_PROGRESS, .progress = line };
+
+    return stream_send_pb(client, of_run ? &run.base : &own.base, err);
+}
+
+/* One long poll of the scheduler after another. `run_of` is the template's name in a Run. */
+static PbTemplate *follow(const PbCaller *caller, PbMakingRequest request, stream *client,
+                          const char *run_of, GError **err)
+{
+    g_autoptr(PbMakingState) last = NULL;
+
+    for (;;) {
+        PbMakingState *state = scheduler_call_pb(METHOD_FOLLOW_MAKING, caller, &request, err);
+
+        pb_free(last);
+        if (!(last = state) || state->template_)
+            return state ? g_steal_pointer(&state->template_) : NULL;
+        g_autofree char *line = run_of ? g_strdup_printf("template %s: %s", run_of, state->progress)
+                                       : g_strdup(state->progress);
+        if (!send_progress(client, run_of != NULL, line, err))
+            return NULL;
+        request.id = state->id;
+        request.progress = state->progress;
+    }
+}
+
+static bool serve(const PbCaller *caller, PbMakingRequest request, stream *client, GError **err)
+{
+    g_autoptr(PbTemplate) made = follow(caller, request, client, NULL, err);
+    PbTemplateEvent event = { PROTOBUF_C_MESSAGE_INIT(PB_TYPE(TemplateEvent)),
+                              PB_TEMPLATE_EVENT_TEMPLATE, .template_ = made };
+
+    return made && stream_send_pb(client, &event, err);
+}
+
+static PbMakingRequest request_to_build(PbBuildTemplateRequest *build)
+{
+    PbMakingRequest request = PB_INIT(MakingRequest);
+
+    request.wanted_case = PB_MAKING_REQUEST_BUILD;
+    request.build = build;
+    return request;
+}
+
+static PbMakingRequest request_to_import(PbImportTemplateRequest *import)
+{
+    PbMakingRequest request = PB_INIT(MakingRequest);
+
+    request.wanted_case = PB_MAKING_REQUEST_IMPORT;
+    request.import = import;
+    return request;
+}
+
+bool handle_build_template(const PbCaller *caller, PbBuildTemplateRequest *first, stream *client,
+                           GError **err)
+{
+    return serve(caller, request_to_build(first), client, err);
+}
+
+bool handle_import_template(const PbCaller *caller, PbImportTemplateRequest *first, stream *client,
+                            GError **err)
+{
+    return serve(caller, request_to_import(first), client, err);
+}
+
+/* The node reads the parts, and says what is wrong with any. */
+static PbArchiveReceipt *pass_archive(stream *client, const PbImporter *importer, GError **err)
+{
+    rpc_client *node = nodes_client(importer->node, importer->address, err);
+    g_autoptr(stream) onward = node ? rpc_open(node, METHOD_RECEIVE_ARCHIVE, NULL, err) : NULL;
+
+    if (!onward || !send_progress(client, false, "receiving the archive", err))
+        return NULL;
+    for (bool more = true; more;) {
+        g_autoptr(GBytes) part = NULL;
+
+        if (!stream_recv(client, &part, err))
+            return NULL;
+        more = part && stream_send(onward, part, NULL);
+    }
+    stream_end(onward, NULL);
+    return stream_expect(onward, PB_TYPE(ArchiveReceipt), err);
+}
+
+bool handle_upload_template(const PbCaller *caller, PbUploadTemplateInput *first, stream *client,
+                            GError **err)
+{
+    if (first->input_case != PB_UPLOAD_TEMPLATE_INPUT_START || *first->start->image)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "the first message must be `start`, with a name and no image");
+    g_autoptr(PbImporter) importer =
+        scheduler_call_pb(METHOD_CHOOSE_IMPORTER, caller, first->start, err);
+    if (!importer)
+        return false;
+    g_autoptr(PbArchiveReceipt) receipt = pass_archive(client, importer, err);
+    PbMakingRequest request = request_to_import(first->start);
+
+    if (!receipt)
+        return fail_within(err, "upload to node %s: ", importer->node);
+    request.archive = receipt->id;
+    request.node = importer->node;
+    return serve(caller, request, client, err);
+}
+
+static struct hint hint_of(const PbRunRequest *command)
+{
+    struct hint hint = { 0 };
+
+    hint_from_files(&hint, command->manifests, command->n_manifests);
+    for (size_t i = 0; i < command->n_ensure; i++)
+        hint_from_line(&hint, command->ensure[i]);
+    /* Code in a language is no shell line, but the language's name is its program's. */
+    bool is_code = *command->language && !g_str_equal(command->language, "shell");
+    hint_from_line(&hint, is_code ? command->language : command->cmd);
+    hint_from_argv(&hint, command->argv, command->n_argv);
+    return hint;
+}
+
+bool templates_open_call(node_call *call, const struct node_request *request,
+                         const PbRunRequest *command, stream *client, GError **err)
+{
+    struct hint hint = hint_of(command);
+    PbTemplateHint hinted = hint_message(&hint);
+    PbAcquireRequest target = *request->target;
+    struct node_request asked = *request;
+    bool follows = client && command->progress && !command->fail_if_unbuilt;
+
+    asked.target = &target;
+    target.hint = hint.template ? &hinted : NULL;
+    for (int builds = 0;; builds++) {
+        PbBuildTemplateRequest build = PB_INIT(BuildTemplateRequest);
+
+        target.fail_if_unbuilt = command->fail_if_unbuilt || (follows && builds < BUILDS_MAX);
+        if (node_call_open(call, &asked, err))
+            return true;
+        g_autofree char *name = follows && !call->route ? error_names_unbuilt(*err) : NULL;
+        if (!(build.name = name))
+            return false;
+        g_clear_error(err);
+        g_autoptr(PbTemplate) made =
+            follow(request->caller, request_to_build(&build), client, name, err);
+        if (!made)
+            return false;
+    }
+}
+
+static char *describe_clue(const struct hint *hint)
+{
+    static const char *const verbs[] = { [CLUE_WORD] = "the command mentions",
+                                         [CLUE_MANIFEST] = "the workspace has",
+                                         [CLUE_PROGRAM] = "the command runs" };
+
+    return g_strconcat(verbs[hint->clue], " ", hint->word, NULL);
+}
+
+static char *reason_for(const PbRunRequest *command, const PbAcquireResponse *route)
+{
+    const char *asked = command->settings ? command->settings->template_ : "";
+    struct hint hint = hint_of(command);
+    g_autofree char *clue = hint.template ? describe_clue(&hint) : NULL;
+    bool followed = g_strcmp0(hint.template, route->sandbox->settings->template_) == 0;
+
+    if (*asked && !g_str_equal(asked, AUTO_TEMPLATE))
+        return g_strdup("it was asked for");
+    if (route->created && route->has_default_template && (!*asked || !followed))
+        return g_strdup("it is the tenant's default");
+    if (followed)
+        return g_steal_pointer(&clue);
+    if (!route->created && clue)
+        return g_strdup_printf("the sandbox exists already, though %s, which points to %s", clue,
+                               hint.template);
+    if (!route->created)
+        return g_strdup("the sandbox exists already");
+    if (clue)
+        return g_strdup_printf("%s, which chooses %s only once that is built", clue, hint.template);
+    return g_strdup("nothing in the command or the workspace points to another");
+}
+
+void templates_explain(PbIsolation *isolation, const PbRunRequest *command,
+                       const PbAcquireResponse *route)
+{
+    if (!isolation)
+        return;
+    /* A node leaves these empty. */
+    isolation->template_ = g_strdup(route->sandbox->settings->template_);
+    isolation->template_reason = reason_for(command, route);
+}

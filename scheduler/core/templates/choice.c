@@ -1,0 +1,100 @@
+#include "scheduler/core/templates/choice.h"
+
+#include "common/templates/hint.h"
+#include "common/templates/names.h"
+#include "common/templates/reference.h"
+#include "scheduler/core/templates/catalog.h"
+#include "scheduler/core/templates/registries.h"
+
+/* What an Acquire and a CreateSandbox both say. */
+struct wishes {
+    PbTemplateHint hint; /* has no weight unless the template is `auto` */
+    bool fail_if_unbuilt;
+};
+
+static struct wishes wishes_of(const call *from)
+{
+    const PbAcquireRequest *acquire = from->method->id == METHOD_ACQUIRE ? from->request : NULL;
+    const PbCreateSandboxRequest *create = from->request;
+    const PbSettings *settings = acquire ? acquire->settings : create->settings;
+    const char *asked = settings ? settings->template_ : "";
+    struct hint hint = { 0 };
+    bool is_auto = *asked ? g_str_equal(asked, AUTO_TEMPLATE)
+                          : !*from->tenant->record->default_settings->template_;
+
+    if (is_auto && !acquire)
+        hint_from_files(&hint, create->manifests, create->n_manifests);
+    return (struct wishes){
+        is_auto && acquire && acquire->hint ? *acquire->hint : hint_message(&hint),
+        acquire ? acquire->fail_if_unbuilt : create->fail_if_unbuilt,
+    };
+}
+
+const char *template_vital(const call *from)
+{
+    PbTemplateHint hint = wishes_of(from).hint;
+
+    return hint.weight == PB_HINT_WEIGHT_VITAL ? hint.template_ : NULL;
+}
+
+bool template_resolve(const core *c, const call *from, const char *name, struct resolution *found,
+                      GError **err)
+{
+    const char *tenant = from->tenant->name;
+
+    *found = (struct resolution){ 0 };
+    if ((found->document = template_find(c, tenant, name)) ||
+        (!is_reference(name) && (found->on_nodes = template_on_nodes(c, name))) ||
+        (found->making = making_of(c, tenant, name) ?: making_of(c, EVERYONE, name)) ||
+        (found->unbuilt = is_reference(name) || template_is_built_in(name)))
+        return true;
+    /* As it was named when it was imported. */
+    g_autofree char *latest = g_strconcat(name, ":latest", NULL);
+
+    return (found->document = template_find(c, tenant, latest)) || fail_no_such_template(name, err);
+}
+
+struct making *template_begin(core *c, const call *from, const char *name, GError **err)
+{
+    if (template_is_built_in(name))
+        return making_begin(c, from, &(struct making_plan){ EVERYONE, name, name }, err);
+    g_autoptr(reference) image = reference_parse(name, err);
+
+    if (!image || !registry_check(c, image->registry, err))
+        return NULL;
+    return making_begin(
+        c, from, &(struct making_plan){ from->tenant->name, name, .image = image->full }, err);
+}
+
+bool template_choose(core *c, call *from, struct blueprint *plan, GError **err)
+{
+    static const PbTemplateInfo unknown = PB_INIT(TemplateInfo);
+    struct wishes wishes = wishes_of(from);
+    struct resolution found;
+
+    if (wishes.hint.weight >= PB_HINT_WEIGHT_FIRM ||
+        (wishes.hint.weight && template_find(c, EVERYONE, wishes.hint.template_))) {
+        g_free(plan->settings->template_);
+        plan->settings->template_ = g_strdup(wishes.hint.template_);
+    }
+    const char *name = plan->settings->template_;
+
+    if (!template_resolve(c, from, name, &found, err))
+        return false;
+    if (found.document) {
+        plan->digest = found.document->template_->digest;
+        plan->template = template_stored(c, plan->digest) ?: &unknown;
+        return true;
+    }
+    /* Every node has `base`, so there is none yet, and placement will say so. */
+    if (found.on_nodes || g_str_equal(name, DEFAULT_TEMPLATE)) {
+        plan->template = found.on_nodes ?: &unknown;
+        return true;
+    }
+    if (wishes.fail_if_unbuilt)
+        return fail(err, CODE_FAILED_PRECONDITION,
+                    UNBUILT "%s is not ready; call BuildTemplate, and then try again", name);
+    struct making *making = found.making ?: template_begin(c, from, name, err);
+
+    return making && making_await(&making->creators, from);
+}

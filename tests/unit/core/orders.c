@@ -1,0 +1,47 @@
+#include "tests/unit/core/orders.h"
+
+unsigned sim_orders(void)
+{
+    unsigned count = 0;
+
+    for (size_t i = 0; i < sim.node_count; i++)
+        count += sim.nodes[i].orders.length;
+    return count;
+}
+
+struct sim_node *sim_maker(void)
+{
+    struct sim_node *node = sim.nodes;
+
+    assert_int_not_equal(sim_orders(), 0);
+    while (!node->orders.length)
+        node++;
+    return node;
+}
+
+void *sim_order(enum method_id method)
+{
+    const action *order = g_queue_peek_head(&sim_maker()->orders);
+
+    assert_int_equal(order->method, method);
+    return pb_unpack(methods[method].request, order->body, NULL);
+}
+
+void sim_made(const char *digest, enum code failure)
+{
+    struct sim_node *node = sim_maker();
+    action *order = g_queue_pop_head(&node->orders);
+
+    g_bytes_unref(order->body);
+    order->body = pb_pack(MESSAGE(TemplateInfo, .digest = (char *)digest, .size = 1000));
+    if (failure)
+        fail(&order->error, failure, "%s cannot", node->name);
+    g_queue_push_tail(&node->answers, order);
+    sim_settle();
+}
+
+void sim_import(char *name, char *image, const char *digest)
+{
+    assert_no_error(IMPORT(image, name)->error);
+    sim_made(digest, CODE_OK);
+}
