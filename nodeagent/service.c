@@ -109,8 +109,18 @@ static GPtrArray *list_templates(void)
     GHashTableIter each;
 
     g_hash_table_iter_init(&each, names);
-    while (g_hash_table_iter_next(&each, (void **)&info.name, (void **)&info.digest))
+    while (g_hash_table_iter_next(&each, (void **)&info.name, (void **)&info.digest)) {
+        const struct template *template = catalog_peek(info.digest, NULL);
+
+        if (!template)
+            continue;
+        info.size = template->size;
+        info.npm_hosts = template->npm_hosts;
+        info.n_npm_hosts = g_strv_length(template->npm_hosts);
+        info.apt_hosts = template->apt_hosts;
+        info.n_apt_hosts = g_strv_length(template->apt_hosts);
         g_ptr_array_add(all, pb_copy(&info));
+    }
     return all;
 }
 
@@ -183,6 +193,11 @@ static bool on_linked(const char *cluster_id, uint64_t term, void *unused, GErro
 static void on_unlinked(void *unused)
 {
     idle_hold(true);
+}
+
+struct uplink *service_link(void)
+{
+    return scheduler;
 }
 
 bool service_is_linked(GError **err)

@@ -36,7 +36,7 @@ static void what_waiting_cannot_mend_fails_at_once(void **state)
     sim_add_node(4);
     sim_set_quotas("acme", 0, 1024);
     assert_failed(wait_for(2048, 60), CODE_RESOURCE_EXHAUSTED, "ask for less");
-    assert_failed(CREATE(.settings = SETTINGS("python"), .wait_seconds = 60), CODE_NOT_FOUND,
+    assert_failed(CREATE(.settings = SETTINGS("absent"), .wait_seconds = 60), CODE_NOT_FOUND,
                   "no template");
     assert_failed(wait_for(512, 3601), CODE_INVALID_ARGUMENT, "0 to 3600");
     assert_failed(wait_for(512, -1), CODE_INVALID_ARGUMENT, "0 to 3600");

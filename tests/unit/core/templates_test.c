@@ -288,7 +288,7 @@ static void a_deleted_tenants_import_gets_no_name_and_is_freed(void **state)
     add_nodes(1);
     sim.key_id = sim_add_tenant("brief");
     IMPORT(IMAGE, "left");
-    assert_no_error(OPERATE(DELETE_TENANT, DeleteTenantRequest, "brief")->error);
+    assert_no_error(OPERATE(DELETE_TENANT, DeleteTenantRequest, "brief", true)->error);
     sim_pass_ms(2000);
     assert_non_null(OPERATE(CREATE_TENANT, CreateTenantRequest, "brief")->reply);
     sim_made("aa", CODE_OK);
