@@ -99,6 +99,7 @@ void describe_recipe(table *rows, const PbSettings *settings, const PbTimers *ti
         table_add(rows, "Disk:", describe_size(settings->disk_mib), NULL);
     if (*settings->workdir)
         table_add(rows, "Workdir:", settings->workdir, NULL);
+    describe_each(rows, "Grants:", settings->grants, settings->n_grants);
     describe_pairs(rows, "Env:", PAIRS_OF(settings, env));
     describe_pairs(rows, "Node labels:", PAIRS_OF(settings, node_labels));
     if (timers && timers->idle_case)

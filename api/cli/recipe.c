@@ -9,6 +9,8 @@ static bool read_settings(recipe *self, const struct recipe_words *words, GError
     if (!(self->env = pairs_of_env("env", words->env, err)) ||
         !(self->node_labels = pairs_of_labels("node-label", words->node_labels, err)))
         return false;
+    settings->grants = words->grants;
+    settings->n_grants = words->grants ? g_strv_length(words->grants) : 0;
     PAIRS_LEND(settings, env, self->env);
     PAIRS_LEND(settings, node_labels, self->node_labels);
     return parse_text("template", words->template, &settings->template_, err) &&

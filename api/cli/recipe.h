@@ -6,7 +6,7 @@
 /* As they were typed; NULL where nothing was. */
 struct recipe_words {
     char *template, *cpus, *memory, *disk, *workdir, *idle_timeout, *max_lifetime;
-    char **env, **node_labels, **labels;
+    char **env, **node_labels, **labels, **grants;
 };
 
 /* The messages point into the words and the pairs. */

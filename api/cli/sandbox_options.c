@@ -28,6 +28,8 @@ const GOptionEntry settings_options[] = {
     OPTION_TEXT("cpus", &given.recipe.cpus, "N", "Its vCPUs, which may be a fraction (1)"),
     OPTION_TEXT("memory", &given.recipe.memory, "SIZE", "Its memory, such as 2G (512M)"),
     OPTION_TEXT("disk", &given.recipe.disk, "SIZE", "Its writable disk (4G)"),
+    OPTION_LIST("grant", &given.recipe.grants, "GRANT",
+                "Let it use this secret, and reach its domains"),
     OPTION_LIST("node-label", &given.recipe.node_labels, "KEY=VALUE",
                 "Place it only on a node with this label"),
     { 0 },

@@ -1,5 +1,6 @@
 #include "common/daemon/daemon.h"
 
+#include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
 #include <stdio.h>
@@ -137,6 +138,15 @@ static int run(void *arg)
     return running->run(&error) ? EXIT_SUCCESS : report(error);
 }
 
+/* Memory holds tenants' secrets. A handler that the kernel pipes dumps to may ignore the limit. */
+static void forbid_core_dumps(void)
+{
+    scoped_fd int filter = open("/proc/self/coredump_filter", O_WRONLY | O_CLOEXEC);
+
+    (void)!write(filter, "0", 1);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+}
+
 int daemon_main(const struct daemon *daemon, int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
@@ -144,6 +154,7 @@ int daemon_main(const struct daemon *daemon, int argc, char **argv)
 
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+    forbid_core_dumps();
     if (!configure(daemon, argc, argv, &error))
         return report(error);
     store_open(store);

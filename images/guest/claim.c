@@ -11,6 +11,7 @@
 #include "images/guest/boot.h"
 #include "images/guest/furnish.h"
 #include "images/guest/guest.h"
+#include "images/guest/trust.h"
 
 #define SEED_MAX 64
 
@@ -109,7 +110,7 @@ char **profile_env(const account *user)
 
         env = g_environ_setenv(env, parts[0], parts[1], TRUE);
     }
-    return env;
+    return trust_extend_env(env);
 }
 
 /* Each folder that is made belongs to the user. */

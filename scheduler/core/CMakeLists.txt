@@ -1,2 +1,2 @@
 paddock_library(core *.c */*.c)
-target_link_libraries(core PUBLIC templates base pki m)
+target_link_libraries(core PUBLIC templates base grant pki policy m)

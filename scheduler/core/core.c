@@ -33,6 +33,8 @@ core *core_new(void (*random_bytes)(void *out, size_t size))
     self->keys_by_hash = by_name(NULL);
     self->usage = usage_new();
     self->documents = documents_new();
+    self->leaves =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)identity_free);
     self->makings = makings_new();
     self->sandboxes = by_name(sandbox_free);
     self->due = g_tree_new(sandbox_by_due);
@@ -83,6 +85,7 @@ void core_free(core *self)
     g_ptr_array_unref(self->api_links);
     g_tree_unref(self->usage);
     g_tree_unref(self->documents);
+    g_hash_table_unref(self->leaves);
     makings_free(self->makings);
     pb_free(self->sweep.order);
     g_tree_unref(self->due);

@@ -162,6 +162,7 @@ struct core {
     int64_t usage_pruned_day;
     GTree *documents; /* by key */
     struct secret_key sealing_key;
+    GHashTable *leaves; /* of identities for grants' domains; a cache */
 
     GHashTable *sandboxes; /* by id */
     GTree *due;            /* of sandboxes that will expire or be dropped */

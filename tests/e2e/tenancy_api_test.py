@@ -19,6 +19,7 @@ NOTHING = {
 }
 # What differs between any two calls, whoever makes them.
 INCIDENTAL = {"id", "createdAt", "durationMs", "cursor", "time", "start", "end", "node"}
+INCIDENTAL |= {"certificate", "fingerprint"}
 
 
 def probes(of):
@@ -50,6 +51,12 @@ def probes(of):
         "ListKeys": [tenant],
         "RevokeKey": [{"id": of["key"]}],
         "GetUsage": [tenant, {"allTenants": True}],
+        "AddGrant": [{"name": of["name"], "value": "mine"}],
+        "ListGrants": [{}],
+        "RemoveGrant": [{"name": of["name"]}],
+        "ListGrantProviders": [{}],
+        "GetAuthority": [{}],
+        "RotateAuthority": [{}],
         "ListNodes": [{}],
         "GetNode": [node],
         "UpdateNode": [node | {"dedicatedTo": of["tenant"]}],
@@ -89,6 +96,7 @@ def victim(operator):
         made = owner("CreateSandbox", name=name, labels={"team": word}, idempotencyKey=word)
         for target in {"sandbox": name}, {"sandbox": made["id"]}, {"session": word}:
             owner("Run", cmd="touch private", **target)
+        owner("AddGrant", name=name, value="theirs", provider="openai")
         held = {"id": made["id"], "name": name, "word": word, "node": made["node"]}
         yield owner, held | {"tenant": owner.tenant, "key": owner.id}
 
@@ -115,7 +123,8 @@ def test_another_tenants_things_get_the_answer_of_things_that_do_not_exist(admin
     owner, theirs = victim
 
     def holdings():
-        return [owner(listing) for listing in ("ListSandboxes", "ListKeys", "GetTenant")]
+        listings = "ListSandboxes", "ListKeys", "GetTenant", "ListGrants", "GetAuthority"
+        return [owner(listing) for listing in listings]
 
     before = holdings()
     foreign = list(answers(admin, method, theirs))

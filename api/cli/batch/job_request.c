@@ -71,6 +71,7 @@ static const struct field {
     { "memory", "memory_mib", true, as_size },
     { "disk", "disk_mib", true, as_size },
     { "node_labels", "node_labels", true },
+    { "grants", "grants", true },
 };
 
 static const struct field *find_field(const char *key, GError **err)

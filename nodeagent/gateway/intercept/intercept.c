@@ -6,13 +6,10 @@
 #include "nodeagent/gateway/intercept/relay.h"
 
 #define HANDSHAKE_MS 60000
-/* A node that has started again is sent its secrets as soon as it has registered. */
-#define SECRETS_WAIT_MS 5000
 
 /* Counted: each connection holds it. */
 struct interceptor {
     PbInterception *current;
-    struct waitq updated;
     GHashTable *fronts; /* by certificate; made on first use, which keeps an update quick */
     GQueue relays;
 };
@@ -136,32 +133,17 @@ bool interceptor_update(interceptor *self, const PbInterception *interception, G
     self->current = interception && whole ? pb_copy(interception) : NULL;
     g_hash_table_remove_all(self->fronts);
     g_queue_foreach(&self->relays, cut_if_revoked, self);
-    waitq_wake(&self->updated);
     return whole || fail(err, CODE_INVALID_ARGUMENT, "a credential lacks its grant");
-}
-
-static const PbCredential *await_credential(interceptor *self, const char *name, uint16_t port,
-                                            GError **err)
-{
-    g_auto(fiber_scope) limit = fiber_limit(SECRETS_WAIT_MS);
-
-    for (const PbCredential *found; (found = find(self, NULL, name, port));) {
-        if (*found->key)
-            return found;
-        if (!waitq_wait(&self->updated, NULL))
-            break;
-    }
-    fail(err, CODE_UNAVAILABLE, "the node has not been sent the grant's secret");
-    return NULL;
 }
 
 static sock *greet_guest(interceptor *self, const struct handover *connection, GError **err)
 {
-    const PbCredential *credential =
-        await_credential(self, connection->name, connection->port, err);
+    const PbCredential *credential = find(self, NULL, connection->name, connection->port);
 
-    if (!credential)
+    if (!credential || !*credential->key) {
+        fail(err, CODE_FAILED_PRECONDITION, "its grant is gone or damaged; add it again");
         return NULL;
+    }
     g_auto(fiber_scope) limit = fiber_limit(HANDSHAKE_MS);
     tls *front = front_of(self, credential, err);
     sock *guest = front ? sock_accept_after(fcntl(connection->guest, F_DUPFD_CLOEXEC, 0),

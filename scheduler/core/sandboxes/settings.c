@@ -5,6 +5,7 @@
 #include "common/base/defaults.h"
 #include "common/base/validate.h"
 #include "common/templates/names.h"
+#include "scheduler/core/grants/names.h"
 #include "scheduler/core/templates/catalog.h"
 
 #define DEFAULT_IDLE_TIMEOUT_SECONDS 1800
@@ -52,9 +53,11 @@ PbSettings *settings_overlay(const PbSettings *under, const PbSettings *over, GE
 
     g_autofree char *template =
         *over->template_ ? template_name(over->template_, err) : g_strdup(under->template_);
+    g_autoptr(GPtrArray) grants = template ? grant_names(over, err) : NULL;
 
-    if (!template)
+    if (!grants)
         return NULL;
+    LIST_LEND(&both, grants, grants);
     /* It is no template, so it sets none. */
     both.template_ = g_str_equal(template, AUTO_TEMPLATE) ? "" : template;
     both.cpus = over->cpus != 0 ? over->cpus : under->cpus;
@@ -134,7 +137,8 @@ bool settings_match(const PbSettings *asked, const PbSettings *has, GError **err
         return fail(err, code, "its template's workdir, not \"%s\"", asked->workdir);
     if (*asked->workdir && !g_str_equal(asked->workdir, has->workdir))
         return fail(err, code, "workdir \"%s\", not \"%s\"", has->workdir, asked->workdir);
-    return entries_match("env", MAP_OF(asked, env), MAP_OF(has, env), err) &&
+    return grant_names_match(asked, has, err) &&
+           entries_match("env", MAP_OF(asked, env), MAP_OF(has, env), err) &&
            entries_match("node label", MAP_OF(asked, node_labels), MAP_OF(has, node_labels), err);
 }
 

@@ -64,6 +64,9 @@ static bool store_changed(core *c, PbTenantRecord record, const PbQuotas *asked_
 
     if (!settings || !change_quotas(&quotas, asked_quotas, err))
         return false;
+    if (settings->n_grants)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "a grant cannot be a default; each sandbox names its own");
     record.quotas = &quotas;
     record.default_settings = settings;
     record.default_timers = &timers;

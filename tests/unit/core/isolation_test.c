@@ -31,6 +31,12 @@ static GPtrArray *walk(const struct target *at)
         ASK(DELETE_REGISTRY_LOGIN, DeleteRegistryLoginRequest, at->name),
         ASK(SET_REGISTRY_LOGIN, SetRegistryLoginRequest, at->name),
         ASK(GET_TEMPLATE_RULES, GetTemplateRulesRequest),
+        ASK(LIST_GRANTS, ListGrantsRequest),
+        ASK(LIST_GRANT_PROVIDERS, ListGrantProvidersRequest),
+        ASK(ADD_GRANT, AddGrantRequest, at->name, "value"),
+        ASK(REMOVE_GRANT, RemoveGrantRequest, at->name),
+        ASK(GET_AUTHORITY, GetAuthorityRequest),
+        ASK(ROTATE_AUTHORITY, RotateAuthorityRequest),
         /* Too large for any node, so that it is answered without making anything. */
         CREATE(at->name, SETTINGS(.cpus = 99), .idempotency_key = at->idempotency_key),
     };
@@ -55,7 +61,9 @@ static GPtrArray *walk(const struct target *at)
 static char *answer_of(const struct sim_call *call, const struct target *at)
 {
     const char *names[] = { at->tenant, at->key_id, at->sandbox_id, at->name };
-    g_autoptr(GBytes) packed = call->reply ? pb_pack(call->reply) : g_bytes_new("", 0);
+    /* Each rotation gives another. */
+    bool comparable = call->reply && methods[call->method].response != PB_TYPE(Authority);
+    g_autoptr(GBytes) packed = comparable ? pb_pack(call->reply) : g_bytes_new("", 0);
     GString *text = g_string_new(code_name(error_code(call->error)));
 
     assert_true(call->done);
@@ -92,6 +100,7 @@ static void another_tenants_ids_and_names_get_the_answer_of_unknown_ones(void **
                           ->id;
     reply_of(ASK(SET_REGISTRY_LOGIN, SetRegistryLoginRequest, real.name, "user", "password"));
     sim_import(real.name, "ghcr.io/a/b", "aa");
+    reply_of(ASK(ADD_GRANT, AddGrantRequest, real.name, "value", "openai"));
     /* An admin whose key has the same name as theirs. */
     sim.key_id = sim_add_tenant("neighbour");
     g_autoptr(GPtrArray) at_real = walk(&real);

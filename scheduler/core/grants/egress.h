@@ -1,0 +1,15 @@
+/* What a sandbox's grants add to its traffic. */
+#pragma once
+
+#include "scheduler/core/call.h"
+
+#define GRANT_LABEL(tenant, name) (&(struct seal_label){ tenant, "grant", name })
+
+bool fail_no_grant(const char *name, GError **err);
+
+/* Opens the domains of those that still exist, and adds their secrets. pb_free must suit egress. */
+void grants_extend_egress(core *c, const char *tenant, const PbSettings *settings,
+                          PbEgress *egress);
+
+/* Answers once the change is stored, and has reached the sandboxes with that grant; NULL is any. */
+bool reply_when_granted(core *c, call *from, const char *grant, const void *reply);
