@@ -80,12 +80,15 @@ bool handle_import_template(const PbCaller *caller, PbImportTemplateRequest *fir
 }
 
 /* The node reads the parts, and says what is wrong with any. */
-static PbArchiveReceipt *pass_archive(stream *client, const PbImporter *importer, GError **err)
+static PbArchiveReceipt *pass_archive(char *tenant, stream *client, stream *onward, GError **err)
 {
-    rpc_client *node = nodes_client(importer->node, importer->address, err);
-    g_autoptr(stream) onward = node ? rpc_open(node, METHOD_RECEIVE_ARCHIVE, NULL, err) : NULL;
+    PbImportTemplateRequest owner = PB_INIT(ImportTemplateRequest);
+    PbUploadTemplateInput start = { PROTOBUF_C_MESSAGE_INIT(PB_TYPE(UploadTemplateInput)),
+                                    PB_UPLOAD_TEMPLATE_INPUT_START, .start = &owner };
 
-    if (!onward || !send_progress(client, false, "receiving the archive", err))
+    owner.name = tenant;
+    if (!onward || !stream_send_pb(onward, &start, err) ||
+        !send_progress(client, false, "receiving the archive", err))
         return NULL;
     for (bool more = true; more;) {
         g_autoptr(GBytes) part = NULL;
@@ -108,7 +111,9 @@ bool handle_upload_template(const PbCaller *caller, PbUploadTemplateInput *first
         scheduler_call_pb(METHOD_CHOOSE_IMPORTER, caller, first->start, err);
     if (!importer)
         return false;
-    g_autoptr(PbArchiveReceipt) receipt = pass_archive(client, importer, err);
+    rpc_client *node = nodes_client(importer->node, importer->address, err);
+    g_autoptr(stream) onward = node ? rpc_open(node, METHOD_RECEIVE_ARCHIVE, NULL, err) : NULL;
+    g_autoptr(PbArchiveReceipt) receipt = pass_archive(caller->tenant, client, onward, err);
     PbMakingRequest request = request_to_import(first->start);
 
     if (!receipt)
@@ -160,44 +165,12 @@ bool templates_open_call(node_call *call, const struct node_request *request,
     }
 }
 
-static char *describe_clue(const struct hint *hint)
-{
-    static const char *const verbs[] = { [CLUE_WORD] = "the command mentions",
-                                         [CLUE_MANIFEST] = "the workspace has",
-                                         [CLUE_PROGRAM] = "the command runs" };
-
-    return g_strconcat(verbs[hint->clue], " ", hint->word, NULL);
-}
-
-static char *reason_for(const PbRunRequest *command, const PbAcquireResponse *route)
-{
-    const char *asked = command->settings ? command->settings->template_ : "";
-    struct hint hint = hint_of(command);
-    g_autofree char *clue = hint.template ? describe_clue(&hint) : NULL;
-    bool followed = g_strcmp0(hint.template, route->sandbox->settings->template_) == 0;
-
-    if (*asked && !g_str_equal(asked, AUTO_TEMPLATE))
-        return g_strdup("it was asked for");
-    if (route->created && route->has_default_template && (!*asked || !followed))
-        return g_strdup("it is the tenant's default");
-    if (followed)
-        return g_steal_pointer(&clue);
-    if (!route->created && clue)
-        return g_strdup_printf("the sandbox exists already, though %s, which points to %s", clue,
-                               hint.template);
-    if (!route->created)
-        return g_strdup("the sandbox exists already");
-    if (clue)
-        return g_strdup_printf("%s, which chooses %s only once that is built", clue, hint.template);
-    return g_strdup("nothing in the command or the workspace points to another");
-}
-
 void templates_explain(PbIsolation *isolation, const PbRunRequest *command,
                        const PbAcquireResponse *route)
 {
     if (!isolation)
         return;
-    /* A node leaves these empty. */
-    isolation->template_ = g_strdup(route->sandbox->settings->template_);
-    isolation->template_reason = reason_for(command, route);
+    struct hint hint = hint_of(command);
+
+    hint_explain(&hint, &(struct outcome){ command->settings, route->sandbox, route->created, route->has_default_template }, isolation);
 }

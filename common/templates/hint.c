@@ -1,5 +1,7 @@
 #include "common/templates/hint.h"
 
+#include "common/templates/names.h"
+
 /* A long line is mostly data. */
 #define LINE_READ_MAX 16384
 #define ARGUMENTS_READ_MAX 256
@@ -47,8 +49,14 @@ static void consider(struct hint *self, enum clue clue, const char *word)
 
         while (*known && !g_str_equal(*known, word))
             known++;
-        if (*known && (clue > self->clue || (clue == self->clue && i < self->row)))
-            *self = (struct hint){ rows[i].template, weight, clue, *known, i };
+        if (!*known)
+            continue;
+        bool agrees = g_strcmp0(self->template, rows[i].template) == 0;
+
+        if (clue > self->clue || (clue == self->clue && i < self->row))
+            *self = (struct hint){ rows[i].template, agrees ? MAX(weight, self->weight) : weight, clue, *known, i };
+        else if (agrees)
+            self->weight = MAX(weight, self->weight);
     }
 }
 
@@ -170,4 +178,35 @@ PbTemplateHint hint_message(const struct hint *self)
     message.template_ = (char *)(self->template ?: "");
     message.weight = self->weight;
     return message;
+}
+
+static char *reason_for(const struct hint *self, const struct outcome *outcome)
+{
+    static const char *const verbs[] = { [CLUE_WORD] = "the command mentions",
+                                         [CLUE_MANIFEST] = "the workspace has",
+                                         [CLUE_PROGRAM] = "the command runs" };
+    const char *asked = outcome->asked ? outcome->asked->template_ : "";
+    g_autofree char *clue = self->clue ? g_strjoin(" ", verbs[self->clue], self->word, NULL) : NULL;
+    bool followed = g_strcmp0(self->template, outcome->sandbox->settings->template_) == 0;
+
+    if (*asked && !g_str_equal(asked, AUTO_TEMPLATE))
+        return g_strdup("it was asked for");
+    if (outcome->created && outcome->has_default && (!*asked || !followed))
+        return g_strdup("it is the tenant's default");
+    if (followed)
+        return g_steal_pointer(&clue);
+    if (!outcome->created && clue)
+        return g_strdup_printf("the sandbox exists already, though %s, which points to %s", clue,
+                               self->template);
+    if (!outcome->created)
+        return g_strdup("the sandbox exists already");
+    if (clue)
+        return g_strdup_printf("%s, which chooses %s only once that is built", clue, self->template);
+    return g_strdup("nothing in the command or the workspace points to another");
+}
+
+void hint_explain(const struct hint *self, const struct outcome *outcome, PbIsolation *isolation)
+{
+    isolation->template_ = g_strdup(outcome->sandbox->settings->template_);
+    isolation->template_reason = reason_for(self, outcome);
 }

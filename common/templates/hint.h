@@ -25,3 +25,13 @@ void hint_from_argv(struct hint *self, char *const *argv, size_t count);
 void hint_from_files(struct hint *self, char *const *names, size_t count);
 
 PbTemplateHint hint_message(const struct hint *self);
+
+struct outcome {
+    const PbSettings *asked; /* may be NULL */
+    const PbSandbox *sandbox;
+    bool created;
+    bool has_default; /* its tenant has a default template */
+};
+
+/* Adds to what a node said which template the sandbox has, and why. */
+void hint_explain(const struct hint *self, const struct outcome *outcome, PbIsolation *isolation);

@@ -63,6 +63,7 @@ static void on_progress(const char *line, void *arg)
 
     g_free(self->progress);
     self->progress = g_utf8_make_valid(line, -1);
+    *self->progress = g_ascii_tolower(*self->progress);
     waitq_wake(&self->changed);
 }
 

@@ -235,12 +235,17 @@ static void start_queued(core *c)
     }
 }
 
-bool making_check_room(const core *c, const struct making_plan *plan, GError **err)
+bool making_check(const core *c, const struct making_plan *plan, GError **err)
 {
     uint32_t most = template_rules(c)->templates_per_tenant;
     g_autoptr(GPtrArray) held = documents_list(c, plan->tenant, PB_DOCUMENT_TEMPLATE, "", most);
     g_autoptr(GPtrArray) coming = makings_of(c, plan->tenant);
 
+    if (!check_store(c, err))
+        return false;
+    if (making_of(c, plan->tenant, plan->name))
+        return fail(err, CODE_ABORTED,
+                    "template %s is being made already; try again when that is done", plan->name);
     if (coming->len >= UNDER_WAY_MAX)
         return fail(err, CODE_RESOURCE_EXHAUSTED,
                     "%d of this tenant's imports are under way; wait for some to end",
@@ -278,10 +283,7 @@ struct making *making_begin(core *c, const call *from, const struct making_plan 
 
     if (self && g_str_equal(self->order->key, order->key))
         return self;
-    if (self)
-        fail(err, CODE_ABORTED, "template %s is being made already; try again when that is done",
-             plan->name);
-    if (self || !check_store(c, err) || !making_check_room(c, plan, err))
+    if (!making_check(c, plan, err))
         return NULL;
     self = g_new(struct making, 1);
     *self = (struct making){

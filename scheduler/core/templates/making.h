@@ -47,8 +47,8 @@ struct making *making_by_id(const core *c, const char *id);
 /* Those under way that will be this tenant's. Free only the array. */
 GPtrArray *makings_of(const core *c, const char *tenant);
 
-/* Whether the tenant may have one more, unless this replaces one. */
-bool making_check_room(const core *c, const struct making_plan *plan, GError **err);
+/* Whether one of that name may begin now. */
+bool making_check(const core *c, const struct making_plan *plan, GError **err);
 
 /* Joins the same one, if that is under way. */
 struct making *making_begin(core *c, const call *from, const struct making_plan *plan,

@@ -155,8 +155,7 @@ bool handle_choose_importer(core *c, call *from, const PbImportTemplateRequest *
     if (!authorize(c, from, PB_ROLE_MEMBER, err))
         return false;
     g_autofree char *name = check_import(c, from, request, NULL, err);
-    if (!name ||
-        !making_check_room(c, &(struct making_plan){ tenant_for(from, request), name }, err))
+    if (!name || !making_check(c, &(struct making_plan){ tenant_for(from, request), name }, err))
         return false;
     const struct node *node = maker_choose(c, from->tenant->name, from->call_id, "");
     if (!node)

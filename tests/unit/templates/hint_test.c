@@ -53,6 +53,11 @@ static void manifests_come_between_them(void **state)
     assert_string_equal(hint.word, "package.json");
     hint_from_argv(&hint, (char *[]){ "sh", "-e", "-c", "cd a && go test" }, 4);
     assert_hint(&hint, "", "go vital");
+
+    hint = (struct hint){ 0 };
+    hint_from_files(&hint, files, 2);
+    hint_from_line(&hint, "python3 a.py");
+    assert_hint(&hint, "", "python firm");
 }
 
 static void any_line_is_read_to_its_end(void **state)
