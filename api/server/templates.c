@@ -172,5 +172,8 @@ void templates_explain(PbIsolation *isolation, const PbRunRequest *command,
         return;
     struct hint hint = hint_of(command);
 
-    hint_explain(&hint, &(struct outcome){ command->settings, route->sandbox, route->created, route->has_default_template }, isolation);
+    hint_explain(&hint,
+                 &(struct outcome){ command->settings, route->sandbox, route->created,
+                                    route->has_default_template },
+                 isolation);
 }

@@ -54,7 +54,8 @@ static void consider(struct hint *self, enum clue clue, const char *word)
         bool agrees = g_strcmp0(self->template, rows[i].template) == 0;
 
         if (clue > self->clue || (clue == self->clue && i < self->row))
-            *self = (struct hint){ rows[i].template, agrees ? MAX(weight, self->weight) : weight, clue, *known, i };
+            *self = (struct hint){ rows[i].template, agrees ? MAX(weight, self->weight) : weight,
+                                   clue, *known, i };
         else if (agrees)
             self->weight = MAX(weight, self->weight);
     }
@@ -201,7 +202,8 @@ static char *reason_for(const struct hint *self, const struct outcome *outcome)
     if (!outcome->created)
         return g_strdup("the sandbox exists already");
     if (clue)
-        return g_strdup_printf("%s, which chooses %s only once that is built", clue, self->template);
+        return g_strdup_printf("%s, which chooses %s only once that is built", clue,
+                               self->template);
     return g_strdup("nothing in the command or the workspace points to another");
 }
 

@@ -9,8 +9,9 @@ import pytest
 from harness import assert_refused
 
 COMMANDS = {
-    "": """run batch create list inspect set destroy events login logout whoami usage
-           tenant key node cluster up down env doctor completion""",
+    "": """run batch create list inspect set destroy forward events login logout whoami
+           usage template grant ca tenant key node cluster up down env doctor completion""",
+    "template": "list build import delete login logout logins rules",
     "tenant": "create list show set suspend resume delete",
     "key": "create list revoke",
     "node": "list show set cordon uncordon drain remove token",
@@ -83,6 +84,9 @@ def test_version(no_cluster):
         (["set", "--name", "a"], "no change was given"),
         (["destroy", "--label", "a=1", "--label", "a=2"], "a is given twice"),
         (["destroy", "--label", "a=1", "--name", "b"], "give one of them"),
+        (["template", "import"], "no image or archive was given"),
+        (["template", "login", "ghcr.io"], "--user NAME"),
+        (["template", "rules", "--max-templates", "0"], "from 1 to"),
         (["tenant"], "paddock tenant --help"),
         (["tenant", "lst"], 'did you mean "list"'),
         (["tenant", "delete"], "no tenant was given"),

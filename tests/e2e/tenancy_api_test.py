@@ -41,6 +41,16 @@ def probes(of):
         "WatchEvents": [*sandboxes, labelled],
         "ExplainSandbox": sandboxes,
         "ConnectPort": [target | {"port": 80} for target in sandboxes],
+        "ListTemplates": [{}],
+        "BuildTemplate": [{"name": of["name"]}],
+        "ImportTemplate": [{"name": of["name"], "image": "unlisted.test/app"}],
+        "UploadTemplate": [{"start": {"name": of["name"]}}],
+        "DeleteTemplate": [{"name": of["name"]}, {"name": of["name"], "published": True}],
+        "SetRegistryLogin": [{"registry": of["name"]}],
+        "DeleteRegistryLogin": [{"registry": of["name"]}],
+        "ListRegistryLogins": [{}],
+        "GetTemplateRules": [{}],
+        "UpdateTemplateRules": [{}],
         "WhoAmI": [{}],
         "CreateTenant": [{"name": of["tenant"]}],
         "GetTenant": [tenant],
@@ -97,6 +107,7 @@ def victim(operator):
         for target in {"sandbox": name}, {"sandbox": made["id"]}, {"session": word}:
             owner("Run", cmd="touch private", **target)
         owner("AddGrant", name=name, value="theirs", provider="openai")
+        owner("SetRegistryLogin", registry=name, user=word, password=word)
         held = {"id": made["id"], "name": name, "word": word, "node": made["node"]}
         yield owner, held | {"tenant": owner.tenant, "key": owner.id}
 

@@ -1,5 +1,6 @@
 #include "api/cli/batch/runner.h"
 
+#include "api/cli/templates/making.h"
 /* Only a wait that runs out says what it was for, so the first is short. */
 #define FIRST_WAIT_SECONDS 2
 #define WAIT_SECONDS 900
@@ -21,6 +22,10 @@ static bool collect(struct runner *self, stream *call, struct try *try, collecto
 
         if (!event)
             return false;
+        if (event->event_case == PB_RUN_EVENT_PROGRESS) {
+            making_say_once(event->progress);
+            continue;
+        }
         self->running += !try->started;
         try->started = true;
         collector_add(into, event);
@@ -40,6 +45,7 @@ static collector *try_once(struct runner *self, const struct job *job, struct tr
     if (!call)
         return NULL;
     request->wait_seconds = try->wait_seconds;
+    request->progress = true;
     start.input_case = PB_RUN_INPUT_START;
     start.start = request;
     /* If the call is already over, receiving says why. */

@@ -14,9 +14,10 @@ static const GOptionEntry create_options[] = {
     { 0 },
 };
 
-/* With --explain, adds the isolation to the JSON, or shows it through `line`. */
-static bool explain(client *api, const PbSandbox *sandbox, json_t *json,
-                    void (*line)(const char *format, ...), GError **err)
+/* With --explain, adds the isolation to the JSON, or shows it through `line`. `creation` may be
+ * NULL. */
+static bool explain(client *api, const PbCreateSandboxRequest *creation, const PbSandbox *sandbox,
+                    json_t *json, void (*line)(const char *format, ...), GError **err)
 {
     PbExplainSandboxRequest request = PB_INIT(ExplainSandboxRequest);
     g_autoptr(table) rows = table_new();
@@ -28,6 +29,8 @@ static bool explain(client *api, const PbSandbox *sandbox, json_t *json,
     if (!isolation)
         return fail_within(err,
                            "sandbox %s exists, but its node did not explain it: ", sandbox->id);
+    if (creation)
+        making_explain(creation, sandbox, isolation);
     if (json) {
         json_object_set_new(json, "isolation", pb_to_json(isolation, JSON_PLAIN));
         return true;
@@ -37,11 +40,12 @@ static bool explain(client *api, const PbSandbox *sandbox, json_t *json,
     return true;
 }
 
-static bool print_as_json(client *api, const PbSandbox *sandbox, GError **err)
+static bool print_as_json(client *api, const PbCreateSandboxRequest *creation,
+                          const PbSandbox *sandbox, GError **err)
 {
     g_autoptr(json_t) json = pb_to_json(sandbox, JSON_PLAIN);
 
-    if (!explain(api, sandbox, json, NULL, err))
+    if (!explain(api, creation, sandbox, json, NULL, err))
         return false;
     print_json(json_incref(json));
     return true;
@@ -66,9 +70,9 @@ static bool create(struct invocation *call, GError **err)
     if (!sandbox)
         return false;
     if (call->json)
-        return print_as_json(api, sandbox, err);
+        return print_as_json(api, &request, sandbox, err);
     print_line("%s", sandbox->id);
-    return explain(api, sandbox, NULL, say_line, err);
+    return explain(api, &request, sandbox, NULL, say_line, err);
 }
 
 const struct command create_command = {
@@ -92,11 +96,11 @@ static bool inspect(struct invocation *call, GError **err)
     if (!sandbox)
         return false;
     if (call->json)
-        return print_as_json(api, sandbox, err);
+        return print_as_json(api, NULL, sandbox, err);
     print_one(false, &sandbox_view, sandbox);
     if (explain_asked())
         print_exact("\n");
-    return explain(api, sandbox, NULL, print_line, err);
+    return explain(api, NULL, sandbox, NULL, print_line, err);
 }
 
 const struct command inspect_command = {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "api/cli/stdio.h"
+#include "common/templates/hint.h"
 #include "common/templates/names.h"
 
 #define PART_BYTES ((size_t)256 << 10)
@@ -96,4 +97,28 @@ void *making_create(client *api, enum method_id method, const void *request, GEr
     }
     g_autoptr(PbTemplate) made = making_call(api, METHOD_BUILD_TEMPLATE, &build, name, err);
     return made ? client_call(api, method, request, err) : NULL;
+}
+
+void making_say_once(const char *progress)
+{
+    static GHashTable *said;
+
+    if (!said)
+        said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (g_hash_table_add(said, g_strdup(progress)))
+        say("%s", progress);
+}
+
+void making_explain(const PbCreateSandboxRequest *request, const PbSandbox *sandbox,
+                    PbIsolation *isolation)
+{
+    struct hint hint = { 0 };
+
+    hint_from_files(&hint, request->manifests, request->n_manifests);
+    /* Nothing else would have kept `auto` from its choice. */
+    bool has_default =
+        !g_str_equal(sandbox->settings->template_, hint.template ?: DEFAULT_TEMPLATE);
+
+    hint_explain(&hint, &(struct outcome){ request->settings, sandbox, true, has_default },
+                 isolation);
 }

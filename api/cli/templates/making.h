@@ -12,3 +12,10 @@ PbTemplate *making_upload(client *api, PbImportTemplateRequest *start, int fd, G
 
 /* As client_call, for a request with `fail_if_unbuilt` set: what is unbuilt is built first. */
 void *making_create(client *api, enum method_id method, const void *request, GError **err);
+
+/* For a line of progress that many calls at once may be sent. */
+void making_say_once(const char *progress);
+
+/* Adds to what a node said which template a new sandbox has, and why. */
+void making_explain(const PbCreateSandboxRequest *request, const PbSandbox *sandbox,
+                    PbIsolation *isolation);

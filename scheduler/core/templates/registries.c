@@ -11,7 +11,7 @@
 #define REGISTRIES_MAX 256
 #define LOGINS_MAX 100
 #define USER_BYTES_MAX 256
-#define PASSWORD_BYTES_MAX ((size_t)16 << 10)
+#define PASSWORD_BYTES_MAX ((size_t)4 << 10)
 
 /* Public ones, whose names cannot lead into the operator's own network. */
 static char *default_registries[] = { "docker.io", "ghcr.io", "mcr.microsoft.com", "quay.io" };
