@@ -1,6 +1,7 @@
 # One library a folder, so that each program links only what it uses.
 add_subdirectory(base)
 add_subdirectory(loop)
+add_subdirectory(tree)
 add_subdirectory(store)
 add_subdirectory(daemon)
 add_subdirectory(pki)

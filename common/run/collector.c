@@ -1,5 +1,7 @@
 #include "common/run/collector.h"
 
+#include "common/run/request.h"
+
 struct output {
     GString *bytes;
     char *text;
@@ -10,6 +12,8 @@ struct collector {
     PbStarted *started;
     struct output out;
     struct output err;
+    GPtrArray *files;
+    size_t files_size;
     PbRunResponse response;
 };
 
@@ -19,6 +23,7 @@ collector *collector_new(void)
 
     self->out.bytes = g_string_new(NULL);
     self->err.bytes = g_string_new(NULL);
+    self->files = g_ptr_array_new_with_free_func(pb_free);
     self->response = (PbRunResponse)PB_INIT(RunResponse);
     return self;
 }
@@ -34,6 +39,7 @@ void collector_free(collector *self)
     pb_free(self->started);
     output_clear(&self->out);
     output_clear(&self->err);
+    g_ptr_array_unref(self->files);
     g_free(self);
 }
 
@@ -45,6 +51,33 @@ static void output_add(struct output *output, const ProtobufCBinaryData *data)
     output->truncated |= data->len > room;
 }
 
+static PbFileContent *left_out(const PbFileContent *file)
+{
+    g_autofree char *path =
+        g_utf8_substring(file->path, 0, MIN(g_utf8_strlen(file->path, -1), 256));
+    PbFileContent bare = PB_INIT(FileContent);
+
+    bare.path = path;
+    bare.size = file->size;
+    bare.error = "there is no room for it in this reply; read it by itself";
+    return pb_copy(&bare);
+}
+
+static void files_add(collector *self, const PbFileContent *file)
+{
+    size_t size = protobuf_c_message_get_packed_size(&file->base);
+    /* Output that is not text can take four times its size. */
+    size_t taken = 4 * (self->out.bytes->len + self->err.bytes->len) + COLLECTED_MAX;
+    bool fits = self->files_size + size <= MIN(READ_MAX + PATH_MAX, MESSAGE_MAX - taken);
+
+    if (self->files->len == RUN_FILES_MAX)
+        return;
+    g_ptr_array_add(self->files, fits ? pb_copy(file) : left_out(file));
+    self->files_size += fits ? size : 0;
+    self->response.files = (PbFileContent **)self->files->pdata;
+    self->response.n_files = self->files->len;
+}
+
 void collector_add(collector *self, const PbRunEvent *event)
 {
     if (event->event_case == PB_RUN_EVENT_STARTED && !self->started) {
@@ -54,6 +87,8 @@ void collector_add(collector *self, const PbRunEvent *event)
         self->response.isolation = self->started->isolation;
     } else if (event->event_case == PB_RUN_EVENT_OUTPUT) {
         output_add(event->output->fd == 1 ? &self->out : &self->err, &event->output->data);
+    } else if (event->event_case == PB_RUN_EVENT_FILE) {
+        files_add(self, event->file);
     } else if (event->event_case == PB_RUN_EVENT_ENDED) {
         self->response.exit_code = event->ended->exit_code;
         self->response.reason = event->ended->reason;

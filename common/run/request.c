@@ -44,6 +44,24 @@ static bool check_words(const PbRunRequest *command, GError **err)
                 COMMAND_MAX >> 20);
 }
 
+static bool check_files(const PbRunRequest *command, GError **err)
+{
+    bool named = !words_contain(command->read, command->n_read, "");
+
+    for (size_t i = 0; i < command->n_write; i++)
+        named &= *command->write[i]->path != '\0';
+    if (!named)
+        return fail(err, CODE_INVALID_ARGUMENT, "write, read: a path is empty; name a file");
+    if (command->n_write > RUN_FILES_MAX || command->n_read > RUN_FILES_MAX)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "write, read: there are over %d files; copy their folder instead",
+                    RUN_FILES_MAX);
+    return !command->n_read || !command->detach ||
+           fail(err, CODE_INVALID_ARGUMENT,
+                "read cannot go with detach, which does not wait for the command; read the file "
+                "when it has ended");
+}
+
 bool command_prepare(PbRunRequest *command, GError **err)
 {
     if ((*command->cmd != '\0') == (command->n_argv > 0))
@@ -60,5 +78,6 @@ bool command_prepare(PbRunRequest *command, GError **err)
         return fail(err, CODE_INVALID_ARGUMENT,
                     "timeout: %g is not from 0 to %d seconds; 0 means no limit",
                     command->timeout_seconds, TIMEOUT_MAX_SECONDS);
-    return check_words(command, err) && workdir_check(command->workdir, err);
+    return check_words(command, err) && check_files(command, err) &&
+           workdir_check(command->workdir, err);
 }

@@ -3,5 +3,9 @@
 
 #include "common/base/method.h"
 
+/* The most that one ReadFile gives, and that one Run does in all. */
+#define READ_MAX ((size_t)4 << 20)
+#define RUN_FILES_MAX 1000
+
 /* Checks it, and fills in the default timeout. Fails with INVALID_ARGUMENT. */
 bool command_prepare(PbRunRequest *command, GError **err);

@@ -4,8 +4,9 @@ add_executable(paddock-guest ${sources})
 target_include_directories(paddock-guest SYSTEM PRIVATE
   $<TARGET_PROPERTY:channel,INTERFACE_INCLUDE_DIRECTORIES>)
 find_library(UV_STATIC NAMES libuv.a libuv_a.a REQUIRED)
-add_dependencies(paddock-guest tunnel channel)
+add_dependencies(paddock-guest tree tunnel channel)
 target_link_libraries(paddock-guest PRIVATE
+  $<TARGET_FILE:tree>
   $<TARGET_FILE:channel> $<TARGET_FILE:tunnel> $<TARGET_FILE:loop> $<TARGET_FILE:base> $<TARGET_FILE:proto>
   ${UV_STATIC} protobuf-c glib-2.0 pcre2-8 m)
 # GLib and libuv mention NSS calls that the guest never makes, and glibc warns of each.

@@ -2,6 +2,7 @@
 #include "nodeagent/processes/run.h"
 
 #include "common/base/command.h"
+#include "nodeagent/processes/files.h"
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/report.h"
 #include "nodeagent/sandboxes/visit.h"
@@ -67,11 +68,11 @@ static bool take_steps(struct run *run, GError **err)
         wake,
         send_started,
         await_proceed,
-        /* write */
+        run_write_files,
         /* ensure */
         /* install */
         run_execute,
-        /* read */
+        run_read_files,
         send_ended,
         await_release,
     };

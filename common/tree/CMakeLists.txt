@@ -1,0 +1,2 @@
+paddock_library(tree *.c)
+target_link_libraries(tree PUBLIC base)

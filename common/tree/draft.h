@@ -1,0 +1,28 @@
+/* A file or link that is made under a passing name, and then takes its own in one step. */
+#pragma once
+
+#include "common/tree/path.h"
+
+typedef struct draft {
+    int folder; /* borrowed */
+    int fd;     /* -1 for a link */
+    char name[32];
+} draft;
+
+/* Each of these blocks, and sets errno on failure. A zeroed draft is one that is not open. */
+bool draft_open(draft *self, int folder);
+bool draft_link(draft *self, int folder, const ProtobufCBinaryData *target);
+
+/* Gives it its mode, and its time unless that is 0. */
+bool draft_seal(draft *self, unsigned mode, int64_t modified_nanos);
+
+/* Replaces whatever has that name, and gives the new entry's stamp; 0 on failure. */
+uint64_t draft_commit(draft *self, const char *name);
+
+/* Removes it unless it was committed. */
+void draft_clear(draft *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(draft, draft_clear)
+
+bool is_draft_name(const char *name);
+
+bool write_all(int fd, const ProtobufCBinaryData *data);
