@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "common/base/fd.h"
@@ -151,8 +152,9 @@ static bool set_up_child(const struct launch *launch)
     return cgroup_write(launch->cgroup, "cgroup.procs", "0") &&
            sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 }) == 0 && setsid() >= 0 &&
            signal(SIGPIPE, SIG_DFL) != SIG_ERR &&
-           setgroups(user->groups->len, (gid_t *)user->groups->data) == 0 &&
-           setgid(user->gid) == 0 && setuid(user->uid) == 0;
+           syscall(SYS_setgroups, user->groups->len, user->groups->data) == 0 &&
+           /* The C library's calls would try to change our threads too. */
+           syscall(SYS_setgid, user->gid) == 0 && syscall(SYS_setuid, user->uid) == 0;
 }
 
 /* Shares our memory until it execs, which spares copying the page tables. */
