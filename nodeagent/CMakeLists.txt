@@ -6,3 +6,5 @@ paddock_uses(guests libvirt libvirt-qemu libnftnl libmnl sqlite3)
 file(GLOB sources CONFIGURE_DEPENDS *.c sandboxes/*.c processes/*.c templates/*.c)
 add_executable(paddock-node ${sources})
 target_link_libraries(paddock-node PRIVATE guests link rpc)
+
+add_subdirectory(importer)

@@ -8,6 +8,7 @@
 #include "common/base/fd.h"
 #include "images/guest/account.h"
 
+#define OPEN_TO_ALL 01777
 #define HOSTS_FILE "/etc/hosts"
 
 /* A link to a folder will do. Anything else gives way. */
@@ -27,7 +28,7 @@ bool furnish_root(GError **err)
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
         if (!make_folder(folders[i], &info, err))
             return false;
-    if ((info.st_mode & ALLPERMS) != 01777 && chmod("/tmp", 01777) < 0)
+    if ((info.st_mode & ALLPERMS) != OPEN_TO_ALL && chmod("/tmp", OPEN_TO_ALL) < 0)
         return fail_errno(err, "open /tmp to all");
     /* Container engines supply this file, so images leave it out or empty. */
     return (stat(HOSTS_FILE, &info) == 0 && info.st_size > 0) ||
@@ -54,14 +55,14 @@ bool furnish_run(GError **err)
     return chdir("/") == 0 || fail_errno(err, "leave /run");
 }
 
-static bool give_folder(const char *path, const account *user, GError **err)
+static bool give_folder(const char *path, const account *user, mode_t access, GError **err)
 {
     struct stat info;
 
     if (!make_folder(path, &info, err))
         return false;
-    return (info.st_uid == user->uid && (info.st_mode & S_IRWXU) == S_IRWXU) ||
-           (chown(path, user->uid, user->gid) == 0 && chmod(path, info.st_mode | S_IRWXU) == 0) ||
+    return (info.st_uid == user->uid && (info.st_mode & access) == access) ||
+           (chown(path, user->uid, user->gid) == 0 && chmod(path, info.st_mode | access) == 0) ||
            fail_errno(err, "give %s to the user", path);
 }
 
@@ -78,8 +79,8 @@ bool furnish_for_user(const char *user, GError **err)
                     "the image is to run as \"%.64s\", which its /etc/passwd and /etc/group lack; "
                     "mend its USER",
                     user);
-    done = give_folder("/workspace", owner, err) && make_folder("/mnt", &info, err) &&
+    done = give_folder("/workspace", owner, S_IRWXU, err) && make_folder("/mnt", &info, err) &&
            make_folder("/mnt/user-data", &info, err) &&
-           give_folder("/mnt/user-data/outputs", owner, err);
+           give_folder("/mnt/user-data/outputs", owner, OPEN_TO_ALL, err);
     return done;
 }

@@ -1,24 +1,11 @@
 #include "nodeagent/storage/manifest.h"
 
-#include <openssl/evp.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/store/store.h"
 
-#define DIGEST_SIZE 32
 #define BLOCK_SIZE 4096
-#define READ_STEP ((size_t)1 << 20)
 #define REMEDY "; delete the template, and build or import it again"
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_MD_CTX, EVP_MD_CTX_free)
-
-bool is_digest(const char *text)
-{
-    size_t digits = strspn(text, "0123456789abcdef");
-
-    return digits == (size_t)2 * DIGEST_SIZE && !text[digits];
-}
 
 static bool is_sound(const PbTemplateManifest *manifest)
 {
@@ -87,28 +74,6 @@ char *manifest_put(const PbTemplateManifest *manifest, GError **err)
     return g_steal_pointer(&digest);
 }
 
-/* OpenSSL's is several times as fast as GLib's. */
-static char *digest_of(int file, GError **err)
-{
-    g_autoptr(EVP_MD_CTX) hash = EVP_MD_CTX_new();
-    g_autofree char *buffer = g_malloc(READ_STEP);
-    uint8_t sum[DIGEST_SIZE];
-    ssize_t count;
-
-    EVP_DigestInit(hash, EVP_sha256());
-    for (off_t at = 0; (count = pread(file, buffer, READ_STEP, at)) > 0; at += count)
-        EVP_DigestUpdate(hash, buffer, count);
-    if (count < 0) {
-        fail_errno(err, "read a layer");
-        return NULL;
-    }
-    EVP_DigestFinal(hash, sum, NULL);
-    GString *hex = g_string_new(NULL);
-    for (size_t i = 0; i < sizeof sum; i++)
-        g_string_append_printf(hex, "%02x", sum[i]);
-    return g_string_free(hex, FALSE);
-}
-
 static char *key_of(const PbTemplateLayer *layer)
 {
     return g_strconcat(LAYERS_PREFIX "/", layer->digest, NULL);
@@ -116,7 +81,7 @@ static char *key_of(const PbTemplateLayer *layer)
 
 PbTemplateLayer *layer_put(int file, PbLayerFormat format, GError **err)
 {
-    g_autofree char *digest = digest_of(file, err);
+    g_autofree char *digest = file_digest(file, err);
     PbTemplateLayer layer = PB_INIT(TemplateLayer);
 
     if (!digest)
@@ -141,8 +106,9 @@ bool layer_get(const PbTemplateLayer *layer, int file, GError **err)
     g_autofree char *found = NULL;
     uint64_t size;
 
-    if (!store_size(key, &size, err) || (size == layer->size && !(store_get_file(key, file, err) &&
-                                                                  (found = digest_of(file, err)))))
+    if (!store_size(key, &size, err) ||
+        (size == layer->size &&
+         !(store_get_file(key, file, err) && (found = file_digest(file, err)))))
         return false;
     return g_strcmp0(found, layer->digest) == 0 ||
            fail(err, CODE_DATA_LOSS,

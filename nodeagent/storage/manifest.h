@@ -2,15 +2,13 @@
 #pragma once
 
 #include "common/base/method.h"
+#include "nodeagent/host/digest.h"
 
 #define MANIFESTS_PREFIX "manifests"
 #define LAYERS_PREFIX "layers"
 
 #define MANIFEST_VERSION 1
 #define LAYERS_MAX 127
-
-/* Whether it is a SHA-256 in hex, and so fit for a key or a file's name. */
-bool is_digest(const char *text);
 
 /* Checks the bytes against the digest, and then what they say. */
 PbTemplateManifest *manifest_unpack(const char *digest, GBytes *bytes, GError **err);

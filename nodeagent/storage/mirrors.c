@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#define MATCHING (G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW)
+/* npm's own. */
+#define NPM_DEFAULT "registry=https://registry.npms.test/\n"
 #define MIRRORS_MAX 32
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789.-"
 #define NAME_LENGTH_MAX 253
@@ -24,8 +27,7 @@ static char *host_of(const char *url)
 /* The pattern's one group holds URLs, among other words. */
 static char **find_hosts(const char *pattern, const char *settings, size_t *count)
 {
-    g_autoptr(GRegex) regex =
-        g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, MATCHING, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     g_autoptr(GPtrArray) hosts = g_ptr_array_new();
 
@@ -46,8 +48,11 @@ static char **find_hosts(const char *pattern, const char *settings, size_t *coun
 
 void mirrors_record(PbTemplateManifest *manifest, const char *settings)
 {
-    manifest->apt_hosts = find_hosts("^[ \t]*+(?:deb(?:-src)?[ \t]|URIs:)([^#\r\n]*)", settings,
-                                     &manifest->n_apt_hosts);
-    manifest->npm_hosts = find_hosts("^[ \t]*+(?:@[^:\n]*+:)?registry[ \t]*+=([^#;\r\n]*)",
-                                     settings, &manifest->n_npm_hosts);
+    bool mirrored = g_regex_match_simple("^[ \t]*+registry[ \t]*+=", settings, MATCHING, 0);
+    g_autofree char *all = g_strconcat(mirrored ? "" : NPM_DEFAULT, settings, NULL);
+
+    manifest->apt_hosts =
+        find_hosts("^[ \t]*+(?:deb(?:-src)?[ \t]|URIs:)([^#\r\n]*)", all, &manifest->n_apt_hosts);
+    manifest->npm_hosts = find_hosts("^[ \t]*+(?:@[^:\n]*+:)?registry[ \t]*+=([^#;\r\n]*)", all,
+                                     &manifest->n_npm_hosts);
 }
