@@ -100,6 +100,9 @@ void describe_recipe(table *rows, const PbSettings *settings, const PbTimers *ti
     if (*settings->workdir)
         table_add(rows, "Workdir:", settings->workdir, NULL);
     describe_each(rows, "Grants:", settings->grants, settings->n_grants);
+    if (settings->hardened)
+        table_add(rows, "Hardened:", "yes", NULL);
+    describe_each(rows, "Programs:", settings->programs, settings->n_programs);
     describe_pairs(rows, "Env:", PAIRS_OF(settings, env));
     describe_pairs(rows, "Node labels:", PAIRS_OF(settings, node_labels));
     if (timers && timers->idle_case)

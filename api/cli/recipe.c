@@ -11,6 +11,9 @@ static bool read_settings(recipe *self, const struct recipe_words *words, GError
         return false;
     settings->grants = words->grants;
     settings->n_grants = words->grants ? g_strv_length(words->grants) : 0;
+    settings->hardened = words->hardened;
+    settings->programs = words->programs;
+    settings->n_programs = words->programs ? g_strv_length(words->programs) : 0;
     PAIRS_LEND(settings, env, self->env);
     PAIRS_LEND(settings, node_labels, self->node_labels);
     return parse_text("template", words->template, &settings->template_, err) &&

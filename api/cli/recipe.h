@@ -6,7 +6,8 @@
 /* As they were typed; NULL where nothing was. */
 struct recipe_words {
     char *template, *cpus, *memory, *disk, *workdir, *idle_timeout, *max_lifetime;
-    char **env, **node_labels, **labels, **grants;
+    gboolean hardened;
+    char **programs, **env, **node_labels, **labels, **grants;
 };
 
 /* The messages point into the words and the pairs. */

@@ -9,6 +9,9 @@
 
 #define DISK_MIB_MIN 64
 
+#define HARDENED_FOLDERS "/workspace", "/tmp", "/mnt/user-data/outputs"
+#define HARDENED_PROCESSES 256
+
 /* Not under /var/cache: stopped sandboxes cannot boot without the templates that they came from. */
 #define DEFAULT_IMAGES "/var/lib/paddock/images"
 #define DEFAULT_STORE "/var/lib/paddock/store"

@@ -4,7 +4,7 @@
 #include "common/base/method.h"
 #include "common/pki/identity.h"
 
-#define LINK_VERSION 1
+#define LINK_VERSION 2
 
 enum peer_kind {
     PEER_UNKNOWN,

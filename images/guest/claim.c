@@ -11,6 +11,7 @@
 #include "images/guest/boot.h"
 #include "images/guest/furnish.h"
 #include "images/guest/guest.h"
+#include "images/guest/hardening/harden.h"
 #include "images/guest/trust.h"
 
 #define SEED_MAX 64
@@ -79,7 +80,9 @@ static bool set_address(uint32_t address, uint32_t gateway, GError **err)
 
 account *profile_user(const char *user, GError **err)
 {
-    return *user ? account_find(user, err) : account_ref(profile.user);
+    g_autoptr(account) found = *user ? account_find(user, err) : account_ref(profile.user);
+
+    return found && harden_admit(found, err) ? g_steal_pointer(&found) : NULL;
 }
 
 static void set_profile(const PbClaimRequest *request)
@@ -140,10 +143,11 @@ bool serve_claim(const PbClaimRequest *request, PbNothing *response, GError **er
         !set_address(request->address, request->gateway, err))
         return false;
     set_profile(request);
-    if (!request->used_disk)
-        return boot_grow_disk(request->disk_mib, err) && furnish_for_user(request->user, err) &&
-               make_workdir(err);
+    if (!request->used_disk && !(boot_grow_disk(request->disk_mib, err) &&
+                                 furnish_for_user(request->user, err) && make_workdir(err)))
+        return false;
     /* Nothing that a tenant left on its disk may keep the sandbox from starting. */
-    make_workdir(NULL);
-    return true;
+    if (request->used_disk)
+        make_workdir(NULL);
+    return !request->hardened || harden(request, err);
 }

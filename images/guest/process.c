@@ -11,8 +11,9 @@
 #include <sys/wait.h>
 
 #include "common/base/fd.h"
+#include "images/guest/hardening/harden.h"
+#include "images/guest/limits.h"
 
-#define COMMANDS_CGROUP "/sys/fs/cgroup/commands"
 #define OPEN_FILES_MAX 65536
 #define OWN_NICENESS (-15)
 #define REUSE_TRIES 4
@@ -72,7 +73,7 @@ bool processes_start(GError **err)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ OPEN_FILES_MAX, OPEN_FILES_MAX }) < 0)
         return fail_errno(err, "prepare to run commands");
     all_commands = make_cgroup(AT_FDCWD, COMMANDS_CGROUP, err);
-    return all_commands >= 0;
+    return all_commands >= 0 && limits_start(err);
 }
 
 static bool cgroup_write(int cgroup, const char *file, const char *digit)
@@ -117,7 +118,8 @@ static int take_cgroup(GError **err)
         g_queue_push_tail(&used_cgroups, cgroup);
     }
     g_autofree char *name = g_strdup_printf("%u", made++);
-    return make_cgroup(all_commands, name, err);
+    scoped_fd int cgroup = make_cgroup(all_commands, name, err);
+    return cgroup >= 0 && limits_apply(cgroup, err) ? g_steal_fd(&cgroup) : -1;
 }
 
 void processes_end_all(void)
@@ -151,7 +153,7 @@ static bool set_up_child(const struct launch *launch)
             return false;
     return cgroup_write(launch->cgroup, "cgroup.procs", "0") &&
            sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 }) == 0 && setsid() >= 0 &&
-           signal(SIGPIPE, SIG_DFL) != SIG_ERR &&
+           signal(SIGPIPE, SIG_DFL) != SIG_ERR && harden_self() &&
            syscall(SYS_setgroups, user->groups->len, user->groups->data) == 0 &&
            /* The C library's calls would try to change our threads too. */
            syscall(SYS_setgid, user->gid) == 0 && syscall(SYS_setuid, user->uid) == 0;
@@ -212,7 +214,7 @@ process *process_start(const struct process_spec *spec, GError **err)
         return NULL;
     case STEP_EXEC:
         dprintf(spec->stdio[STDERR_FILENO], "paddock: %.1000s: %s\n", spec->argv[0],
-                launch.cause == ENOENT ? "command not found" : g_strerror(launch.cause));
+                launch.cause == ENOENT ? "command not found" : harden_explain(launch.cause));
         break;
     case STEP_DONE:
         break;

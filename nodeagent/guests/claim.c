@@ -21,6 +21,8 @@ static GStrv merged_env(const struct template *template, const PbSettings *setti
     g_autoptr(GStrvBuilder) env = g_strv_builder_new();
 
     g_strv_builder_addv(env, (const char **)template->env);
+    if (settings->hardened)
+        g_strv_builder_add(env, "HOME=/tmp");
     for (size_t i = 0; i < settings->n_env; i++) {
         g_autofree char *pair =
             g_strconcat(settings->env[i]->key, "=", settings->env[i]->value, NULL);
@@ -55,6 +57,9 @@ bool guest_claim(vm *target, const struct template *template, const PbPlacement 
     request.workdir = workdir;
     request.user = template->user;
     request.used_disk = used_disk;
+    request.hardened = settings->hardened;
+    request.programs = settings->programs;
+    request.n_programs = settings->n_programs;
 
     /* A guest that is still booting would get a time that is seconds old, so send it again. */
     for (int tries = 0; tries < CLOCK_TRIES; tries++) {
@@ -65,6 +70,7 @@ bool guest_claim(vm *target, const struct template *template, const PbPlacement 
             return false;
         if (now_ms() - sent < CLOCK_ERROR_MS)
             break;
+        request.used_disk = true;
     }
     return true;
 }

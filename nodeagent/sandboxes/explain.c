@@ -1,6 +1,7 @@
 /* How a sandbox is isolated, read back from its domain, its cgroup and nftables. */
 #include <math.h>
 
+#include "common/base/defaults.h"
 #include "nodeagent/host/slots.h"
 #include "nodeagent/network/firewall.h"
 #include "nodeagent/sandboxes/handlers.h"
@@ -10,6 +11,8 @@ static char *writable_paths[] = {
     "/dev/shm (memory)",
     "/run (memory)",
 };
+
+static char *hardened_paths[] = { HARDENED_FOLDERS, "/dev/shm (memory)" };
 
 struct rules {
     struct tap tap;
@@ -64,8 +67,9 @@ PbIsolation *serve_explain_sandbox(sandbox *target, const PbExplainSandboxReques
     isolation.cpus = settings->cpus;
     isolation.memory_mib = settings->memory_mib;
     isolation.disk_mib = settings->disk_mib;
-    isolation.writable_paths = writable_paths;
-    isolation.n_writable_paths = G_N_ELEMENTS(writable_paths);
+    isolation.writable_paths = settings->hardened ? hardened_paths : writable_paths;
+    isolation.n_writable_paths =
+        settings->hardened ? G_N_ELEMENTS(hardened_paths) : G_N_ELEMENTS(writable_paths);
     isolation.network_mode = "none";
     bool ok = !target->vm || read_back(target->vm, &isolation, &rules, err);
     fiber_unlock(&target->busy);

@@ -30,6 +30,7 @@ static const GOptionEntry default_options[] = {
     OPTION_TEXT("default-cpus", &given.defaults.cpus, "N", "Their vCPUs"),
     OPTION_TEXT("default-memory", &given.defaults.memory, "SIZE", "Their memory"),
     OPTION_TEXT("default-disk", &given.defaults.disk, "SIZE", "Their writable disk"),
+    OPTION_FLAG("default-hardened", &given.defaults.hardened, "Harden them all"),
     OPTION_LIST("default-env", &given.defaults.env, "NAME[=VALUE]",
                 "A variable for their commands"),
     OPTION_TEXT("default-workdir", &given.defaults.workdir, "DIR", "Where their commands start"),

@@ -1,5 +1,6 @@
 #include "scheduler/core/sandboxes/settings.h"
 
+#include <limits.h>
 #include <math.h>
 
 #include "common/base/defaults.h"
@@ -9,6 +10,7 @@
 #include "scheduler/core/templates/catalog.h"
 
 #define DEFAULT_IDLE_TIMEOUT_SECONDS 1800
+#define PROGRAMS_MAX 256
 #define ENV_COUNT_MAX 1000
 #define ENV_BYTES_MAX ((size_t)64 << 10)
 
@@ -36,10 +38,28 @@ static bool check_env(const PbSettings *settings, GError **err)
                 bytes, ENV_BYTES_MAX >> 10);
 }
 
+static bool check_programs(const PbSettings *settings, GError **err)
+{
+    if (settings->n_programs > PROGRAMS_MAX)
+        return fail(err, CODE_INVALID_ARGUMENT, "programs: %zu is too many; list up to %d",
+                    settings->n_programs, PROGRAMS_MAX);
+    for (size_t i = 0; i < settings->n_programs; i++) {
+        const char *name = settings->programs[i];
+
+        if (!*name || strlen(name) > NAME_MAX || (*name != '/' && strchr(name, '/')))
+            return fail(err, CODE_INVALID_ARGUMENT,
+                        "programs: \"%.80s\" is not one; give a name on the PATH or an absolute "
+                        "path, of up to %d bytes",
+                        name, NAME_MAX);
+    }
+    return true;
+}
+
 static bool check(const PbSettings *settings, GError **err)
 {
     return size_check(settings->cpus, settings->memory_mib, settings->disk_mib, err) &&
-           check_env(settings, err) && workdir_check(settings->workdir, err) &&
+           check_env(settings, err) && check_programs(settings, err) &&
+           workdir_check(settings->workdir, err) &&
            labels_check("node_labels", MAP_OF(settings, node_labels), err);
 }
 
@@ -47,6 +67,12 @@ PbSettings *settings_overlay(const PbSettings *under, const PbSettings *over, GE
 {
     if (!over)
         over = &no_settings;
+    if (over->base.n_unknown_fields > 0) {
+        fail(err, CODE_UNIMPLEMENTED,
+             "settings: this cluster is too old for one of them; leave it out, or upgrade the "
+             "cluster");
+        return NULL;
+    }
     PbSettings both = no_settings;
     g_autoptr(map) env = map_overlay(MAP_OF(under, env), MAP_OF(over, env));
     g_autoptr(map) labels = map_overlay(MAP_OF(under, node_labels), MAP_OF(over, node_labels));
@@ -64,7 +90,7 @@ PbSettings *settings_overlay(const PbSettings *under, const PbSettings *over, GE
     both.memory_mib = over->memory_mib ? over->memory_mib : under->memory_mib;
     both.disk_mib = over->disk_mib ? over->disk_mib : under->disk_mib;
     both.workdir = *over->workdir ? over->workdir : under->workdir;
-    both.hardened = under->hardened || over->hardened;
+    both.hardened = under->hardened || over->hardened || over->n_programs > 0;
     both.programs = (over->n_programs ? over : under)->programs;
     both.n_programs = (over->n_programs ? over : under)->n_programs;
     MAP_LEND(&both, env, env);
@@ -121,6 +147,14 @@ bool entries_match(const char *what, map asked, map has, GError **err)
                             lacking->key, lacking->value);
 }
 
+static bool lists_all(const PbSettings *settings, const PbSettings *of)
+{
+    for (size_t i = 0; i < of->n_programs; i++)
+        if (!words_contain(settings->programs, settings->n_programs, of->programs[i]))
+            return false;
+    return true;
+}
+
 bool settings_match(const PbSettings *asked, const PbSettings *has, GError **err)
 {
     enum code code = CODE_FAILED_PRECONDITION;
@@ -133,6 +167,10 @@ bool settings_match(const PbSettings *asked, const PbSettings *has, GError **err
         return fail(err, code, "memory %u MiB, not %u MiB", has->memory_mib, asked->memory_mib);
     if (asked->disk_mib && asked->disk_mib != has->disk_mib)
         return fail(err, code, "disk %u MiB, not %u MiB", has->disk_mib, asked->disk_mib);
+    if (asked->hardened && !has->hardened)
+        return fail(err, code, "no hardening");
+    if (asked->n_programs && !(lists_all(asked, has) && lists_all(has, asked)))
+        return fail(err, code, "another list of programs");
     if (*asked->workdir && !*has->workdir)
         return fail(err, code, "its template's workdir, not \"%s\"", asked->workdir);
     if (*asked->workdir && !g_str_equal(asked->workdir, has->workdir))

@@ -1,0 +1,17 @@
+/* A hardened sandbox: its commands have no privilege, and can change and run only a little. */
+#pragma once
+
+#include "common/base/method.h"
+#include "images/guest/account.h"
+
+/* Once, after the profile is set. If it fails, the guest must not be used. */
+bool harden(const PbClaimRequest *request, GError **err);
+
+/* In a hardened sandbox, refuses root and takes a user's further groups away. */
+bool harden_admit(account *user, GError **err);
+
+/* Why an exec failed with this errno. */
+const char *harden_explain(int cause);
+
+/* In a new process, while it is still root. Does nothing unless the sandbox is hardened. */
+bool harden_self(void);
