@@ -258,16 +258,17 @@ bool making_check(const core *c, const struct making_plan *plan, GError **err)
                 most);
 }
 
-static PbMakeOrder *order_of(const char *slot, const struct making_plan *plan)
+static PbMakeOrder *order_of(const core *c, const struct making_plan *plan)
 {
+    g_autofree char *tenant = slot_of(c, plan->tenant, "");
     PbMakeOrder order = PB_INIT(MakeOrder);
 
-    order.key = (char *)slot;
+    order.key = (char *)plan->name;
     order.recipe = (char *)(plan->recipe ?: "");
     order.image = (char *)(plan->image ?: "");
     order.archive = (char *)(plan->archive ?: "");
     order.anew = plan->anew;
-    order.tenant = (char *)plan->tenant;
+    order.tenant = *plan->tenant ? tenant : "";
     g_autoptr(GBytes) packed = pb_pack(&order);
     g_autofree char *key = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, packed);
 
@@ -278,7 +279,7 @@ static PbMakeOrder *order_of(const char *slot, const struct making_plan *plan)
 struct making *making_begin(core *c, const call *from, const struct making_plan *plan, GError **err)
 {
     g_autofree char *slot = slot_of(c, plan->tenant, plan->name);
-    g_autoptr(PbMakeOrder) order = order_of(slot, plan);
+    g_autoptr(PbMakeOrder) order = order_of(c, plan);
     struct making *self = g_hash_table_lookup(c->makings->by_slot, slot);
 
     if (self && g_str_equal(self->order->key, order->key))
