@@ -2,8 +2,10 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "common/audit/audit.h"
 #include "common/daemon/daemon.h"
 #include "common/daemon/log.h"
+#include "nodeagent/auditing.h"
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/guests/setup.h"
 #include "nodeagent/join.h"
@@ -110,8 +112,9 @@ static bool serve(GError **err)
         read_wish(&wish, err) && check_addresses(err) ? identity_load(config.identity, err) : NULL;
     const struct template *template = own ? templates_open(err) : NULL;
 
-    if (!template || !service_set_labels((const char *const *)config.labels, err) ||
-        !sandboxes_recover(err) || !accelerator_choose(wish, template, &accelerator, err))
+    if (!template || !auditing_start(own, err) ||
+        !service_set_labels((const char *const *)config.labels, err) || !sandboxes_recover(err) ||
+        !accelerator_choose(wish, template, &accelerator, err))
         return false;
     log_info("guests run under %s: %s", accelerator.kvm ? "KVM" : "emulation", accelerator.reason);
     /* Inherited by QEMU, whose code cache would otherwise grow 2 MiB at a time. */
@@ -133,6 +136,7 @@ static bool serve(GError **err)
         return false;
     daemon_ready();
     daemon_wait();
+    audit_flush();
     /* Without libvirt's exit handlers, which its threads may be racing. A stop is like a crash. */
     _exit(EXIT_SUCCESS);
 }

@@ -2,6 +2,7 @@
 
 #include "common/rpc/client.h"
 #include "common/rpc/server.h"
+#include "nodeagent/auditing.h"
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/sandboxes/capacity.h"
 #include "nodeagent/sandboxes/handlers.h"
@@ -186,6 +187,7 @@ static bool on_linked(const char *cluster_id, uint64_t term, void *unused, GErro
     if (!service_register(err))
         return false;
     registered = true;
+    auditing_link();
     waitq_wake(&first_link);
     return true;
 }

@@ -1,11 +1,13 @@
 #include "scheduler/leader.h"
 
+#include "common/audit/audit.h"
 #include "common/base/random.h"
 #include "common/daemon/daemon.h"
 #include "common/daemon/log.h"
 #include "common/daemon/metrics.h"
 #include "common/link/renewal.h"
 #include "common/pki/certificate.h"
+#include "scheduler/control/audit.h"
 #include "scheduler/metrics.h"
 
 #define TICK_MS 100
@@ -61,6 +63,9 @@ static void carry_out(const action *what)
         break;
     case ACTION_DROP:
         hub_drop(self.hub, what->link);
+        break;
+    case ACTION_AUDIT:
+        audit_record(what->note);
         break;
     case ACTION_LOG:
         log_fields("info", what->request_id ?: self.request_id, what->text, NULL);
@@ -124,6 +129,7 @@ static void start_serving(void)
     self.serving = true;
     step((struct event){ EVENT_LEAD, .term = control_term(),
                          .url = *self.config->control.schedulers });
+    control_audit_use(self.core, true);
     hub_lead(self.hub, core_cluster_id(self.core), control_term());
     daemon_ready();
 }
@@ -143,6 +149,7 @@ static void on_stalled(const GError *cause, void *arg)
 
 static void reset_core(void *arg)
 {
+    control_audit_use(NULL, false);
     control_reset();
     core_free(self.core);
     self.core = core_new(random_bytes);
@@ -157,6 +164,7 @@ static bool load_record(const char *key, GBytes *value, void *arg, GError **err)
 
 static void on_standing_by(void *arg)
 {
+    control_audit_use(self.core, false);
     self.standing_by_until = now_ms() + STANDBY_FRESH_MS;
     daemon_ready();
 }
@@ -192,6 +200,7 @@ static bool lead(GError **err)
 
     g_autoptr(writer) stopping = g_steal_pointer(&self.writer);
     self.serving = false;
+    control_audit_use(NULL, false);
     hub_step_down(self.hub);
     control_step_down();
     return true;

@@ -1,4 +1,6 @@
 /* paddock-scheduler: keeps tenants, keys and sandboxes, and places sandboxes on nodes. */
+#include "common/audit/audit.h"
+#include "common/base/defaults.h"
 #include "common/daemon/daemon.h"
 #include "common/loop/fiber.h"
 #include "common/pki/certificate.h"
@@ -6,6 +8,7 @@
 
 static struct leader_config config = { .control.certificate_hours = CERTIFICATE_HOURS };
 static char *identity_folder, *authority_folder, *etcd_identity_folder, *user;
+static char *audit_spool = DEFAULT_AUDIT_SPOOL;
 
 static const struct setting settings[] = {
     { "listen", SETTING_TEXT, &config.listen, true },
@@ -16,6 +19,7 @@ static const struct setting settings[] = {
     { "etcd", SETTING_LIST, &config.etcd, true },
     { "etcd_identity", SETTING_TEXT, &etcd_identity_folder, true },
     { "user", SETTING_TEXT, &user },
+    { "audit_spool", SETTING_TEXT, &audit_spool },
     { "first_tenant", SETTING_TEXT, &config.first_tenant },
     { "first_key_hash", SETTING_TEXT, &config.first_key_hash },
     { 0 },
@@ -43,13 +47,13 @@ static bool prepare(GError **err)
     *alone = config.listen;
     if (!config.control.schedulers)
         config.control.schedulers = alone;
-    return load_identities(err) && identity_entrust(config.identity, user, err) &&
-           daemon_become(user, err);
+    return load_identities(err);
 }
 
 static void cancel_when_asked(void *target)
 {
     daemon_wait();
+    audit_flush();
     fiber_cancel(target);
 }
 
@@ -57,10 +61,13 @@ static bool run(GError **err)
 {
     g_autoptr(GError) error = NULL;
 
-    if (!leader_listen(&config, err))
+    if (!audit_start(&(struct audit_config){ config.identity, audit_spool, user }, err) ||
+        !identity_entrust(config.identity, user, err) || !daemon_become(user, err) ||
+        !leader_listen(&config, err))
         return false;
     fiber_go(cancel_when_asked, fiber_current());
     leader_run(&error);
+    audit_stop();
     return error_code(error) == CODE_CANCELED || fail_with(err, error);
 }
 

@@ -5,6 +5,7 @@
 #include "api/server/journal.h"
 #include "api/server/nodes.h"
 #include "api/server/scheduler.h"
+#include "api/server/trail.h"
 
 #define FIRST_MESSAGE_MS 120000
 
@@ -80,10 +81,11 @@ static bool route(const struct rpc_call *call, const PbCaller *caller, GBytes *f
     g_autoptr(GBytes) reply = method->route == PB_ROUTE_SCHEDULER
                                   ? scheduler_call(method->id, caller, first, err)
                                   : handlers[method->id].unary(caller, first, err);
+    trail_replied(caller, reply);
     return reply && stream_send(call->stream, reply, err);
 }
 
-static bool serve(const struct rpc_call *call, admission *admitted, GError **err)
+static bool serve(const struct rpc_call *call, admission *admitted, trail *audited, GError **err)
 {
     g_auto(fiber_scope) limit = fiber_limit(admission_time_left(admitted));
     g_autoptr(GBytes) first = receive_first(call, err);
@@ -91,6 +93,8 @@ static bool serve(const struct rpc_call *call, admission *admitted, GError **err
     /* Such a call is short, and may be the very one that ends its key: let it say that it did. */
     if (g_str_equal(call->method->audit, "operator"))
         admission_let_finish(admitted);
+    if (first)
+        trail_begin(audited, admitted->caller, first);
     if (first && route(call, admitted->caller, first, err))
         return true;
     admission_explain(admitted, err);
@@ -100,10 +104,12 @@ static bool serve(const struct rpc_call *call, admission *admitted, GError **err
 bool dispatch_public(struct rpc_call *call, void *arg, GError **err)
 {
     g_auto(admission) admitted = { 0 };
+    trail audited = { call->method };
     int64_t began = journal_begin();
-    bool ok = admission_begin(&admitted, call, err) && serve(call, &admitted, err);
+    bool ok = admission_begin(&admitted, call, err) && serve(call, &admitted, &audited, err);
 
     call->retry_soon = error_is_throttling(*err) || error_code(*err) == CODE_UNAVAILABLE;
+    trail_end(&audited, admitted.caller, *err);
     journal_end(began, call->method, admitted.caller, *err);
     return ok;
 }

@@ -4,6 +4,8 @@
 #include "api/server/forget.h"
 #include "api/server/nodes.h"
 #include "api/server/scheduler.h"
+#include "common/audit/audit.h"
+#include "common/base/defaults.h"
 #include "common/daemon/daemon.h"
 #include "common/daemon/log.h"
 #include "common/daemon/monitor.h"
@@ -18,7 +20,8 @@ static struct {
     char *tls_key;
     bool behind_tls_proxy;
     uint64_t tenant_calls_max;
-} config = { .tenant_calls_max = TENANT_CALLS_DEFAULT };
+    char *audit_spool;
+} config = { .tenant_calls_max = TENANT_CALLS_DEFAULT, .audit_spool = DEFAULT_AUDIT_SPOOL };
 
 static const struct setting settings[] = {
     { "listen", SETTING_TEXT, &config.listen, true },
@@ -30,6 +33,7 @@ static const struct setting settings[] = {
     { "tls_key", SETTING_TEXT, &config.tls_key },
     { "behind_tls_proxy", SETTING_FLAG, &config.behind_tls_proxy },
     { "tenant_calls_max", SETTING_COUNT, &config.tenant_calls_max },
+    { "audit_spool", SETTING_TEXT, &config.audit_spool },
     { 0 },
 };
 
@@ -80,13 +84,15 @@ static bool run(GError **err)
                                            forget_everything, dispatch_link };
     nodes_init(self);
     admission_start(config.tenant_calls_max);
-    bool ok = identity_entrust(self, config.user, err) && daemon_become(config.user, err) &&
+    bool ok = audit_start(&(struct audit_config){ self, config.audit_spool, config.user }, err) &&
+              identity_entrust(self, config.user, err) && daemon_become(config.user, err) &&
               scheduler_start(&link, err);
     if (ok) {
         log_info("listening on %s", rpc_server_address(server));
         daemon_wait();
     }
     rpc_server_stop(server);
+    audit_stop();
     return ok;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "api/server/routes.h"
+#include "api/server/trail.h"
 
 static struct {
     const identity *self;
@@ -109,8 +110,11 @@ bool node_call_open(node_call *self, const struct node_request *request, GError 
         self->route = routes_acquire(request->caller, request->target, &remembered, err);
         if (!self->route)
             return false;
-        if (begin(self, request, err))
+        trail_found(request->caller, self->route->sandbox);
+        if (begin(self, request, err)) {
+            trail_started(request->caller);
             return true;
+        }
         /* A node that is not where it was may have come back elsewhere. */
         bool moved = remembered && !self->stream && error_code(*err) == CODE_UNAVAILABLE;
         bool stale = moved || is_misrouted(*err);

@@ -1,5 +1,6 @@
 #include "api/server/scheduler.h"
 
+#include "common/audit/audit.h"
 #include "common/base/random.h"
 #include "common/daemon/daemon.h"
 #include "common/daemon/metrics.h"
@@ -32,6 +33,11 @@ static void read_metrics(void *arg)
     metric_add(&retries, 0);
 }
 
+static void *ask_for_audit(enum method_id method, const void *request, GError **err)
+{
+    return uplink_call_pb(scheduler.link, method, NULL, request, err);
+}
+
 static bool on_linked(const char *cluster_id, uint64_t term, void *arg, GError **err)
 {
     g_autoptr(PbGreeting) greeting =
@@ -42,6 +48,7 @@ static bool on_linked(const char *cluster_id, uint64_t term, void *arg, GError *
     scheduler.link_number++;
     scheduler.trust_ms = greeting->trust_ms;
     scheduler.config.linked();
+    audit_link(ask_for_audit);
     waitq_wake(&scheduler.linked);
     daemon_ready();
     return true;

@@ -14,4 +14,5 @@
 
 /* Not under /var/cache: stopped sandboxes cannot boot without the templates that they came from. */
 #define DEFAULT_IMAGES "/var/lib/paddock/images"
+#define DEFAULT_AUDIT_SPOOL "/var/lib/paddock/audit"
 #define DEFAULT_STORE "/var/lib/paddock/store"

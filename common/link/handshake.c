@@ -24,6 +24,7 @@ bool peer_may_call(enum peer_kind caller, enum peer_kind callee, const struct me
     } allowed[] = {
         { PEER_API, PEER_SCHEDULER, "Directory" },    { PEER_NODE, PEER_SCHEDULER, "Fleet" },
         { PEER_API, PEER_SCHEDULER, "Certificates" }, { PEER_NODE, PEER_SCHEDULER, "Certificates" },
+        { PEER_API, PEER_SCHEDULER, "Chains" },       { PEER_NODE, PEER_SCHEDULER, "Chains" },
         { PEER_SCHEDULER, PEER_API, "Cache" },        { PEER_SCHEDULER, PEER_NODE, "Placements" },
     };
 

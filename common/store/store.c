@@ -247,3 +247,22 @@ bool store_delete(const char *key, GError **err)
     return (folder >= 0 && unlinkat(folder, name, 0) == 0) || errno == ENOENT ||
            fail_errno(err, "delete %s from the store", key);
 }
+
+bool store_prune(const char *prefix, GError **err)
+{
+    if (!check_open(err))
+        return false;
+    g_autofree char *path = g_path_get_dirname(prefix);
+    g_autofree char *name = g_path_get_basename(prefix);
+    scoped_fd int parent = open_beneath(root, path, FOLDER_FLAGS);
+    int fd = parent < 0 ? -1 : open_beneath(parent, name, FOLDER_FLAGS);
+
+    if (fd < 0)
+        return errno == ENOENT || fail_errno(err, "delete %s from the store", prefix);
+    g_autoptr(DIR) entries = fdopendir(fd);
+    for (const struct dirent *entry; entries && (entry = readdir(entries));)
+        if (unlinkat(fd, entry->d_name, 0) < 0 && errno != EISDIR && errno != ENOENT)
+            return fail_errno(err, "delete %s/%s from the store", prefix, entry->d_name);
+    unlinkat(parent, name, AT_REMOVEDIR);
+    return true;
+}

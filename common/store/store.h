@@ -30,3 +30,7 @@ GStrv store_list(const char *prefix, GError **err);
 
 /* One that is not there is no error. */
 bool store_delete(const char *key, GError **err);
+
+/* Deletes the objects just under `prefix`, with what crashes have left there, and then the prefix
+ * itself if nothing is under it. A put there at the same moment may fail. */
+bool store_prune(const char *prefix, GError **err);

@@ -138,7 +138,7 @@ GBytes *serve_enrol_node(const struct asker *from, const PbEnrolNodeRequest *req
     return pb_pack(&reply);
 }
 
-static bool check_member(const struct hub_peer *peer, GError **err)
+bool control_check_member(const struct hub_peer *peer, GError **err)
 {
     return peer->kind != PEER_NODE ||
            core_node_standing(control.lent.core, peer->name, peer->fingerprint) == NODE_IS_MEMBER ||
@@ -150,7 +150,7 @@ GBytes *serve_renew_certificate(const struct asker *from, const PbNothing *reque
     PbRenewal reply = PB_INIT(Renewal);
 
     /* A deposed leader would not know who has been removed since. */
-    if (!control_sync(err) || !check_member(&from->peer, err))
+    if (!control_sync(err) || !control_check_member(&from->peer, err))
         return NULL;
     g_autofree char *certificate = certificate_renew(
         control.config->authority, from->peer.certificate, control.config->certificate_hours, err);

@@ -25,6 +25,9 @@ struct asker {
     GBytes *serve_##name(const struct asker *from, const Pb##Request *request, GError **err);
 SHELL_METHODS(DECLARE_SERVER, LINKS_CARRY_NO_STREAMS)
 
+/* Fails for a node that has been removed since it proved itself. */
+bool control_check_member(const struct hub_peer *peer, GError **err);
+
 /* Free it with pb_free. */
 PbControlRecord *control_parse(const char *key, GBytes *value, GError **err);
 

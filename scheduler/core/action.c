@@ -19,6 +19,7 @@ void action_free(action *self)
 {
     g_free(self->text);
     g_free(self->request_id);
+    g_free(self->note);
     g_clear_pointer(&self->body, g_bytes_unref);
     g_clear_error(&self->error);
     g_free(self);

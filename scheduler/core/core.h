@@ -104,6 +104,7 @@ enum action_kind {
     ACTION_WRITE,  /* text as key, and body, or none to delete; no key only proves that we lead */
     ACTION_DROP,   /* link */
     ACTION_LOG,    /* text, and perhaps request_id */
+    ACTION_AUDIT,  /* note */
 };
 
 typedef struct action {
@@ -116,6 +117,7 @@ typedef struct action {
     GBytes *body;
     GError *error;
     char *request_id;
+    struct audit_note *note; /* in one block with its text */
 } action;
 
 /* The oldest action not yet taken, or NULL. They are to be carried out in this order. */

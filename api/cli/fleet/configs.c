@@ -128,6 +128,14 @@ char *config_finish(const struct config *self)
     return g_key_file_to_data(file, NULL, NULL);
 }
 
+/* The user, and the one folder that it writes. */
+static void config_set_user(const struct config *self, const struct machine *machine)
+{
+    config_set(self, "user", g_strdup(machine->user));
+    if (machine->audit_spool)
+        config_set(self, "audit_spool", g_strdup(machine->audit_spool));
+}
+
 char *machine_scheduler_config(const struct machine *self, const char *first_key)
 {
     struct config config =
@@ -136,7 +144,7 @@ char *machine_scheduler_config(const struct machine *self, const char *first_key
     config_set(&config, "authority", g_build_filename(self->identities, CLUSTER_AUTHORITY, NULL));
     config_set(&config, "etcd", every_url(self, "https", self->ports.etcd));
     config_set(&config, "etcd_identity", g_build_filename(self->identities, "etcd-client", NULL));
-    config_set(&config, "user", g_strdup(self->user));
+    config_set_user(&config, self);
     config_set(&config, "first_tenant", g_strdup(FIRST_TENANT));
     config_set(&config, "first_key_hash", secret_hash(first_key));
     if (self->certificate_hours)
@@ -149,7 +157,7 @@ char *machine_api_config(const struct machine *self)
 {
     struct config config = config_begin(self, "api", "api", "", self->ports.api);
 
-    config_set(&config, "user", g_strdup(self->user));
+    config_set_user(&config, self);
     if (!self->local)
         config_set(&config, "tls", g_strdup("true"));
     return config_finish(&config);

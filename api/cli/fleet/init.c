@@ -106,8 +106,10 @@ static bool write_machine(struct machine machine, const char *root, const char *
     g_autofree char *folder = g_build_filename(root, machine.hosts[machine.index], NULL);
     g_autofree char *identities = g_build_filename(folder, "identities", NULL);
     g_autofree char *data = g_build_filename(folder, "etcd", NULL);
+    g_autofree char *audit_spool = g_build_filename(folder, "audit", NULL);
 
     machine.identities = given.in_place ? identities : INSTALLED "/identities";
+    machine.audit_spool = given.in_place ? audit_spool : NULL;
     machine.etcd_data = given.in_place ? data : INSTALLED_ETCD_DATA;
     if (g_mkdir_with_parents(identities, 0700) < 0)
         return fail_errno(err, "make the folder %s", identities);

@@ -19,7 +19,7 @@ struct machine {
     bool local;             /* no TLS in front of the API, or on the links */
     const char *identities; /* the folder that holds them when the programs run */
     const char *etcd_data;
-    const char *store; /* NULL for the default */
+    const char *store, *audit_spool; /* NULL for the default */
     const char *user;
     double certificate_hours; /* 0 for the default */
 };

@@ -19,6 +19,7 @@ struct machine local_machine(const plan *wanted)
     g_autofree char *identities = home_path("identities");
     g_autofree char *etcd_data = home_path("etcd");
     g_autofree char *store = home_path("store");
+    g_autofree char *audit_spool = home_path("audit");
     const uint16_t *ports = wanted->ports;
 
     return (struct machine){
@@ -29,6 +30,7 @@ struct machine local_machine(const plan *wanted)
         .identities = g_intern_string(identities),
         .etcd_data = g_intern_string(etcd_data),
         .store = g_intern_string(store),
+        .audit_spool = g_intern_string(audit_spool),
         .user = UNPRIVILEGED_USER,
     };
 }

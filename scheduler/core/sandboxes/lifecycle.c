@@ -1,5 +1,6 @@
 #include "scheduler/core/sandboxes/lifecycle.h"
 
+#include "scheduler/core/audit/milestones.h"
 #include "scheduler/core/name.h"
 #include "scheduler/core/nodes/placement.h"
 #include "scheduler/core/record.h"
@@ -87,6 +88,7 @@ static void finish_creating(core *c, struct sandbox *sandbox)
     bool orphan = change->creator->abandoned && !change->joiners.length &&
                   sandbox->kind == PB_SANDBOX_KIND_EPHEMERAL;
 
+    milestone(c, sandbox, "created", change->creator->key_id);
     reply_with_sandbox(c, change->creator, sandbox, true);
     calls_resume(c, &change->joiners);
     change_free(c, sandbox);
@@ -116,6 +118,7 @@ static void release(core *c, struct sandbox *sandbox)
 
     if (change->retiring) {
         events_add(c, sandbox, PB_EVENT_TYPE_STATE_CHANGED);
+        milestone_of_state(c, sandbox);
         c->totals.lost += sandbox->state == PB_SANDBOX_STATE_LOST;
         c->totals.expired += sandbox->state == PB_SANDBOX_STATE_EXPIRED;
     }
@@ -138,6 +141,10 @@ static void finish_retiring(core *c, struct sandbox *sandbox)
 
 static void finish_ending(core *c, struct sandbox *sandbox)
 {
+    const call *destroyer = g_queue_peek_head(&sandbox->change->destroyers);
+
+    if (!sandbox->change->creator)
+        milestone(c, sandbox, "destroyed", destroyer ? destroyer->key_id : NULL);
     release(c, sandbox);
     if (!sandbox->change->creator) {
         events_add(c, sandbox, PB_EVENT_TYPE_DESTROYED);

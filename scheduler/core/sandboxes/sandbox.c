@@ -298,6 +298,7 @@ PbPlacement sandbox_placement(const struct sandbox *self, PbSettings *settings)
     placement.id = (char *)self->id;
     placement.epoch = self->epoch;
     placement.tenant = self->tenant->name;
+    placement.tenant_created_us = self->tenant->record->created_us;
     placement.name = (char *)sandbox_name(self);
     placement.ephemeral = self->kind == PB_SANDBOX_KIND_EPHEMERAL;
     placement.settings = settings;

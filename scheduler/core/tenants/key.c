@@ -102,6 +102,7 @@ bool handle_authenticate(core *c, call *from, const PbAuthenticateRequest *reque
     if (!tenant)
         return false;
     caller.tenant = key->tenant;
+    caller.tenant_created_us = tenant->record->created_us;
     caller.key_id = key->id;
     caller.role = key->role;
     caller.expires_us = key->expires_us;

@@ -78,7 +78,7 @@ static void start_scheduler(int index, bool founder)
     g_autofree char *path = g_strdup_printf("%s/%d.conf", server.folder, index);
     g_autofree char *config =
         g_strdup_printf("[scheduler]\nlisten=%s\nidentity=scheduler\nauthority=authority\netcd=%s\n"
-                        "etcd_identity=etcd-client\n%s",
+                        "etcd_identity=etcd-client\nstore=store\naudit_spool=audit\n%s",
                         world.urls[index], server.url,
                         founder ? "first_tenant=acme\nfirst_key_hash=" KEY_HASH "\n" : "");
     g_autofree char *test = g_file_read_link("/proc/self/exe", NULL);

@@ -1,0 +1,206 @@
+#include "api/server/summary.h"
+
+#define DEPTH_MAX 3
+/* The log keeps less, and says how much it left out. */
+#define DETAIL_MAX 16384
+
+/* The first of these that is set is the target. */
+static char *const subjects[] = { "cmd",  "argv", "code", "path",    "paths", "source",
+                                  "name", "id",   "node", "process", "tenant" };
+
+/* A field that is added to the API stays out of the log until it is named here. */
+static char *const harmless[] = {
+    "allow",       "bundles",  "dedicated_to",  "deny",     "destination", "domain",    "ensure",
+    "from",        "grants",   "header",        "image",    "labels",      "language",  "methods",
+    "node_labels", "packages", "profile",       "programs", "provider",    "reachable", "read",
+    "registries",  "registry", "remove_labels", "template", "to",          "user",      "workdir",
+};
+
+static const void *member(const void *message, size_t offset)
+{
+    return (const char *)message + offset;
+}
+
+/* Of the bytes that one value takes in a message's struct. */
+static size_t width_of(ProtobufCType type)
+{
+    switch (type) {
+    case PROTOBUF_C_TYPE_STRING:
+    case PROTOBUF_C_TYPE_MESSAGE:
+        return sizeof(void *);
+    case PROTOBUF_C_TYPE_BYTES:
+        return sizeof(ProtobufCBinaryData);
+    case PROTOBUF_C_TYPE_INT64:
+    case PROTOBUF_C_TYPE_SINT64:
+    case PROTOBUF_C_TYPE_SFIXED64:
+    case PROTOBUF_C_TYPE_UINT64:
+    case PROTOBUF_C_TYPE_FIXED64:
+    case PROTOBUF_C_TYPE_DOUBLE:
+        return sizeof(uint64_t);
+    default:
+        return sizeof(uint32_t);
+    }
+}
+
+static bool is_default(const ProtobufCFieldDescriptor *field, const void *value)
+{
+    if (field->type == PROTOBUF_C_TYPE_STRING)
+        return !*(char *const *)value || !**(char *const *)value;
+    return memcmp(value, &(uint64_t){ 0 }, MIN(width_of(field->type), sizeof(uint64_t))) == 0;
+}
+
+/* How many values the field has, which are at *first and on. */
+static size_t values_of(const void *message, const ProtobufCFieldDescriptor *field,
+                        const void **first)
+{
+    *first = member(message, field->offset);
+    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
+        *first = *(void *const *)*first;
+        return *(const size_t *)member(message, field->quantifier_offset);
+    }
+    if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF)
+        return *(const uint32_t *)member(message, field->quantifier_offset) == field->id;
+    return !is_default(field, *first);
+}
+
+static const ProtobufCFieldDescriptor *field_set(const void *message, const char *name,
+                                                 ProtobufCType type, const void **first)
+{
+    const ProtobufCFieldDescriptor *field = protobuf_c_message_descriptor_get_field_by_name(
+        ((const ProtobufCMessage *)message)->descriptor, name);
+
+    return field && field->type == type && values_of(message, field, first) ? field : NULL;
+}
+
+const char *text_field(const void *message, const char *name)
+{
+    const void *value;
+
+    return field_set(message, name, PROTOBUF_C_TYPE_STRING, &value) ? *(char *const *)value : NULL;
+}
+
+const void *unwrapped(const void *request)
+{
+    const void *value;
+
+    return field_set(request, "start", PROTOBUF_C_TYPE_MESSAGE, &value) ? *(void *const *)value
+                                                                        : request;
+}
+
+/* Quoted if need be, so that no text can pass for a further word. */
+static void add_word(GString *out, const char *text)
+{
+    const char *odd = text;
+
+    while (g_ascii_isalnum(*odd) || (*odd && strchr("-_./:@%+*", *odd)))
+        odd++;
+    g_autofree char *quoted = *odd || !*text ? g_shell_quote(text) : NULL;
+    g_string_append(out, quoted ?: text);
+}
+
+static void add_number(GString *out, const ProtobufCFieldDescriptor *field, const void *value)
+{
+    g_autofree char *word = field->type == PROTOBUF_C_TYPE_ENUM
+                                ? pb_enum_word(field->descriptor, *(const int *)value)
+                                : NULL;
+
+    if (word)
+        g_string_append(out, word);
+    else if (field->type == PROTOBUF_C_TYPE_BOOL)
+        g_string_append(out, *(const protobuf_c_boolean *)value ? "true" : "false");
+    else if (field->type == PROTOBUF_C_TYPE_DOUBLE)
+        g_string_append_printf(out, "%g", *(const double *)value);
+    else if (width_of(field->type) == sizeof(int64_t))
+        g_string_append_printf(out, "%" G_GINT64_FORMAT, *(const int64_t *)value);
+    else if (field->type == PROTOBUF_C_TYPE_INT32)
+        g_string_append_printf(out, "%d", *(const int32_t *)value);
+    else
+        g_string_append_printf(out, "%u", *(const uint32_t *)value);
+}
+
+static bool is_harmless(const char *name)
+{
+    return words_contain(harmless, G_N_ELEMENTS(harmless), name) ||
+           words_contain(subjects, G_N_ELEMENTS(subjects), name);
+}
+
+static bool is_map(const ProtobufCFieldDescriptor *field)
+{
+    const ProtobufCMessageDescriptor *entry = field->descriptor;
+
+    return field->type == PROTOBUF_C_TYPE_MESSAGE && entry->n_fields == 2 &&
+           g_str_equal(entry->fields[0].name, "key") && g_str_equal(entry->fields[1].name, "value");
+}
+
+static void add_value(GString *out, const ProtobufCFieldDescriptor *field, const void *value)
+{
+    if (is_map(field)) {
+        add_word(out, text_field(*(void *const *)value, "key") ?: "");
+        if (is_harmless(field->name)) {
+            g_string_append_c(out, ':');
+            add_word(out, text_field(*(void *const *)value, "value") ?: "");
+        }
+    } else if (field->type == PROTOBUF_C_TYPE_STRING) {
+        add_word(out, *(char *const *)value);
+    } else {
+        add_number(out, field, value);
+    }
+}
+
+static void add_fields(GString *out, const void *message, const char *prefix, int depth,
+                       const ProtobufCFieldDescriptor *skipped);
+
+static void add_field(GString *out, const void *message, const ProtobufCFieldDescriptor *field,
+                      const char *prefix, int depth)
+{
+    const void *first;
+    size_t count = values_of(message, field, &first);
+    bool nested = field->type == PROTOBUF_C_TYPE_MESSAGE && !is_map(field);
+    bool hidden = field->type == PROTOBUF_C_TYPE_BYTES || (nested && depth == DEPTH_MAX) ||
+                  (field->type == PROTOBUF_C_TYPE_STRING && !is_harmless(field->name));
+
+    if (!count)
+        return;
+    if (nested && !hidden) {
+        g_autofree char *path = g_strconcat(prefix, field->name, ".", NULL);
+
+        for (size_t i = 0; i < count && out->len < DETAIL_MAX; i++)
+            add_fields(out, ((void *const *)first)[i], path, depth + 1, NULL);
+        return;
+    }
+    g_string_append_printf(out, "%s%s%s=%s", out->len ? " " : "", prefix, field->name,
+                           hidden ? "(hidden)" : "");
+    for (size_t i = 0; !hidden && i < count && out->len < DETAIL_MAX; i++) {
+        g_string_append(out, i ? "," : "");
+        add_value(out, field, member(first, i * width_of(field->type)));
+    }
+}
+
+static void add_fields(GString *out, const void *message, const char *prefix, int depth,
+                       const ProtobufCFieldDescriptor *skipped)
+{
+    const ProtobufCMessageDescriptor *type = ((const ProtobufCMessage *)message)->descriptor;
+
+    for (const ProtobufCFieldDescriptor *field = type->fields;
+         field < type->fields + type->n_fields; field++)
+        if (field != skipped && (depth || !g_str_equal(field->name, "sandbox")))
+            add_field(out, message, field, prefix, depth);
+}
+
+void summarise(const void *request, GString *target, GString *detail)
+{
+    const ProtobufCFieldDescriptor *subject = NULL;
+    const void *first = NULL;
+
+    for (size_t i = 0; !subject && i < G_N_ELEMENTS(subjects); i++)
+        subject = field_set(request, subjects[i], PROTOBUF_C_TYPE_STRING, &first);
+    size_t count = subject ? values_of(request, subject, &first) : 0;
+    for (size_t i = 0; i < count; i++) {
+        g_string_append(target, i ? " " : "");
+        if (subject->label == PROTOBUF_C_LABEL_REPEATED)
+            add_word(target, ((char *const *)first)[i]);
+        else
+            g_string_append(target, *(char *const *)first);
+    }
+    add_fields(detail, request, "", 0, subject);
+}
