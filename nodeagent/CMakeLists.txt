@@ -3,8 +3,8 @@ paddock_library(guests host/*.c network/*.c storage/*.c guests/*.c)
 target_link_libraries(guests PUBLIC audit channel daemon m)
 paddock_uses(guests libvirt libvirt-qemu libnftnl libmnl sqlite3)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c sandboxes/*.c processes/*.c templates/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c sandboxes/*.c egress/*.c processes/*.c templates/*.c)
 add_executable(paddock-node ${sources})
-target_link_libraries(paddock-node PRIVATE guests link rpc)
+target_link_libraries(paddock-node PRIVATE guests link policy run rpc)
 
 add_subdirectory(importer)

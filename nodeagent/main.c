@@ -6,9 +6,11 @@
 #include "common/daemon/daemon.h"
 #include "common/daemon/log.h"
 #include "nodeagent/auditing.h"
+#include "nodeagent/egress/decisions.h"
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/guests/setup.h"
 #include "nodeagent/join.h"
+#include "nodeagent/network/gateway.h"
 #include "nodeagent/sandboxes/capacity.h"
 #include "nodeagent/sandboxes/gauges.h"
 #include "nodeagent/sandboxes/idle.h"
@@ -114,6 +116,7 @@ static bool serve(GError **err)
 
     if (!template || !auditing_start(own, err) ||
         !service_set_labels((const char *const *)config.labels, err) || !sandboxes_recover(err) ||
+        !gateway_start(decisions_note, err) ||
         !accelerator_choose(wish, template, &accelerator, err))
         return false;
     log_info("guests run under %s: %s", accelerator.kvm ? "KVM" : "emulation", accelerator.reason);

@@ -3,6 +3,7 @@
 #include "common/rpc/client.h"
 #include "common/rpc/server.h"
 #include "nodeagent/auditing.h"
+#include "nodeagent/egress/config.h"
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/sandboxes/capacity.h"
 #include "nodeagent/sandboxes/handlers.h"
@@ -240,6 +241,7 @@ bool service_start(const char *listen, const char *advertise, const char *const 
     address = advertise ?: rpc_server_address(server);
     uplink_renew(scheduler, own);
     reports_start(scheduler);
+    egress_config_start(scheduler, schedulers);
     while (!registered)
         waitq_wait(&first_link, NULL);
     return true;

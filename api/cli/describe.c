@@ -1,4 +1,5 @@
 #include "api/cli/describe.h"
+#include "api/cli/network/options.h"
 
 const char *or_dash(const char *text)
 {
@@ -103,6 +104,7 @@ void describe_recipe(table *rows, const PbSettings *settings, const PbTimers *ti
     if (settings->hardened)
         table_add(rows, "Hardened:", "yes", NULL);
     describe_each(rows, "Programs:", settings->programs, settings->n_programs);
+    describe_policy(rows, settings->network);
     describe_pairs(rows, "Env:", PAIRS_OF(settings, env));
     describe_pairs(rows, "Node labels:", PAIRS_OF(settings, node_labels));
     if (timers && timers->idle_case)
@@ -130,7 +132,7 @@ void describe_isolation(table *rows, const PbIsolation *isolation)
                    describe_size(isolation->disk_mib)),
               NULL);
     describe_each(rows, "Writable:", isolation->writable_paths, isolation->n_writable_paths);
-    table_add(rows, "Network:", isolation->network_mode, NULL);
+    describe_network(rows, isolation->network);
     describe_each(rows, "Rules:", isolation->network_rules, isolation->n_network_rules);
 }
 

@@ -14,6 +14,10 @@ static bool read_settings(recipe *self, const struct recipe_words *words, GError
     settings->hardened = words->hardened;
     settings->programs = words->programs;
     settings->n_programs = words->programs ? g_strv_length(words->programs) : 0;
+    if (!policy_read(&words->network, &self->network, err))
+        return false;
+    if (protobuf_c_message_get_packed_size(&self->network.base))
+        settings->network = &self->network;
     PAIRS_LEND(settings, env, self->env);
     PAIRS_LEND(settings, node_labels, self->node_labels);
     return parse_text("template", words->template, &settings->template_, err) &&

@@ -1,6 +1,7 @@
 /* What a sandbox is made with: its own settings, timers and labels, or a tenant's defaults. */
 #pragma once
 
+#include "api/cli/network/options.h"
 #include "api/cli/pairs.h"
 
 /* As they were typed; NULL where nothing was. */
@@ -8,12 +9,14 @@ struct recipe_words {
     char *template, *cpus, *memory, *disk, *workdir, *idle_timeout, *max_lifetime;
     gboolean hardened;
     char **programs, **env, **node_labels, **labels, **grants;
+    struct policy_words network;
 };
 
 /* The messages point into the words and the pairs. */
 typedef struct recipe {
     PbSettings settings;
     PbTimers timers;
+    PbNetworkPolicy network;
     pairs *env, *node_labels, *labels;
 } recipe;
 

@@ -44,6 +44,21 @@ const GOptionEntry environment_options[] = {
     { 0 },
 };
 
+const GOptionEntry network_options[] = {
+    OPTION_TEXT("network", &given.recipe.network.mode, "none|allowlist|full",
+                "What it may reach (none, or allowlist with --allow)"),
+    OPTION_LIST("allow", &given.recipe.network.allow, "ENTRY",
+                "HOST, *.HOST or CIDR, with any :PORT; or pypi, npm, cargo, go, debian, github"),
+    OPTION_LIST("deny", &given.recipe.network.deny, "ENTRY", "Refuse this, even if it is allowed"),
+    { 0 },
+};
+
+const GOptionEntry profile_options[] = {
+    OPTION_TEXT("profile", &given.recipe.network.profile, "PROFILE",
+                "Take its network from locked, web, full or a profile of your own"),
+    { 0 },
+};
+
 const GOptionEntry timer_options[] = {
     OPTION_TEXT("idle-timeout", &given.recipe.idle_timeout, "TIME",
                 "Stop it after this long with no command, or never (30m)"),

@@ -11,6 +11,8 @@ extern const GOptionEntry explain_options[];
 /* The parts of a recipe. */
 extern const GOptionEntry settings_options[];    /* --template, the sizes and --node-label */
 extern const GOptionEntry environment_options[]; /* --env and --workdir */
+extern const GOptionEntry network_options[];     /* --network, --allow and --deny */
+extern const GOptionEntry profile_options[];
 extern const GOptionEntry timer_options[];
 extern const GOptionEntry label_options[];
 

@@ -27,6 +27,16 @@ void *pb_copy(const void *message)
     return pb_unpack(((const ProtobufCMessage *)message)->descriptor, bytes, NULL);
 }
 
+bool pb_equal(const void *first, const void *second)
+{
+    if (!first || !second)
+        return first == second;
+    g_autoptr(GBytes) a = pb_pack(first);
+    g_autoptr(GBytes) b = pb_pack(second);
+
+    return g_bytes_equal(a, b);
+}
+
 void pb_free(void *message)
 {
     protobuf_c_message_free_unpacked(message, NULL);

@@ -22,6 +22,9 @@ void *pb_unpack(const ProtobufCMessageDescriptor *type, GBytes *bytes, GError **
 /* A deep copy; free it with pb_free. */
 void *pb_copy(const void *message);
 
+/* Whether they pack equally. Either may be NULL. */
+bool pb_equal(const void *first, const void *second);
+
 /* Frees a message and all that it points to, which must come from malloc. Accepts NULL. */
 void pb_free(void *message);
 

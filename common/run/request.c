@@ -4,6 +4,7 @@
 
 #include "common/base/defaults.h"
 #include "common/base/validate.h"
+#include "common/run/package.h"
 
 #define TIMEOUT_MAX_SECONDS (30 * 24 * 3600)
 /* Half of what Linux allows, which leaves room for the sandbox's own variables. */
@@ -78,6 +79,6 @@ bool command_prepare(PbRunRequest *command, GError **err)
         return fail(err, CODE_INVALID_ARGUMENT,
                     "timeout: %g is not from 0 to %d seconds; 0 means no limit",
                     command->timeout_seconds, TIMEOUT_MAX_SECONDS);
-    return check_words(command, err) && check_files(command, err) &&
+    return check_words(command, err) && packages_check(command, err) && check_files(command, err) &&
            workdir_check(command->workdir, err);
 }

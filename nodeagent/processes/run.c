@@ -2,6 +2,7 @@
 #include "nodeagent/processes/run.h"
 
 #include "common/base/command.h"
+#include "nodeagent/egress/packages.h"
 #include "nodeagent/processes/files.h"
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/report.h"
@@ -68,9 +69,10 @@ static bool take_steps(struct run *run, GError **err)
         wake,
         send_started,
         await_proceed,
+        run_use_mirrors,
         run_write_files,
         /* ensure */
-        /* install */
+        run_install,
         run_execute,
         run_read_files,
         send_ended,

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "common/base/defaults.h"
+#include "nodeagent/egress/egress.h"
 #include "nodeagent/host/slots.h"
 #include "nodeagent/network/firewall.h"
 #include "nodeagent/sandboxes/handlers.h"
@@ -70,7 +71,9 @@ PbIsolation *serve_explain_sandbox(sandbox *target, const PbExplainSandboxReques
     isolation.writable_paths = settings->hardened ? hardened_paths : writable_paths;
     isolation.n_writable_paths =
         settings->hardened ? G_N_ELEMENTS(hardened_paths) : G_N_ELEMENTS(writable_paths);
-    isolation.network_mode = "none";
+    g_autoptr(PbNetwork) network = isolation.network = egress_explain(target);
+    g_autofree char *mode = isolation.network_mode =
+        pb_enum_word(PB_TYPE(NetworkMode), network->mode);
     bool ok = !target->vm || read_back(target->vm, &isolation, &rules, err);
     fiber_unlock(&target->busy);
     return ok ? pb_copy(&isolation) : NULL;

@@ -4,6 +4,8 @@
 
 #include "common/base/defaults.h"
 #include "common/daemon/log.h"
+#include "nodeagent/egress/decisions.h"
+#include "nodeagent/egress/egress.h"
 #include "nodeagent/guests/claim.h"
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/sandboxes/capacity.h"
@@ -28,6 +30,8 @@ static void clear_sandbox(void *arg)
     sandbox *self = arg;
 
     guest_discard_later((guest){ .disk = self->disk });
+    egress_free(self->egress);
+    decisions_free(self->decisions);
     pb_free(self->placement);
 }
 
@@ -46,6 +50,8 @@ static sandbox *add(const PbPlacement *placement, PbSandboxState state)
     sandbox *self = g_rc_box_new0(sandbox);
 
     self->placement = pb_copy(placement);
+    /* The placement is stored, and this may hold secrets. */
+    egress_take(self, g_steal_pointer(&self->placement->network));
     self->state = state;
     g_hash_table_insert(table(), self->placement->id, self);
     return self;
@@ -88,6 +94,7 @@ void sandbox_end(sandbox *self)
         vm_kill(self->vm);
     set_reserved(self, false);
     report_sandbox(self->placement, self->state, true);
+    decisions_expect_late(self->placement);
     g_hash_table_remove(table(), self->placement->id);
     sandbox_unref(self);
 }
@@ -121,6 +128,7 @@ static void watch(void *arg)
         log_info("%s stopped", self->placement->id);
     set_reserved(self, false);
     set_state(self, PB_SANDBOX_STATE_STOPPED);
+    egress_detach(self);
     vm_stop(g_steal_pointer(&self->vm));
     fiber_unlock(&self->busy);
 }
@@ -128,6 +136,7 @@ static void watch(void *arg)
 static void set_running(sandbox *self, vm *running)
 {
     self->vm = running;
+    egress_attach(self);
     self->used_ms = now_ms();
     set_reserved(self, true);
     fiber_go(watch, sandbox_ref(self));
@@ -140,6 +149,7 @@ void sandbox_adopt(const PbPlacement *placement, disk *found, vm *running)
     sandbox *self = add(placement, running ? PB_SANDBOX_STATE_RUNNING : without_guest);
 
     self->disk = found;
+    egress_await(self);
     if (running)
         set_running(self, running);
 }
@@ -227,7 +237,7 @@ bool sandbox_place(const PbPlacement *placement, GError **err)
 
     set_reserved(self, true);
     fiber_lock(&self->busy, NULL);
-    bool ok = start(self, err);
+    bool ok = start(self, err) && egress_settle(self, err);
     fiber_unlock(&self->busy);
     log_info("%s %s for the tenant %s", placement->id, ok ? "started" : "did not start",
              placement->tenant);
@@ -288,7 +298,7 @@ bool sandbox_lock_running(sandbox *self, GError **err)
         if (!waitq_wait(&self->busy.released, err))
             return false;
     fiber_lock(&self->busy, NULL);
-    if (make_running(self, err))
+    if (make_running(self, err) && egress_settle(self, err))
         return true;
     fiber_unlock(&self->busy);
     return false;

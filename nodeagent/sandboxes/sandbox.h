@@ -17,6 +17,10 @@ typedef struct sandbox {
     int64_t used_ms;   /* when it started, or its last command ended */
     bool attached;     /* an ephemeral sandbox has had its one command */
     bool ended;
+    struct egress *egress;
+    struct decisions *decisions;
+    unsigned installs; /* of packages: under way, or waiting for `installing` */
+    struct fiber_lock installing;
 } sandbox;
 
 sandbox *sandbox_ref(sandbox *self);

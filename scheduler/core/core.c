@@ -3,6 +3,8 @@
 #include "scheduler/core/document.h"
 #include "scheduler/core/handlers.h"
 #include "scheduler/core/link.h"
+#include "scheduler/core/network/delivery.h"
+#include "scheduler/core/network/machines.h"
 #include "scheduler/core/nodes/node.h"
 #include "scheduler/core/nodes/placement.h"
 #include "scheduler/core/nodes/silence.h"
@@ -35,6 +37,7 @@ core *core_new(void (*random_bytes)(void *out, size_t size))
     self->documents = documents_new();
     self->leaves =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)identity_free);
+    self->deliveries = deliveries_new();
     self->makings = makings_new();
     self->sandboxes = by_name(sandbox_free);
     self->due = g_tree_new(sandbox_by_due);
@@ -86,6 +89,8 @@ void core_free(core *self)
     g_tree_unref(self->usage);
     g_tree_unref(self->documents);
     g_hash_table_unref(self->leaves);
+    g_hash_table_unref(self->deliveries);
+    machines_clear(self);
     makings_free(self->makings);
     pb_free(self->sweep.order);
     g_tree_unref(self->due);
@@ -209,6 +214,7 @@ void core_step(core *self, const struct event *event)
         lifecycle_placed(self, event->id, event->error);
         removal_answered(self, event->id, event->error);
         silence_answered(self, event->id, event->error);
+        egress_answered(self, event->id, event->error);
         making_answered(self, event);
         sweep_answered(self, event);
         break;

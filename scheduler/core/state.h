@@ -131,6 +131,7 @@ struct sandbox {
     PbSandboxState state; /* as last reported, or final */
     bool let_go;          /* its node does not hold it, or has been told not to */
     bool listed;          /* only while its node's registration is being read */
+    bool networked;       /* it has a policy or grants */
     struct counted counted;
 
     struct change *change; /* set while it is being created, retired or ended */
@@ -204,6 +205,14 @@ struct core {
         int64_t trusted_until_ms;    /* an API server that has left may use its cache until then */
         bool idle_held;              /* as the nodes were last told */
     } silence;
+
+    GHashTable *deliveries; /* by the id of their SetEgress call */
+
+    struct {
+        GHashTable *hosts; /* NULL until a node asks */
+        uint64_t digest;
+        GHashTable *watchers; /* calls, by node */
+    } machines;
 
     struct makings *makings;
 

@@ -212,7 +212,7 @@ const struct command batch_command = {
     .summary = "Run a JSON-lines file of jobs, each in a fresh sandbox",
     .usage = "FILE [OPTIONS]",
     .example = "paddock batch jobs.jsonl --parallel 16 --output results.jsonl",
-    .options = { options, settings_options, label_options },
+    .options = { options, settings_options, network_options, profile_options, label_options },
     .takes_operand = true,
     .run = run_batch,
 };

@@ -51,6 +51,21 @@ static json_t *as_bytes(const char *key, json_t *value, GError **err)
     return json_string(encoded);
 }
 
+static json_t *as_mode(const char *key, json_t *value, GError **err)
+{
+    g_autofree char *text = job_scalar(value);
+    unsigned mode = 0;
+
+    return parse_word(key, text ?: "", PB_TYPE(NetworkMode), &mode, err)
+               ? json_pack("{si}", "mode", mode)
+               : NULL;
+}
+
+static json_t *as_part_of_policy(const char *key, json_t *value, GError **err)
+{
+    return json_pack("{sO}", key, value);
+}
+
 static const struct field {
     const char *key;
     const char *api_name; /* NULL if the request has no use for it */
@@ -71,6 +86,11 @@ static const struct field {
     { "memory", "memory_mib", true, as_size },
     { "disk", "disk_mib", true, as_size },
     { "node_labels", "node_labels", true },
+    { "network", "network", true, as_mode },
+    { "allow", "network", true, as_part_of_policy },
+    { "deny", "network", true, as_part_of_policy },
+    { "profile", "network", true, as_part_of_policy },
+    { "packages", "packages" },
     { "grants", "grants", true },
 };
 

@@ -5,7 +5,7 @@
 #include "api/cli/values.h"
 
 extern const struct command cluster_list_command, cluster_use_command, cluster_init_command,
-    cluster_backup_command, cluster_restore_command;
+    cluster_network_command, cluster_backup_command, cluster_restore_command;
 
 static struct {
     char *strategy, *node_lost;
@@ -94,5 +94,6 @@ const struct command cluster_command = {
     .usage = "COMMAND [OPTIONS]",
     .example = "paddock cluster status",
     .commands = COMMANDS(&cluster_list_command, &cluster_use_command, &status_command, &set_command,
-                         &cluster_init_command, &cluster_backup_command, &cluster_restore_command),
+                         &cluster_network_command, &cluster_init_command, &cluster_backup_command,
+                         &cluster_restore_command),
 };

@@ -31,6 +31,7 @@ static const struct kind {
     { SANDBOX_NAME, METHOD_LIST_SANDBOXES, offsetof(PbSandbox, name) },
     { "TEMPLATE", METHOD_LIST_TEMPLATES, offsetof(PbTemplate, name) },
     { "GRANT", METHOD_LIST_GRANTS, offsetof(PbGrant, name) },
+    { "PROFILE", METHOD_LIST_PROFILES, offsetof(PbNetworkPolicy, profile) },
     { "TENANT", METHOD_LIST_TENANTS, offsetof(PbTenant, name) },
     { "NODE", METHOD_LIST_NODES, offsetof(PbNode, name) },
 };

@@ -16,6 +16,7 @@ static struct {
     char *timeout;
     char **env;
     char *workdir;
+    char **packages;
 } given;
 
 static const GOptionEntry options[] = {
@@ -24,6 +25,8 @@ static const GOptionEntry options[] = {
     OPTION_TEXT("timeout", &given.timeout, "SECONDS", "Kill the command after this; 0: never (60)"),
     OPTION_LIST("env", &given.env, "NAME[=VALUE]", "Set a variable for this command"),
     OPTION_TEXT("workdir", &given.workdir, "DIR", "Where this command starts (/workspace)"),
+    OPTION_LIST("package", &given.packages, "[pip:|npm:]NAME",
+                "Install this first, with only its registry open"),
     { 0 },
 };
 
@@ -63,6 +66,7 @@ static bool read_command(const struct invocation *call, PbRunRequest *request, G
         return fail(err, CODE_INVALID_ARGUMENT,
                     "there is no command to run; give --cmd 'LINE', or put its words after --");
     request->workdir = given.workdir;
+    WORDS_LEND(request, packages, given.packages);
     request->explain = explain_asked();
     if (given.timeout)
         request->timeout_case = PB_RUN_REQUEST_TIMEOUT_SECONDS;
@@ -167,8 +171,8 @@ const struct command run_command = {
     .summary = "Run a command in this folder's sandbox, a named one or a fresh one",
     .usage = "[--name NAME | ID | --ephemeral] [OPTIONS] (--cmd 'LINE' | -- ARGV...)",
     .example = "echo 'print(6 * 7)' | paddock run --name work -- python3",
-    .options = { name_options, options, settings_options, timer_options, label_options,
-                 wait_options, explain_options },
+    .options = { name_options, options, settings_options, network_options, profile_options,
+                 timer_options, label_options, wait_options, explain_options },
     .takes_operand = true,
     .operand_kind = "SANDBOX",
     .takes_rest = true,

@@ -80,8 +80,9 @@ const struct command create_command = {
     .summary = "Create a sandbox and print its id",
     .usage = "[--name NAME] [OPTIONS]",
     .example = "paddock create --name build --memory 2G --env CI=1",
-    .options = { name_options, settings_options, environment_options, timer_options, label_options,
-                 wait_options, create_options, explain_options },
+    .options = { name_options, settings_options, network_options, profile_options,
+                 environment_options, timer_options, label_options, wait_options, create_options,
+                 explain_options },
     .run = create,
 };
 

@@ -8,6 +8,8 @@
 
 #define FIRST_KEY_NAME "admin"
 
+extern const struct command tenant_network_command;
+
 static struct {
     char *sandboxes, *cpus, *memory, *disk, *rate;
     struct recipe_words defaults;
@@ -36,6 +38,7 @@ static const GOptionEntry default_options[] = {
     OPTION_TEXT("default-workdir", &given.defaults.workdir, "DIR", "Where their commands start"),
     OPTION_LIST("default-node-label", &given.defaults.node_labels, "KEY=VALUE",
                 "A label that their nodes must have"),
+    OPTION_TEXT("default-profile", &given.defaults.network.profile, "PROFILE", "Their network"),
     OPTION_TEXT("default-idle-timeout", &given.defaults.idle_timeout, "TIME",
                 "How long they may be idle before they stop"),
     OPTION_TEXT("default-max-lifetime", &given.defaults.max_lifetime, "TIME", "How long they last"),
@@ -371,6 +374,7 @@ const struct command tenant_command = {
     .summary = "Manage tenants, their quotas and their defaults",
     .usage = "COMMAND [OPTIONS]",
     .example = "paddock tenant create acme",
-    .commands = COMMANDS(&create_command, &list_command, &show_command, &set_command,
-                         &suspend_command, &resume_command, &delete_command),
+    .commands =
+        COMMANDS(&create_command, &list_command, &show_command, &set_command,
+                 &tenant_network_command, &suspend_command, &resume_command, &delete_command),
 };

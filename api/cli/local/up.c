@@ -8,6 +8,7 @@
 #include "api/cli/local/home.h"
 #include "api/cli/local/programs.h"
 #include "api/cli/local/secrets.h"
+#include "api/cli/network/operator.h"
 #include "api/cli/pairs.h"
 #include "api/cli/values.h"
 
@@ -167,7 +168,7 @@ static bool admit_owner(const plan *wanted, const char *url, const char *key, GE
     if (!home_publish_client(text, wanted->owner, err))
         return false;
     g_autoptr(client) api = client_new(endpoint_local(err), err);
-    return api && client_check(api, err);
+    return api && client_check(api, err) && local_network_apply(api, err);
 }
 
 static void report(const struct invocation *call, const plan *wanted, const char *url)
@@ -199,7 +200,7 @@ static bool up(struct invocation *call, GError **err)
     /* A mistake in the options is reported before sudo asks for a password. */
     g_autoptr(plan) trial = plan_new();
 
-    if (!apply_options(trial, err))
+    if (!apply_options(trial, err) || !local_network_check(err))
         return false;
     if (endpoint_is_remote())
         say("your other commands go to another cluster; give them --cluster " LOCAL_CLUSTER
@@ -227,7 +228,7 @@ const struct command up_command = {
     .summary = "Start a cluster on this machine, or whatever part of it is not running",
     .usage = "[OPTIONS]",
     .example = "sudo paddock up --nodes 2 --memory 8G",
-    .options = { options },
+    .options = { options, local_network_options },
     .no_cluster = true,
     .run = up,
 };

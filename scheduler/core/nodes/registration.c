@@ -1,6 +1,8 @@
 /* What nodes tell us, set against the records. */
 #include "scheduler/core/handlers.h"
 #include "scheduler/core/link.h"
+#include "scheduler/core/network/delivery.h"
+#include "scheduler/core/network/machines.h"
 #include "scheduler/core/nodes/node.h"
 #include "scheduler/core/nodes/placement.h"
 #include "scheduler/core/nodes/silence.h"
@@ -130,14 +132,6 @@ static void reconcile(core *c, struct link *link, struct node *node,
          present, strays);
 }
 
-static bool pack_equally(const void *first, const void *second)
-{
-    g_autoptr(GBytes) a = pb_pack(first);
-    g_autoptr(GBytes) b = pb_pack(second);
-
-    return g_bytes_equal(a, b);
-}
-
 static PbRegisterRequest facts_of(const PbRegisterRequest *request)
 {
     PbRegisterRequest facts = *request;
@@ -163,7 +157,7 @@ static void learn_facts(core *c, struct link *link, struct node *node,
     record.lost = false;
     record.facts = &facts;
     record.key_fingerprint = link->fingerprint;
-    if (!pack_equally(&record, node->record))
+    if (!pb_equal(&record, node->record))
         store_node(c, &record);
     g_array_set_size(node->pools, 0);
     learn_pools(c, node, request->pools, request->n_pools);
@@ -205,6 +199,8 @@ bool handle_register_node(core *c, call *from, const PbRegisterRequest *request,
         reconcile(c, link, node, request);
     call_reply(c, from, NULL);
     silence_node_registered(c, node);
+    machines_note(c, node);
+    egress_node_registered(c, node);
     return true;
 }
 

@@ -1,6 +1,8 @@
 /* Finding the sandbox that a call is for, or drawing up a new one. */
 #include "scheduler/core/handlers.h"
 #include "scheduler/core/name.h"
+#include "scheduler/core/network/egress.h"
+#include "scheduler/core/network/profile.h"
 #include "scheduler/core/sandboxes/queue.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/sandboxes/settings.h"
@@ -44,7 +46,7 @@ static uint64_t short_hash(const char *first, const char *second, const void *me
     return MAX(GUINT64_FROM_LE(digest[0]), 1);
 }
 
-static bool draw_up(const call *from, const PbSettings *settings, map labels,
+static bool draw_up(const core *c, const call *from, const PbSettings *settings, map labels,
                     const PbTimers *timers, double wait_seconds, blueprint *plan, GError **err)
 {
     if (!(wait_seconds >= 0 && wait_seconds <= WAIT_SECONDS_MAX))
@@ -52,7 +54,8 @@ static bool draw_up(const call *from, const PbSettings *settings, map labels,
                     wait_seconds, WAIT_SECONDS_MAX);
     if (!labels_check("labels", labels, err) ||
         !(plan->asked = settings_overlay(&no_settings, settings, err)) ||
-        !(plan->settings = settings_resolve(from->tenant, plan->asked, err)))
+        !(plan->settings = settings_resolve(from->tenant, plan->asked, err)) ||
+        !profile_resolve(c, from->tenant, plan->asked, plan->settings, err))
         return false;
     plan->labels = map_sorted(labels);
     plan->timers = timers_resolve(from->tenant, timers);
@@ -108,7 +111,9 @@ static bool admit(core *c, call *from, blueprint *plan, GError **err)
     if (!template_choose(c, from, plan, err))
         return false;
     /* Without one, the call is waiting for it to be made. */
-    return !plan->template || queue_admit(c, from, plan, err);
+    return !plan->template ||
+           (egress_admit(c, from->tenant, plan->asked, plan->settings, plan->template, err) &&
+            queue_admit(c, from, plan, err));
 }
 
 static bool create_unless_taken(core *c, call *from, blueprint *plan, GError **err)
@@ -148,7 +153,7 @@ bool handle_create_sandbox(core *c, call *from, const PbCreateSandboxRequest *re
         return fail(err, CODE_INVALID_ARGUMENT, "idempotency_key: use up to %d bytes",
                     IDEMPOTENCY_KEY_MAX);
     if ((*request->name && !name_check("sandbox", request->name, err)) ||
-        !draw_up(from, request->settings, MAP_OF(request, labels), request->timers,
+        !draw_up(c, from, request->settings, MAP_OF(request, labels), request->timers,
                  request->wait_seconds, &plan, err))
         return false;
     if (*request->idempotency_key) {
@@ -265,7 +270,7 @@ bool handle_acquire(core *c, call *from, const PbAcquireRequest *request, GError
         return false;
     if (*request->sandbox && *request->session)
         return fail(err, CODE_INVALID_ARGUMENT, "give a sandbox or a session, not both");
-    if (!draw_up(from, request->settings, MAP_OF(request, labels), request->timers,
+    if (!draw_up(c, from, request->settings, MAP_OF(request, labels), request->timers,
                  request->wait_seconds, &plan, err))
         return false;
     g_autofree char *affinity =

@@ -2,6 +2,7 @@
 
 #include "scheduler/core/audit/milestones.h"
 #include "scheduler/core/name.h"
+#include "scheduler/core/network/egress.h"
 #include "scheduler/core/nodes/placement.h"
 #include "scheduler/core/record.h"
 #include "scheduler/core/sandboxes/events.h"
@@ -302,6 +303,26 @@ static void finish_updating(core *c, void *arg)
     }
 }
 
+bool lifecycle_find_settled(core *c, call *from, const char *target, struct sandbox **found,
+                            GError **err)
+{
+    struct sandbox *sandbox = sandbox_require(c, from, target, err);
+
+    if (!sandbox || !check_store(c, err))
+        return false;
+    /* A retry is meant for the sandbox that had the name when it was first sent. */
+    if (!is_sandbox_id(target) && call_precedes(c, from, sandbox->created_us))
+        return fail_absent(target, err);
+    if (sandbox->change)
+        return lifecycle_await(c, from, sandbox, err);
+    if (sandbox_awaits_node(c, sandbox))
+        return call_wait(&c->later, from);
+    if (sandbox_is_final(sandbox))
+        return fail_final(sandbox, err);
+    *found = sandbox;
+    return true;
+}
+
 void lifecycle_update(core *c, struct sandbox *sandbox, map *labels, PbTimers timers)
 {
     map_unref(sandbox->labels);
@@ -322,11 +343,16 @@ static void place(core *c, struct sandbox *sandbox, struct node *node, PbSetting
     sandbox_assign(c, sandbox, node, placement_claim(node, settings, change->digest),
                    MAX(c->term << EPOCH_TERM_SHIFT, sandbox->epoch + 1));
     PbPlacement placement = sandbox_placement(sandbox, settings);
+    g_autoptr(PbSandboxNetwork) network = placement.network =
+        egress_is_needed(c, sandbox) ? egress_of(c, sandbox) : NULL;
+
     note_placement(c, change->creator->request_id, sandbox->id, node->name);
     change->place_link = node->link->id;
     change->place_call =
         ask_node(c, node, METHOD_PLACE, &placement, change->creator->request_id, PLACE_TIMEOUT_MS);
     g_hash_table_insert(c->places, &change->place_call, sandbox);
+    /* It may hold secrets. */
+    placement.network = NULL;
     write_sandbox(c, sandbox, sandbox_record(sandbox, &placement));
 }
 

@@ -42,6 +42,10 @@ struct blueprint {
 /* The call is answered when both the record and the node are done, or both are undone. */
 void lifecycle_create(core *c, call *creator, const struct blueprint *plan, struct node *node);
 
+/* Finds one that lifecycle_update may change. With *found left unset, the call waits for that. */
+bool lifecycle_find_settled(core *c, call *from, const char *target, struct sandbox **found,
+                            GError **err);
+
 /* For a living sandbox that is not changing otherwise. */
 void lifecycle_update(core *c, struct sandbox *sandbox, map *labels, PbTimers timers);
 

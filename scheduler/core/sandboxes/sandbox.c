@@ -60,6 +60,7 @@ struct sandbox *sandbox_add(core *c, const PbSandboxRecord *record)
         .created_us = record->created_us,
         .kind = kind_of(record),
         .settings = pb_pack(placement->settings),
+        .networked = placement->settings->network || placement->settings->n_grants,
         .size = settings_size(placement->settings),
         .labels = map_sorted(MAP_OF(record, labels)),
         .idle_timeout_seconds = placement->idle_timeout_seconds,
@@ -244,6 +245,16 @@ bool fail_absent(const char *target, GError **err)
 {
     return fail(err, CODE_NOT_FOUND,
                 "there is no sandbox %s; `paddock list` shows those that exist", target);
+}
+
+struct sandbox *sandbox_require(const core *c, const call *from, const char *target, GError **err)
+{
+    if (!target_check(target, err))
+        return NULL;
+    struct sandbox *sandbox = sandbox_find(c, from, target);
+    if (!sandbox)
+        fail_absent(target, err);
+    return sandbox;
 }
 
 bool fail_final(const struct sandbox *self, GError **err)

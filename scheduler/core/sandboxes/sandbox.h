@@ -40,6 +40,9 @@ bool key_sees(const PbKeyRecord *key, const char *owner);
 struct sandbox *sandbox_find(const core *c, const call *from, const char *target);
 bool fail_absent(const char *target, GError **err);
 
+/* The same, but it fails if there is none. */
+struct sandbox *sandbox_require(const core *c, const call *from, const char *target, GError **err);
+
 /* Fails, saying why a final sandbox cannot be used. */
 bool fail_final(const struct sandbox *self, GError **err);
 

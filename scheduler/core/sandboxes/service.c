@@ -11,20 +11,9 @@
 #define DESTROYS_MAX 1000
 #define TOKEN_PREFIX "after-"
 
-static struct sandbox *find_target(const core *c, const call *from, const char *target,
-                                   GError **err)
-{
-    if (!target_check(target, err))
-        return NULL;
-    struct sandbox *sandbox = sandbox_find(c, from, target);
-    if (!sandbox)
-        fail_absent(target, err);
-    return sandbox;
-}
-
 bool handle_get_sandbox(core *c, call *from, const PbGetSandboxRequest *request, GError **err)
 {
-    const struct sandbox *sandbox = find_target(c, from, request->sandbox, err);
+    const struct sandbox *sandbox = sandbox_require(c, from, request->sandbox, err);
 
     if (!sandbox)
         return false;
@@ -35,19 +24,12 @@ bool handle_get_sandbox(core *c, call *from, const PbGetSandboxRequest *request,
 
 bool handle_update_sandbox(core *c, call *from, const PbUpdateSandboxRequest *request, GError **err)
 {
-    struct sandbox *sandbox = find_target(c, from, request->sandbox, err);
+    struct sandbox *sandbox = NULL;
 
-    if (!sandbox || !check_store(c, err))
+    if (!lifecycle_find_settled(c, from, request->sandbox, &sandbox, err))
         return false;
-    /* A retry is meant for the sandbox that had the name when it was first sent. */
-    if (!is_sandbox_id(request->sandbox) && call_precedes(c, from, sandbox->created_us))
-        return fail_absent(request->sandbox, err);
-    if (sandbox->change)
-        return lifecycle_await(c, from, sandbox, err);
-    if (sandbox_awaits_node(c, sandbox))
-        return call_wait(&c->later, from);
-    if (sandbox_is_final(sandbox))
-        return fail_final(sandbox, err);
+    if (!sandbox)
+        return true;
     g_autoptr(map) labels = labels_change(*sandbox->labels, MAP_OF(request, labels),
                                           request->remove_labels, request->n_remove_labels, err);
     if (!labels)

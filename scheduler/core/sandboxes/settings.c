@@ -7,6 +7,7 @@
 #include "common/base/validate.h"
 #include "common/templates/names.h"
 #include "scheduler/core/grants/names.h"
+#include "scheduler/core/network/choice.h"
 #include "scheduler/core/templates/catalog.h"
 
 #define DEFAULT_IDLE_TIMEOUT_SECONDS 1800
@@ -93,12 +94,15 @@ PbSettings *settings_overlay(const PbSettings *under, const PbSettings *over, GE
     both.hardened = under->hardened || over->hardened || over->n_programs > 0;
     both.programs = (over->n_programs ? over : under)->programs;
     both.n_programs = (over->n_programs ? over : under)->n_programs;
+    both.network = (choice_is_empty(over->network) ? under : over)->network;
     MAP_LEND(&both, env, env);
     MAP_LEND(&both, node_labels, labels);
     if (!check(&both, err))
         return NULL;
     both.cpus = round(both.cpus * 1000) / 1000;
-    return pb_copy(&both);
+
+    g_autoptr(PbSettings) result = pb_copy(&both);
+    return choice_tidy(&result->network, err) ? g_steal_pointer(&result) : NULL;
 }
 
 PbSettings *settings_resolve(const struct tenant *tenant, const PbSettings *asked, GError **err)
@@ -124,6 +128,8 @@ PbSettings settings_without_defaults(const PbSettings *asked)
         plain.memory_mib = 0;
     if (plain.disk_mib == DEFAULT_DISK_MIB)
         plain.disk_mib = 0;
+    if (plain.network && plain.network->mode == PB_NETWORK_MODE_NONE && !plain.n_grants)
+        plain.network = NULL;
     return plain;
 }
 
@@ -175,7 +181,7 @@ bool settings_match(const PbSettings *asked, const PbSettings *has, GError **err
         return fail(err, code, "its template's workdir, not \"%s\"", asked->workdir);
     if (*asked->workdir && !g_str_equal(asked->workdir, has->workdir))
         return fail(err, code, "workdir \"%s\", not \"%s\"", has->workdir, asked->workdir);
-    return grant_names_match(asked, has, err) &&
+    return grant_names_match(asked, has, err) && choice_match(asked->network, has, err) &&
            entries_match("env", MAP_OF(asked, env), MAP_OF(has, env), err) &&
            entries_match("node label", MAP_OF(asked, node_labels), MAP_OF(has, node_labels), err);
 }

@@ -18,6 +18,10 @@ static GPtrArray *walk(const struct target *at)
         ASK(UPDATE_TENANT, UpdateTenantRequest, at->tenant,
             .default_settings = SETTINGS(.cpus = 2)),
         ASK(ADD_KEY, AddKeyRequest, MESSAGE(CreateKeyRequest, at->tenant), hash),
+        ASK(GET_TENANT_NETWORK, GetTenantNetworkRequest, at->tenant),
+        ASK(LIST_PROFILES, ListProfilesRequest),
+        ASK(SET_PROFILE, NetworkPolicy, .profile = at->name),
+        ASK(DELETE_PROFILE, DeleteProfileRequest, at->name),
         ASK(LIST_KEYS, ListKeysRequest, at->tenant),
         ASK(REVOKE_KEY, RevokeKeyRequest, at->key_id),
         ASK(GET_USAGE, GetUsageRequest, at->tenant),
@@ -45,6 +49,9 @@ static GPtrArray *walk(const struct target *at)
         g_ptr_array_add(calls, once[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(sandboxes); i++) {
         g_ptr_array_add(calls, sim_get(sandboxes[i]));
+        g_ptr_array_add(calls, ASK(GET_NETWORK, GetNetworkRequest, sandboxes[i]));
+        g_ptr_array_add(calls, ASK(SET_NETWORK, SetNetworkRequest, sandboxes[i],
+                                   MESSAGE(NetworkPolicy, PB_NETWORK_MODE_FULL)));
         g_ptr_array_add(calls, sim_destroy(sandboxes[i]));
         g_ptr_array_add(calls, ASK(UPDATE_SANDBOX, UpdateSandboxRequest, sandboxes[i],
                                    MESSAGE(Timers, LIFETIME(1))));
@@ -101,6 +108,7 @@ static void another_tenants_ids_and_names_get_the_answer_of_unknown_ones(void **
     reply_of(ASK(SET_REGISTRY_LOGIN, SetRegistryLoginRequest, real.name, "user", "password"));
     sim_import(real.name, "ghcr.io/a/b", "aa");
     reply_of(ASK(ADD_GRANT, AddGrantRequest, real.name, "value", "openai"));
+    reply_of(ASK(SET_PROFILE, NetworkPolicy, PB_NETWORK_MODE_FULL, .profile = real.name));
     /* An admin whose key has the same name as theirs. */
     sim.key_id = sim_add_tenant("neighbour");
     g_autoptr(GPtrArray) at_real = walk(&real);

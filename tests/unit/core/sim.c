@@ -55,6 +55,26 @@ static void take_hold(const action *what)
     node_on(what->link)->timers_held = request->held;
 }
 
+static void take_egress(action *what)
+{
+    g_autoptr(PbSetEgressRequest) request = pb_unpack(PB_TYPE(SetEgressRequest), what->body, NULL);
+    struct sim_node *node = node_on(what->link);
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, node->held);
+    for (PbPlacement *held;
+         request->restatement && g_hash_table_iter_next(&each, NULL, (void **)&held);)
+        g_clear_pointer(&held->network, pb_free);
+    for (size_t i = 0; i < request->n_sandboxes; i++) {
+        PbPlacement *held = g_hash_table_lookup(node->held, request->sandboxes[i]->egress->sandbox);
+
+        if (held) {
+            pb_free(held->network);
+            held->network = pb_copy(request->sandboxes[i]);
+        }
+    }
+}
+
 static void take_actions(void)
 {
     for (;;) {
@@ -72,6 +92,8 @@ static void take_actions(void)
                 g_queue_push_tail(&sim.api_inbox, g_steal_pointer(&what));
         } else if (what->kind == ACTION_CALL && what->method == METHOD_HOLD_TIMERS) {
             take_hold(what);
+        } else if (what->kind == ACTION_CALL && what->method == METHOD_SET_EGRESS && !what->id) {
+            take_egress(what);
         } else if (what->kind == ACTION_DROP && node_on(what->link)) {
             node_on(what->link)->dropped = true;
         } else if (what->kind == ACTION_CALL) {
@@ -291,6 +313,8 @@ bool sim_node_act(struct sim_node *node)
         act_on_retime(node, what->body);
     } else if (node->failure) {
         fail(&what->error, node->failure, "%s cannot", node->name);
+    } else if (what->method == METHOD_SET_EGRESS) {
+        take_egress(what);
     } else if (what->method == METHOD_PLACE) {
         PbPlacement *placement = pb_unpack(PB_TYPE(Placement), what->body, NULL);
 

@@ -1,0 +1,146 @@
+#include "scheduler/core/network/egress.h"
+
+#include "common/policy/in_force.h"
+#include "scheduler/core/grants/egress.h"
+#include "scheduler/core/handlers.h"
+#include "scheduler/core/network/ceiling.h"
+#include "scheduler/core/network/choice.h"
+#include "scheduler/core/network/delivery.h"
+#include "scheduler/core/network/lists.h"
+#include "scheduler/core/network/operator.h"
+#include "scheduler/core/network/profile.h"
+#include "scheduler/core/reply.h"
+#include "scheduler/core/sandboxes/lifecycle.h"
+#include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/templates/catalog.h"
+
+static const PbNetworkPolicy no_policy = PB_INIT(NetworkPolicy);
+
+bool egress_is_needed(const core *c, const struct sandbox *sandbox)
+{
+    return sandbox->networked || tenant_network(c, sandbox->tenant);
+}
+
+static void lend_bounds(PbEgress *egress, const PbTenantNetwork *bounds)
+{
+    egress->reachable = bounds->reachable;
+    egress->n_reachable = bounds->n_reachable;
+    egress->connections_max = bounds->connections;
+    egress->bytes_per_second = bounds->bytes_per_second;
+}
+
+static GPtrArray *mirrors_for(const PbClusterNetwork *cluster, const PbNetworkPolicy *policy)
+{
+    GPtrArray *mirrors = g_ptr_array_new();
+
+    for (size_t i = 0; i < cluster->n_mirrors; i++)
+        if (policy->mode == PB_NETWORK_MODE_FULL ||
+            words_contain(policy->allow, policy->n_allow, cluster->mirrors[i]->bundle))
+            g_ptr_array_add(mirrors, cluster->mirrors[i]);
+    return mirrors;
+}
+
+PbSandboxNetwork *egress_of(core *c, const struct sandbox *sandbox)
+{
+    g_autoptr(PbSettings) settings = sandbox_settings(sandbox);
+    const PbNetworkPolicy *policy = settings->network ?: &no_policy;
+    const PbTenantNetwork *bounds = tenant_network(c, sandbox->tenant);
+    struct bundle_sources sources = sources_of(c, template_info_of(c, sandbox));
+    g_autoptr(GPtrArray) allow = list_expand(WORDS_OF(policy, allow), &sources);
+    g_autoptr(GPtrArray) deny = list_expand(WORDS_OF(policy, deny), &sources);
+    g_autoptr(GPtrArray) ceiling = ceiling_entries(c, sandbox->tenant);
+    g_autoptr(GPtrArray) mirrors = mirrors_for(sources.cluster, policy);
+    PbSandboxNetwork lent = PB_INIT(SandboxNetwork);
+    PbEgress egress = PB_INIT(Egress);
+
+    egress.sandbox = (char *)sandbox->id;
+    egress.mode = policy->mode ?: PB_NETWORK_MODE_NONE;
+    LIST_LEND(&egress, allow, allow);
+    LIST_LEND(&egress, deny, deny);
+    egress.capped = ceiling != NULL;
+    if (ceiling)
+        LIST_LEND(&egress, ceiling, ceiling);
+    if (bounds)
+        lend_bounds(&egress, bounds);
+    lent.egress = &egress;
+    LIST_LEND(&lent, mirrors, mirrors);
+
+    PbSandboxNetwork *network = pb_copy(&lent);
+    grants_extend_egress(c, sandbox->tenant->name, settings, network->egress);
+    if (policy->mode == PB_NETWORK_MODE_NONE)
+        network->egress->mode = PB_NETWORK_MODE_NONE;
+    return network;
+}
+
+bool egress_admit(const core *c, const struct tenant *tenant, const PbSettings *asked,
+                  const PbSettings *resolved, const PbTemplateInfo *template, GError **err)
+{
+    if (resolved->n_grants && !settings_have_network(resolved))
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "with the network mode none, the grant %s could not be used; leave the mode "
+                    "out, and only the grants' domains are open",
+                    resolved->grants[0]);
+    return choice_check_effect(asked->network, resolved, err) &&
+           ceiling_check(c, tenant, resolved->network, template, err);
+}
+
+static PbNetwork *describe(core *c, const struct sandbox *sandbox)
+{
+    g_autoptr(PbSandboxNetwork) whole = egress_of(c, sandbox);
+    g_autoptr(PbSettings) settings = sandbox_settings(sandbox);
+    PbNetwork *network = egress_describe(whole->egress, cluster_network(c));
+
+    network->policy = g_steal_pointer(&settings->network);
+    return network;
+}
+
+bool handle_get_network(core *c, call *from, const PbGetNetworkRequest *request, GError **err)
+{
+    const struct sandbox *sandbox = sandbox_require(c, from, request->sandbox, err);
+    g_autoptr(PbNetwork) reply = sandbox ? describe(c, sandbox) : NULL;
+
+    return reply && call_reply(c, from, reply);
+}
+
+static bool change_policy(const core *c, const struct sandbox *sandbox, PbSettings *settings,
+                          const PbNetworkPolicy *asked, GError **err)
+{
+    g_autoptr(PbNetworkPolicy) old = settings->network;
+
+    settings->network = pb_copy(asked ?: &no_policy);
+    if (!choice_tidy(&settings->network, err) ||
+        !profile_expand(c, sandbox->tenant, &settings->network, err))
+        return false;
+    if (!settings->network)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "the policy is empty; give a network mode, a profile or entries");
+    if (settings->network->mode)
+        return ceiling_check(c, sandbox->tenant, settings->network, template_info_of(c, sandbox),
+                             err);
+    /* To deny more is always within the ceiling, even one that was lowered since. */
+    return choice_lay_over(&settings->network, old, err) &&
+           choice_check_effect(asked, settings, err);
+}
+
+bool handle_set_network(core *c, call *from, const PbSetNetworkRequest *request, GError **err)
+{
+    struct sandbox *sandbox = NULL;
+
+    if (!lifecycle_find_settled(c, from, request->sandbox, &sandbox, err))
+        return false;
+    if (!sandbox)
+        return true;
+
+    g_autoptr(PbSettings) settings = sandbox_settings(sandbox);
+    g_autoptr(map) labels = map_ref(sandbox->labels);
+    if (!change_policy(c, sandbox, settings, request->policy, err))
+        return false;
+    g_bytes_unref(sandbox->settings);
+    sandbox->settings = pb_pack(settings);
+    sandbox->networked = settings->network || settings->n_grants;
+    lifecycle_update(c, sandbox, labels, sandbox_timers(sandbox));
+    egress_resend_one(c, sandbox, from);
+
+    g_autoptr(PbNetwork) reply = describe(c, sandbox);
+    return reply_when_stored(c, from, reply);
+}
