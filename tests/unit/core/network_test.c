@@ -168,6 +168,7 @@ static void a_change_is_answered_once_it_is_stored_and_then_enforced(void **stat
     assert_words(enforced("box"), allow, "a.test b.test");
     assert_words(enforced("box"), deny, "b.test");
 
+    sim_pass_ms(10000);
     node->failure = CODE_INTERNAL;
     assert_failed(settled(SET("box", FULL)), CODE_UNAVAILABLE, "saved, but node n1");
     node->failure = CODE_OK;
