@@ -112,7 +112,7 @@ static const char *suffix_of(const char *path)
 
 static bool is_archive(const char *source)
 {
-    return strchr("-./", *source) || suffix_of(source) ||
+    return strchr("-./", *source) || (suffix_of(source) && !strchr(source, ':')) ||
            g_file_test(source, G_FILE_TEST_IS_REGULAR);
 }
 

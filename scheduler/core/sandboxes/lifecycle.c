@@ -415,7 +415,10 @@ void lifecycle_placed(core *c, uint64_t call_id, const GError *error)
     /* A node that fails quickly would otherwise always look the emptiest. */
     if (error)
         placement_shun(c, sandbox->node);
-    if (error_code(error) == CODE_RESOURCE_EXHAUSTED && place_elsewhere(c, sandbox))
+    /* A node that has lost sight of the store lacks a template that the others have. */
+    bool lacks_template = change->digest && error_code(error) == CODE_NOT_FOUND;
+    if ((error_code(error) == CODE_RESOURCE_EXHAUSTED || lacks_template) &&
+        place_elsewhere(c, sandbox))
         return;
     if (error) {
         end(c, sandbox, g_error_copy(error));

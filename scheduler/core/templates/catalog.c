@@ -25,14 +25,12 @@ const PbDocument *template_find(const core *c, const char *tenant, const char *n
                ?: document_find(c, EVERYONE, PB_DOCUMENT_TEMPLATE, name);
 }
 
-/* By its name or its digest. */
-static const PbTemplateInfo *held_by(const struct node *node, const char *name, const char *digest)
+static const PbTemplateInfo *held_by(const struct node *node, const char *text, bool is_digest)
 {
     const PbRegisterRequest *facts = node->record->removed ? NULL : node->record->facts;
 
     for (size_t i = 0; facts && i < facts->n_templates; i++)
-        if (name ? g_str_equal(facts->templates[i]->name, name)
-                 : g_str_equal(facts->templates[i]->digest, digest))
+        if (g_str_equal(is_digest ? facts->templates[i]->digest : facts->templates[i]->name, text))
             return facts->templates[i];
     return NULL;
 }
@@ -45,7 +43,7 @@ const PbTemplateInfo *template_on_nodes(const core *c, const char *name)
     if (template_is_built_in(name) && !g_str_equal(name, DEFAULT_TEMPLATE))
         return NULL;
     for (unsigned i = 0; !found && i < c->node_list->len; i++)
-        found = held_by(c->node_list->pdata[i], name, NULL);
+        found = held_by(c->node_list->pdata[i], name, false);
     return found;
 }
 
@@ -58,7 +56,7 @@ const PbTemplateInfo *template_stored(const core *c, const char *digest)
 
 const PbTemplateInfo *template_info_of(const core *c, const struct sandbox *sandbox)
 {
-    return held_by(sandbox->node, NULL, sandbox->digest) ?: template_stored(c, sandbox->digest);
+    return held_by(sandbox->node, sandbox->digest, true) ?: template_stored(c, sandbox->digest);
 }
 
 PbTemplate *template_describe(const core *c, const PbDocument *document)

@@ -12,22 +12,29 @@ struct wishes {
     bool fail_if_unbuilt;
 };
 
+static bool is_auto(const call *from, const PbSettings *asked)
+{
+    if (asked && *asked->template_)
+        return g_str_equal(asked->template_, AUTO_TEMPLATE);
+    return !*from->tenant->record->default_settings->template_;
+}
+
 static struct wishes wishes_of(const call *from)
 {
-    const PbAcquireRequest *acquire = from->method->id == METHOD_ACQUIRE ? from->request : NULL;
-    const PbCreateSandboxRequest *create = from->request;
-    const PbSettings *settings = acquire ? acquire->settings : create->settings;
-    const char *asked = settings ? settings->template_ : "";
     struct hint hint = { 0 };
-    bool is_auto = *asked ? g_str_equal(asked, AUTO_TEMPLATE)
-                          : !*from->tenant->record->default_settings->template_;
 
-    if (is_auto && !acquire)
+    if (from->method->id == METHOD_ACQUIRE) {
+        const PbAcquireRequest *acquire = from->request;
+        bool hinted = acquire->hint && is_auto(from, acquire->settings);
+
+        return (struct wishes){ hinted ? *acquire->hint : hint_message(&hint),
+                                acquire->fail_if_unbuilt };
+    }
+    const PbCreateSandboxRequest *create = from->request;
+
+    if (is_auto(from, create->settings))
         hint_from_files(&hint, create->manifests, create->n_manifests);
-    return (struct wishes){
-        is_auto && acquire && acquire->hint ? *acquire->hint : hint_message(&hint),
-        acquire ? acquire->fail_if_unbuilt : create->fail_if_unbuilt,
-    };
+    return (struct wishes){ hint_message(&hint), create->fail_if_unbuilt };
 }
 
 const char *template_vital(const call *from)

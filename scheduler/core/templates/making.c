@@ -218,8 +218,7 @@ static bool try_start(core *c, struct making *self)
     if (linked && send_order(c, self, &error))
         return true;
     if (!linked && pinned)
-        fail(&error, CODE_UNAVAILABLE, "node %s, which had the archive, is gone; upload it again",
-             self->node->name);
+        fail(&error, CODE_UNAVAILABLE, "the node that had the archive is gone; upload it again");
     else if (!linked)
         fail_no_maker(&error);
     end(c, self, error);

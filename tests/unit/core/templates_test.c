@@ -47,8 +47,10 @@ static void a_race_imports_once_and_any_node_takes_the_result(void **state)
     assert_sandboxes(G_N_ELEMENTS(calls));
 
     sim_fail_over_and_gather();
-    sim.nodes[0].failure = sim.nodes[1].failure = CODE_RESOURCE_EXHAUSTED;
-    assert_string_equal(got(USE("python:3.12"))->template_digest, "aa");
+    sim.nodes[0].failure = CODE_RESOURCE_EXHAUSTED;
+    sim.nodes[1].failure = CODE_NOT_FOUND;
+    for (int i = 0; i < 3; i++)
+        assert_string_equal(got(USE("python:3.12"))->template_digest, "aa");
 }
 
 static void a_failure_reaches_all_who_wait_and_is_not_remembered(void **state)
