@@ -1,5 +1,6 @@
 #include "images/guest/layers.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/blkpg.h>
 #include <sys/ioctl.h>
@@ -16,7 +17,12 @@ static bool mount_layer(const char *device, const char *type, int number, GStrin
     g_autofree char *folder = g_strdup_printf("/layer%d", number);
 
     if (mkdir(folder, 0755) < 0 || mount(device, folder, type, MS_RDONLY, NULL) < 0)
-        return fail_errno(err, "mount layer %d of the template", number);
+        return errno == ENODEV
+                   ? fail(err, CODE_FAILED_PRECONDITION,
+                          "the guest kernel lacks %s; an operator must run `paddock-image ensure "
+                          "FOLDER base` and restart the node",
+                          type)
+                   : fail_errno(err, "mount layer %d of the template", number);
     g_string_prepend(folders, folders->len ? ":" : "");
     g_string_prepend(folders, folder);
     return true;

@@ -8,9 +8,6 @@
 #include "nodeagent/templates/imported.h"
 #include "nodeagent/templates/scratch.h"
 
-#define IMPORT_MS 3600000
-#define TENANT_IMPORTS_MAX 4
-
 struct import {
     const struct template_source *source;
     scratch *scratch;
@@ -20,8 +17,7 @@ struct import {
 };
 
 static uint64_t bytes_max;
-static GList *importing;  /* a tenant's name for each of its imports */
-static GList *converting; /* the key of the lowest new layer of each */
+static GList *converting; /* the key of the lowest new layer of each import */
 static struct waitq finished;
 
 bool imports_open(uint64_t image_max_mib, GError **err)
@@ -30,13 +26,9 @@ bool imports_open(uint64_t image_max_mib, GError **err)
     return scratches_open(err);
 }
 
-static unsigned count_in(const GList *list, const char *name)
+static bool is_converting(const char *key)
 {
-    unsigned count = 0;
-
-    for (; list; list = list->next)
-        count += g_str_equal(list->data, name);
-    return count;
+    return g_list_find_custom(converting, key, (GCompareFunc)strcmp) != NULL;
 }
 
 static PbImportResult *run_step(struct import *self, PbImportStep step, GError **err)
@@ -88,9 +80,9 @@ static bool find_known_in_turn(struct import *self, GError **err)
     while (fiber_offload(find_known, self, err)) {
         const char *next = self->keys[self->records->len];
 
-        if (!next || !count_in(converting, next))
+        if (!next || !is_converting(next))
             return true;
-        while (count_in(converting, next))
+        while (is_converting(next))
             if (!waitq_wait(&finished, err))
                 return false;
     }
@@ -164,7 +156,6 @@ static bool check_description(const PbImportResult *image, GError **err)
 
 static PbTemplateManifest *run(struct import *self, GError **err)
 {
-    g_auto(fiber_scope) limit = fiber_limit(IMPORT_MS);
     g_autoptr(PbImportResult) image = run_step(self, PB_IMPORT_STEP_DESCRIBE, err);
 
     if (!image || !check_description(image, err))
@@ -178,6 +169,7 @@ static PbTemplateManifest *run(struct import *self, GError **err)
     converting = g_list_prepend(converting, first);
     g_autoptr(PbImportResult) converted = convert(self, err);
     converting = g_list_remove(converting, first);
+    waitq_wake(&finished);
     return converted ? assemble(self, converted->settings, err) : NULL;
 }
 
@@ -185,15 +177,7 @@ PbTemplateManifest *import_image(const struct template_source *source,
                                  template_progress_fn progress, void *arg, GError **err)
 {
     g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func(pb_free);
-
-    while (count_in(importing, source->tenant) >= TENANT_IMPORTS_MAX)
-        if (!waitq_wait(&finished, err))
-            return NULL;
-    importing = g_list_prepend(importing, (char *)source->tenant);
     g_autoptr(scratch) place = scratch_new(progress, arg, err);
-    PbTemplateManifest *manifest =
-        place ? run(&(struct import){ source, place, .records = records }, err) : NULL;
-    importing = g_list_remove(importing, source->tenant);
-    waitq_wake(&finished);
-    return manifest;
+
+    return place ? run(&(struct import){ source, place, .records = records }, err) : NULL;
 }

@@ -10,7 +10,6 @@
 #include "nodeagent/templates/child.h"
 
 #define RECIPE_SUFFIX ".recipe"
-#define BUILD_MS 3600000
 
 struct build {
     template_progress_fn progress;
@@ -47,7 +46,6 @@ static void on_line(const char *line, void *arg)
 
 static bool run_tool(const struct template_source *source, struct build *build, GError **err)
 {
-    g_auto(fiber_scope) limit = fiber_limit(BUILD_MS);
     scoped_fd int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
     const char *argv[] = { "paddock-image", source->anew ? "rebuild" : "ensure", (IMAGES_DIR),
                            source->recipe, NULL };

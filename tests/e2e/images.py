@@ -6,6 +6,7 @@ import hashlib
 import http.client
 import io
 import json
+import shlex
 import shutil
 import socket
 import subprocess
@@ -15,7 +16,7 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from harness import PATIENCE, eventually
+from harness import IMAGES, PATIENCE, eventually
 
 OCI = "application/vnd.oci.image"
 BUSYBOX = Path(shutil.which("busybox"))
@@ -74,6 +75,14 @@ def shell_layer():
         file("etc/group", "root:x:0:\napp:x:1234:\n"),
         folder("home/app", uid=1234, gid=1234),
     )
+
+
+def debian_layer():
+    """The files of the base template."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
+        image = IMAGES / "templates/base/root.erofs"
+        mounted = f"mount -o loop,ro {shlex.quote(str(image))} {scratch} && tar -C {scratch} -c ."
+        return subprocess.check_output(["unshare", "--mount", "sh", "-c", mounted])
 
 
 def digest_of(data):
