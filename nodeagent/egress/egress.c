@@ -3,6 +3,7 @@
 #include "common/daemon/log.h"
 #include "common/policy/in_force.h"
 #include "nodeagent/egress/config.h"
+#include "nodeagent/egress/trust.h"
 #include "nodeagent/network/gateway.h"
 #include "nodeagent/sandboxes/handlers.h"
 
@@ -17,6 +18,7 @@ struct egress {
     bool awaited;
     int64_t awaited_until_ms;
     struct fiber_lock enforcing;
+    struct trust trust;
 };
 
 static struct waitq news_came;
@@ -28,8 +30,10 @@ static struct egress *state_of(sandbox *self)
 
 void egress_free(struct egress *self)
 {
-    if (self)
-        pb_free(self->wanted);
+    if (!self)
+        return;
+    pb_free(self->wanted);
+    pb_free(self->trust.wanted);
     g_free(self);
 }
 
@@ -58,6 +62,7 @@ void egress_await(sandbox *self)
 void egress_attach(sandbox *self)
 {
     state_of(self)->stale = true;
+    self->egress->trust.stale = self->egress->trust.wanted != NULL;
 }
 
 void egress_detach(sandbox *self)
@@ -90,6 +95,7 @@ static bool enforce(sandbox *self, GError **err)
     g_autoptr(PbEgress) egress = compose(self);
 
     self->egress->stale = false;
+    trust_follow(self, &self->egress->trust, egress);
     if ((!egress_is_open(egress) || egress_config_enforce(err)) && gateway_apply(slot, egress, err))
         return true;
     gateway_clear(slot);
@@ -123,7 +129,8 @@ bool egress_settle(sandbox *self, GError **err)
 
     if (state->awaited)
         await_news(state);
-    return !(state->stale || state->enforcing.held) || enforce_if_stale(self, err);
+    return (!(state->stale || state->enforcing.held) || enforce_if_stale(self, err)) &&
+           trust_settle(self, &self->egress->trust, err);
 }
 
 bool egress_override(sandbox *self, const GPtrArray *entries, GError **err)

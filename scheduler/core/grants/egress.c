@@ -3,6 +3,8 @@
 #include "scheduler/core/action.h"
 #include "scheduler/core/document.h"
 #include "scheduler/core/grants/authority.h"
+#include "scheduler/core/network/ceiling.h"
+#include "scheduler/core/network/delivery.h"
 #include "scheduler/core/secrets.h"
 
 #define APPEND(message, field, item)                                                               \
@@ -14,6 +16,38 @@ bool fail_no_grant(const char *name, GError **err)
     return fail(
         err, CODE_NOT_FOUND,
         "there is no grant %s; see `paddock grant list`, or add it with `paddock grant add`", name);
+}
+
+static char *entry_of(const PbGrantTarget *target)
+{
+    return g_strdup_printf("%s:%u", target->domain, target->port);
+}
+
+static bool check_ceiling(const core *c, const struct tenant *tenant, const PbGrant *grant,
+                          GError **err)
+{
+    for (size_t left = grant->n_targets; left--;) {
+        g_autofree char *entry = entry_of(grant->targets[left]);
+
+        if (ceiling_check_entry(c, tenant, entry, left ? NULL : err))
+            return true;
+    }
+    return fail_within(err, "the grant %s: ", grant->name);
+}
+
+bool grants_admit(const core *c, const struct tenant *tenant, const PbSettings *settings,
+                  GError **err)
+{
+    for (size_t i = 0; i < settings->n_grants; i++) {
+        const char *name = settings->grants[i];
+        const PbDocument *found = document_find(c, tenant->name, PB_DOCUMENT_GRANT, name);
+
+        if (!found)
+            return fail_no_grant(name, err);
+        if (!check_ceiling(c, tenant, found->grant->grant, err))
+            return false;
+    }
+    return true;
 }
 
 /* One that cannot be opened goes without its secret, so that its domains are refused. */
@@ -54,14 +88,20 @@ void grants_extend_egress(core *c, const char *tenant, const PbSettings *setting
         const PbGrant *grant = found->grant->grant;
         APPEND(egress->interception, credentials, credential_new(c, tenant, found->grant));
         for (size_t j = 0; j < grant->n_targets; j++)
-            APPEND(egress, allow,
-                   g_strdup_printf("%s:%u", grant->targets[j]->domain, grant->targets[j]->port));
+            APPEND(egress, allow, entry_of(grant->targets[j]));
         if (egress->mode != PB_NETWORK_MODE_FULL)
             egress->mode = PB_NETWORK_MODE_ALLOWLIST;
     }
 }
 
+static bool names_grant(const PbSettings *settings, const void *grant)
+{
+    return grant ? words_contain(settings->grants, settings->n_grants, grant)
+                 : settings->n_grants > 0;
+}
+
 bool reply_when_granted(core *c, call *from, const char *grant, const void *reply)
 {
+    egress_resend(c, from->tenant, names_grant, grant, from);
     return reply_when_stored(c, from, reply);
 }

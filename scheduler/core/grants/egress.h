@@ -7,6 +7,10 @@
 
 bool fail_no_grant(const char *name, GError **err);
 
+/* Fails unless each that a new sandbox names exists, and has a domain within the ceiling. */
+bool grants_admit(const core *c, const struct tenant *tenant, const PbSettings *settings,
+                  GError **err);
+
 /* Opens the domains of those that still exist, and adds their secrets. pb_free must suit egress. */
 void grants_extend_egress(core *c, const char *tenant, const PbSettings *settings,
                           PbEgress *egress);

@@ -81,6 +81,7 @@ bool egress_admit(const core *c, const struct tenant *tenant, const PbSettings *
                     "out, and only the grants' domains are open",
                     resolved->grants[0]);
     return choice_check_effect(asked->network, resolved, err) &&
+           grants_admit(c, tenant, resolved, err) &&
            ceiling_check(c, tenant, resolved->network, template, err);
 }
 
