@@ -10,11 +10,12 @@ static char *const subjects[] = { "cmd",  "argv", "code", "path",    "paths", "s
 
 /* A field that is added to the API stays out of the log until it is named here. */
 static char *const harmless[] = {
-    "allow",         "bundles",  "dedicated_to", "deny",        "destination", "disallow",
-    "domain",        "ensure",   "from",         "grants",      "header",      "image",
-    "labels",        "language", "methods",      "node_labels", "packages",    "profile",
-    "programs",      "provider", "reachable",    "read",        "registries",  "registry",
-    "remove_labels", "template", "to",           "user",        "workdir",
+    "allow",       "bundle",     "clear",    "dedicated_to",  "deny",     "destination",
+    "disallow",    "dns",        "domain",   "ensure",        "from",     "grants",
+    "header",      "image",      "labels",   "language",      "machines", "methods",
+    "node_labels", "packages",   "profile",  "programs",      "provider", "reachable",
+    "read",        "registries", "registry", "remove_labels", "template", "to",
+    "user",        "workdir",
 };
 
 static const void *member(const void *message, size_t offset)

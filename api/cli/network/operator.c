@@ -6,7 +6,6 @@
 #include "api/cli/values.h"
 #include "common/policy/entry.h"
 
-#define CAS_FILE_MAX (1 << 20)
 /* As the only value of an option, it unsets the setting. */
 #define UNSET "none"
 
@@ -70,19 +69,21 @@ static char *read_files(char **paths, GError **err)
     g_autoptr(GString) all = g_string_new(NULL);
 
     for (; paths && *paths; paths++) {
-        g_autoptr(GMappedFile) file = g_mapped_file_new(*paths, FALSE, err);
-        size_t size = file ? g_mapped_file_get_length(file) : 0;
-        const char *text = size ? g_mapped_file_get_contents(file) : "";
-        const char *first = size <= CAS_FILE_MAX ? g_strstr_len(text, (gssize)size, "-----") : NULL;
+        g_autofree char *text = NULL;
 
-        if (!file)
+        if (!g_file_get_contents(*paths, &text, NULL, err)) {
+            fail_within(err, "--extra-ca: ");
             return NULL;
-        if (!first || !g_utf8_validate_len(first, size - (first - text), NULL)) {
-            fail(err, CODE_INVALID_ARGUMENT, "--extra-ca: %s is not a PEM file of up to 1 MiB",
+        }
+        const char *first = strstr(text, "-----BEGIN");
+        if (!first) {
+            fail(err, CODE_INVALID_ARGUMENT,
+                 "--extra-ca: %s is not in PEM; convert it with `openssl x509 -inform der`",
                  *paths);
             return NULL;
         }
-        g_string_append_c(g_string_append_len(all, first, (gssize)size - (first - text)), '\n');
+        g_autofree char *valid = g_utf8_make_valid(first, -1);
+        g_string_append_printf(all, "%s\n", valid);
     }
     return g_string_free(g_steal_pointer(&all), FALSE);
 }
