@@ -11,6 +11,8 @@
 #include "nodeagent/guests/setup.h"
 #include "nodeagent/join.h"
 #include "nodeagent/network/gateway.h"
+#include "nodeagent/processes/detached.h"
+#include "nodeagent/processes/journal.h"
 #include "nodeagent/sandboxes/capacity.h"
 #include "nodeagent/sandboxes/gauges.h"
 #include "nodeagent/sandboxes/idle.h"
@@ -35,12 +37,14 @@ static struct {
     struct capacity_config capacity;
     uint64_t pool_min;
     uint64_t pool_max;
+    uint64_t process_hours;
     struct templates_config templates;
 } config = {
     .accelerator = "kvm",
     .capacity = { .overcommit = 1, .disk_reserve_mib = 1024 },
     .pool_min = 2,
     .pool_max = UNSET,
+    .process_hours = 168,
     .templates = { .cache_mib = 20480, .image_max_mib = 32768 },
 };
 
@@ -59,6 +63,7 @@ static const struct setting settings[] = {
     { "disk_reserve_mib", SETTING_COUNT, &config.capacity.disk_reserve_mib },
     { "pool_min", SETTING_COUNT, &config.pool_min },
     { "pool_max", SETTING_COUNT, &config.pool_max },
+    { "process_hours", SETTING_COUNT, &config.process_hours },
     { "template_cache_mib", SETTING_COUNT, &config.templates.cache_mib },
     { "image_max_mib", SETTING_COUNT, &config.templates.image_max_mib },
     { 0 },
@@ -127,6 +132,8 @@ static bool serve(GError **err)
     capacity_start(&config.capacity);
     if (!templates_keep(&config.templates, config.capacity.disk_reserve_mib, err))
         return false;
+    if (!journal_start(config.process_hours, err) || !processes_recover(err))
+        return false;
     idle_start();
     gauges_start();
     if (config.pool_max == UNSET)
@@ -139,6 +146,7 @@ static bool serve(GError **err)
         return false;
     daemon_ready();
     daemon_wait();
+    journal_sync(NULL);
     audit_flush();
     /* Without libvirt's exit handlers, which its threads may be racing. A stop is like a crash. */
     _exit(EXIT_SUCCESS);

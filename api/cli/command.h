@@ -3,7 +3,6 @@
 
 #include "common/base/command.h"
 
-#define EXIT_PADDOCK 125
 #define EXIT_SIGNAL(number) (EXIT_SIGNAL_BASE + (number))
 
 #define NOTHING_TO_CHANGE(command) "no change was given; see `paddock " command " --help`"

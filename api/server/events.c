@@ -49,6 +49,6 @@ PbRunEvent *events_admit(struct events *self, GBytes *bytes, GError **err)
 
 bool events_check_complete(const struct events *self, GError **err)
 {
-    return self->ended ||
+    return self->ended || self->detached ||
            fail(err, CODE_INTERNAL, "the sandbox did not say how the command ended" REMEDY);
 }

@@ -6,6 +6,7 @@
 /* Zero it first. */
 struct events {
     uint64_t offsets[2]; /* of stdout and stderr */
+    bool detached;       /* so none will come */
     bool ended;
 };
 

@@ -82,12 +82,14 @@ static bool begin(node_call *self, const struct node_request *request, GError **
         NULL,
     };
     rpc_client *client = nodes_client(self->route->sandbox->node, self->route->node_address, err);
+    g_autoptr(GBytes) first = request->compose ? request->compose(self->route, request->arg)
+                                               : g_bytes_ref(request->first);
 
     self->fiber = fiber_current();
     self->link.data = self;
     g_queue_push_tail_link(&nodes.open, &self->link);
     self->stream = client ? rpc_open(client, request->method, headers, err) : NULL;
-    if (!self->stream || !stream_send(self->stream, request->first, err))
+    if (!self->stream || !stream_send(self->stream, first, err))
         return false;
     if (!request->more)
         stream_end(self->stream, NULL);

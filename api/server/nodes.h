@@ -29,6 +29,9 @@ struct node_request {
     enum method_id method;
     GBytes *first;
     bool more; /* other messages will follow the first, once it is answered */
+    /* In place of `first`, for a message that depends on the route. */
+    GBytes *(*compose)(const PbAcquireResponse *route, void *arg);
+    void *arg;
 };
 
 /*

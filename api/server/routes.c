@@ -65,7 +65,7 @@ static void remember(const PbCaller *caller, const char *question, const PbAcqui
 PbAcquireResponse *routes_acquire(const PbCaller *caller, const PbAcquireRequest *request,
                                   bool *remembered, GError **err)
 {
-    bool ephemeral = !*request->sandbox && !*request->session;
+    bool ephemeral = !*request->sandbox && !*request->session && !request->keeper_case;
     g_autofree char *question = ephemeral ? NULL : question_of(caller, *request);
     PbAcquireResponse *route = question ? recall(question) : NULL;
     uint64_t generation = routes.generation;

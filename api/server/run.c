@@ -7,11 +7,22 @@
 #include "common/run/collector.h"
 #include "common/run/request.h"
 
+static GBytes *pack_opening(const PbAcquireResponse *route, void *arg)
+{
+    const PbTimestamp *created = route->sandbox->created_at;
+    PbOpening *opening = arg;
+
+    opening->owner = route->sandbox->owner;
+    if (created)
+        opening->sandbox_created_us = created->seconds * G_USEC_PER_SEC + created->nanos / 1000;
+    return pb_pack(opening);
+}
+
 static bool attach(node_call *call, const PbCaller *caller, PbRunRequest *command, stream *client,
                    GError **err)
 {
     PbAcquireRequest target = PB_INIT(AcquireRequest);
-    PbRunInput input = PB_INIT(RunInput);
+    PbOpening opening = PB_INIT(Opening);
 
     if (!command_prepare(command, err))
         return false;
@@ -24,12 +35,12 @@ static bool attach(node_call *call, const PbCaller *caller, PbRunRequest *comman
     target.labels = (PbAcquireRequestLabelsEntry **)command->labels;
     target.timers = command->timers;
     target.wait_seconds = command->wait_seconds;
-    input.input_case = PB_RUN_INPUT_START;
-    input.start = command;
-    g_autoptr(GBytes) first = pb_pack(&input);
-    return templates_open_call(
-        call, &(struct node_request){ caller, &target, METHOD_ATTACH, first, client != NULL },
-        command, client, err);
+    opening.start = command;
+    opening.key_id = caller->key_id;
+    return templates_open_call(call,
+                               &(struct node_request){ caller, &target, METHOD_ATTACH, NULL,
+                                                       client != NULL, pack_opening, &opening },
+                               command, client, err);
 }
 
 /* Returns the `started` event. client is NULL unless input will follow. */
@@ -78,6 +89,7 @@ bool handle_run_stream(const PbCaller *caller, PbRunInput *first, stream *client
 
     if (!command_is_start(first, err))
         return false;
+    events.detached = first->start->detach;
     g_autoptr(PbRunEvent) started = start(&call, caller, first->start, client, err);
     return started && stream_send_pb(client, started, err) &&
            conclude(&call, &events, stream_pump(client, call.stream, check_event, &events, err),
@@ -105,7 +117,7 @@ GBytes *handle_run(const PbCaller *caller, PbRunRequest *request, GError **err)
     g_auto(node_call) call = { 0 };
     g_autoptr(PbRunEvent) started = start(&call, caller, request, NULL, err);
     g_autoptr(collector) collected = collector_new();
-    struct events events = { 0 };
+    struct events events = { .detached = request->detach };
 
     if (!started)
         return NULL;

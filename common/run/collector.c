@@ -83,6 +83,7 @@ void collector_add(collector *self, const PbRunEvent *event)
     if (event->event_case == PB_RUN_EVENT_STARTED && !self->started) {
         self->started = pb_copy(event->started);
         self->response.sandbox = self->started->sandbox;
+        self->response.process = self->started->process;
         self->response.created = self->started->created;
         self->response.isolation = self->started->isolation;
     } else if (event->event_case == PB_RUN_EVENT_OUTPUT) {

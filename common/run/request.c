@@ -3,9 +3,12 @@
 #include <string.h>
 
 #include "common/base/defaults.h"
+#include "common/base/language.h"
 #include "common/base/validate.h"
 #include "common/run/package.h"
 
+#define ENSURE_MAX 100
+#define USER_MAX 256
 #define TIMEOUT_MAX_SECONDS (30 * 24 * 3600)
 /* Half of what Linux allows, which leaves room for the sandbox's own variables. */
 #define COMMAND_MAX ((size_t)1 << 20)
@@ -29,8 +32,11 @@ static bool check_words(const PbRunRequest *command, GError **err)
 {
     size_t total = 0;
 
-    if (!check_argument("cmd", command->cmd, &total, err))
+    if (!*command->language && !check_argument("cmd", command->cmd, &total, err))
         return false;
+    for (size_t i = 0; i < command->n_ensure; i++)
+        if (!check_argument("ensure", command->ensure[i], &total, err))
+            return false;
     for (size_t i = 0; i < command->n_argv; i++)
         if (!check_argument("argv", command->argv[i], &total, err))
             return false;
@@ -63,6 +69,37 @@ static bool check_files(const PbRunRequest *command, GError **err)
                 "when it has ended");
 }
 
+bool timeout_check(double seconds, GError **err)
+{
+    /* Written so that NaN fails. */
+    return (seconds >= 0 && seconds <= TIMEOUT_MAX_SECONDS) ||
+           fail(err, CODE_INVALID_ARGUMENT,
+                "timeout: %g is not from 0 to %d seconds; 0 means no limit", seconds,
+                TIMEOUT_MAX_SECONDS);
+}
+
+bool terminal_check(const char *field, const PbTerminalSize *size, GError **err)
+{
+    return !size || (size->rows && size->columns && MAX(size->rows, size->columns) <= UINT16_MAX) ||
+           fail(err, CODE_INVALID_ARGUMENT, "%s: give rows and columns, each from 1 to %d", field,
+                UINT16_MAX);
+}
+
+static bool check_manner(const PbRunRequest *command, GError **err)
+{
+    if (*command->language && !language_find(command->language))
+        return fail(err, CODE_INVALID_ARGUMENT, "language: give one of " LANGUAGE_NAMES);
+    if (*command->language && command->n_argv)
+        return fail(err, CODE_INVALID_ARGUMENT, "language: give the code in cmd, and no argv");
+    if (strlen(command->user) > USER_MAX)
+        return fail(err, CODE_INVALID_ARGUMENT, "user: it is over %d bytes; give a name or a uid",
+                    USER_MAX);
+    if (command->n_ensure > ENSURE_MAX || words_contain(command->ensure, command->n_ensure, ""))
+        return fail(err, CODE_INVALID_ARGUMENT, "ensure: give up to %d lines, none of them empty",
+                    ENSURE_MAX);
+    return terminal_check("terminal", command->terminal, err);
+}
+
 bool command_prepare(PbRunRequest *command, GError **err)
 {
     if ((*command->cmd != '\0') == (command->n_argv > 0))
@@ -72,13 +109,9 @@ bool command_prepare(PbRunRequest *command, GError **err)
         return fail(err, CODE_INVALID_ARGUMENT, "argv: the first item is empty; name a program");
     if (command->timeout_case != PB_RUN_REQUEST_TIMEOUT_SECONDS) {
         command->timeout_case = PB_RUN_REQUEST_TIMEOUT_SECONDS;
-        command->timeout_seconds = DEFAULT_TIMEOUT_SECONDS;
+        command->timeout_seconds = command->detach ? 0 : DEFAULT_TIMEOUT_SECONDS;
     }
-    /* Written so that NaN fails. */
-    if (!(command->timeout_seconds >= 0 && command->timeout_seconds <= TIMEOUT_MAX_SECONDS))
-        return fail(err, CODE_INVALID_ARGUMENT,
-                    "timeout: %g is not from 0 to %d seconds; 0 means no limit",
-                    command->timeout_seconds, TIMEOUT_MAX_SECONDS);
-    return check_words(command, err) && packages_check(command, err) && check_files(command, err) &&
+    return timeout_check(command->timeout_seconds, err) && check_manner(command, err) &&
+           check_words(command, err) && packages_check(command, err) && check_files(command, err) &&
            workdir_check(command->workdir, err);
 }

@@ -7,5 +7,9 @@
 #define READ_MAX ((size_t)4 << 20)
 #define RUN_FILES_MAX 1000
 
+/* These fail with INVALID_ARGUMENT. size may be NULL. */
+bool timeout_check(double seconds, GError **err);
+bool terminal_check(const char *field, const PbTerminalSize *size, GError **err);
+
 /* Checks it, and fills in the default timeout. Fails with INVALID_ARGUMENT. */
 bool command_prepare(PbRunRequest *command, GError **err);

@@ -5,12 +5,14 @@
 #include <grp.h>
 #include <sched.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "common/base/fd.h"
+#include "common/base/language.h"
 #include "images/guest/hardening/harden.h"
 #include "images/guest/limits.h"
 
@@ -19,10 +21,12 @@
 #define REUSE_TRIES 4
 #define KILL_WAIT_MS 3000
 #define TERM_WAIT_MS 1000
+#define CANCEL_WAIT_MS 2000
 
 struct process {
     pid_t pid;
     int cgroup;
+    uint64_t earlier_oom_kills; /* in that cgroup */
     bool exited;
     int status;
     struct waitq changed;
@@ -30,6 +34,7 @@ struct process {
 
 static GHashTable *by_pid;
 static int all_commands;
+static bool ending;
 /* Cgroups of past commands, the latest first. Making one costs more than a short command does. */
 static GQueue used_cgroups;
 
@@ -92,6 +97,16 @@ static bool cgroup_is_empty(int cgroup)
     return fd >= 0 && read(fd, text, sizeof text - 1) > 0 && g_str_equal(text, empty);
 }
 
+static uint64_t cgroup_oom_kills(int cgroup)
+{
+    static const char key[] = "\noom_kill ";
+    scoped_fd int fd = openat(cgroup, "memory.events", O_RDONLY | O_CLOEXEC);
+    char text[256] = "";
+    const char *line = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strstr(text, key) : NULL;
+
+    return line ? g_ascii_strtoull(line + strlen(key), NULL, 10) : 0;
+}
+
 static void cgroup_wait_empty(int cgroup, int64_t ms)
 {
     g_auto(fiber_scope) limit = fiber_shield(ms);
@@ -124,10 +139,16 @@ static int take_cgroup(GError **err)
 
 void processes_end_all(void)
 {
+    ending = true;
     kill(-1, SIGTERM);
     cgroup_wait_empty(all_commands, TERM_WAIT_MS);
     kill(-1, SIGKILL);
     cgroup_wait_empty(all_commands, KILL_WAIT_MS);
+}
+
+bool processes_are_ending(void)
+{
+    return ending;
 }
 
 enum step {
@@ -151,8 +172,11 @@ static bool set_up_child(const struct launch *launch)
     for (int fd = 0; fd < 3; fd++)
         if (dup2(launch->spec->stdio[fd], fd) < 0)
             return false;
+    if (launch->spec->code > 0 && dup2(launch->spec->code, CODE_FD) < 0)
+        return false;
     return cgroup_write(launch->cgroup, "cgroup.procs", "0") &&
            sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 }) == 0 && setsid() >= 0 &&
+           (!launch->spec->terminal || ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0) &&
            signal(SIGPIPE, SIG_DFL) != SIG_ERR && harden_self() &&
            syscall(SYS_setgroups, user->groups->len, user->groups->data) == 0 &&
            /* The C library's calls would try to change our threads too. */
@@ -201,6 +225,7 @@ process *process_start(const struct process_spec *spec, GError **err)
         return NULL;
     g_autoptr(process) self = g_new0(process, 1);
     self->cgroup = launch.cgroup;
+    self->earlier_oom_kills = cgroup_oom_kills(self->cgroup);
     self->pid = launch_child(&launch);
     switch (launch.failed_at) {
     case STEP_SET_UP:
@@ -241,6 +266,23 @@ void process_signal(process *self, int number)
 void process_kill(process *self)
 {
     cgroup_kill(self->cgroup);
+}
+
+void process_terminate(process *self)
+{
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/cgroup.procs", self->cgroup);
+    g_autofree char *pids = NULL;
+    char *at = g_file_get_contents(path, &pids, NULL, NULL) ? pids : "";
+
+    for (long pid; (pid = strtol(at, &at, 10)) > 0;)
+        kill((pid_t)pid, SIGTERM);
+    cgroup_wait_empty(self->cgroup, CANCEL_WAIT_MS);
+    cgroup_kill(self->cgroup);
+}
+
+bool process_ran_out_of_memory(const process *self)
+{
+    return cgroup_oom_kills(self->cgroup) > self->earlier_oom_kills;
 }
 
 void process_free(process *self)

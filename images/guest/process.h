@@ -12,6 +12,8 @@ struct process_spec {
     const char *workdir;
     const account *user;
     int stdio[3];
+    int code;      /* if above 0, it becomes CODE_FD */
+    bool terminal; /* stdio is one, and is to control its session */
 };
 
 /* Starts reaping, for orphans too. */
@@ -19,6 +21,9 @@ bool processes_start(GError **err);
 
 /* Ends every process in the guest, giving each a moment to do so by itself. */
 void processes_end_all(void);
+
+/* Whether that has been called. */
+bool processes_are_ending(void);
 
 /* A program that cannot run says why and exits 126 or 127, as in a shell. */
 process *process_start(const struct process_spec *spec, GError **err);
@@ -31,6 +36,12 @@ void process_signal(process *self, int number);
 
 /* Kills the whole tree and waits for it to be gone. */
 void process_kill(process *self);
+
+/* The same, after SIGTERM to all of it and a moment to act on that. */
+void process_terminate(process *self);
+
+/* Whether the kernel has killed any of its tree for lack of memory. */
+bool process_ran_out_of_memory(const process *self);
 
 /* What is left of the tree runs on. */
 void process_free(process *self);

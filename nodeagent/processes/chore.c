@@ -1,7 +1,7 @@
 #include "nodeagent/processes/chore.h"
 
 #include "common/base/command.h"
-#include "common/base/screen.h"
+#include "nodeagent/processes/events.h"
 #include "nodeagent/sandboxes/visit.h"
 
 /* It has to fit an error's message. */
@@ -13,16 +13,14 @@ static PbEnded *await_end(stream *exec, GString *tail, GError **err)
 {
     for (;;) {
         g_autoptr(GBytes) bytes = NULL;
+        g_autoptr(PbRunEvent) event = event_receive(exec, PB_TYPE(RunEvent), &bytes, err);
 
-        if (!stream_recv(exec, &bytes, err))
+        if (!event)
             return NULL;
-        g_autoptr(PbRunEvent) event = bytes && pb_screen(PB_TYPE(RunEvent), bytes, NULL)
-                                          ? pb_unpack(PB_TYPE(RunEvent), bytes, NULL)
-                                          : NULL;
-        if (event && event->event_case == PB_RUN_EVENT_ENDED)
+        if (event->event_case == PB_RUN_EVENT_ENDED)
             return pb_copy(event->ended);
-        if (!event || event->event_case != PB_RUN_EVENT_OUTPUT) {
-            fail(err, CODE_INTERNAL, "the sandbox sent a malformed event");
+        if (event->event_case != PB_RUN_EVENT_OUTPUT) {
+            fail_malformed(err);
             return NULL;
         }
         g_string_append_len(tail, (char *)event->output->data.data,

@@ -1,112 +1,94 @@
-/* Carries one command between an API server and a guest. */
+/* Carries an attached command between an API server and a guest, and records it on the way. */
 #include "common/base/command.h"
-#include "common/base/screen.h"
+#include "nodeagent/processes/detached.h"
+#include "nodeagent/processes/events.h"
+#include "nodeagent/processes/journal.h"
+#include "nodeagent/processes/overseer.h"
 #include "nodeagent/processes/run.h"
-#include "nodeagent/sandboxes/stop.h"
 #include "nodeagent/sandboxes/visit.h"
 
-/*
- * The guest keeps the timeout, but its tenant can stop it from doing so. Past the timeout it may
- * keep us waiting this long in all, and send this much that was already on its way.
- */
-#define OVERTIME_MS 5000
-#define OVERTIME_BYTES ((size_t)4 << 20)
-#define OVERTIME_STEP_MS 100
-
-struct command {
-    stream *call;
-    stream *exec;
-    int64_t timeout_ms;
-    bool overtime;
-    size_t overtime_bytes;
-    bool cut_off;
+struct input {
+    stream *from, *to;
 };
-
-static void keep_timeout(void *arg)
-{
-    struct command *command = arg;
-    g_autoptr(GError) cause = NULL;
-
-    if (!fiber_sleep(command->timeout_ms, NULL))
-        return;
-    command->overtime = true;
-    /* Time in which output waits for a slow client is not the guest's. */
-    for (int waited = 0; waited < OVERTIME_MS && command->overtime_bytes < OVERTIME_BYTES;) {
-        if (!fiber_sleep(OVERTIME_STEP_MS, NULL))
-            return;
-        if (stream_is_awaited(command->exec))
-            waited += OVERTIME_STEP_MS;
-    }
-    command->cut_off = true;
-    fail(&cause, CODE_DEADLINE_EXCEEDED, "the guest did not end the command at its timeout");
-    stream_break(command->exec, cause);
-}
-
-static bool relay(struct run *run, struct command *command, GError **err)
-{
-    for (;;) {
-        g_autoptr(GBytes) bytes = NULL;
-
-        if (!stream_recv(command->exec, &bytes, err))
-            return false;
-        g_autoptr(PbRunEvent) event = bytes && pb_screen(PB_TYPE(RunEvent), bytes, NULL)
-                                          ? pb_unpack(PB_TYPE(RunEvent), bytes, NULL)
-                                          : NULL;
-        if (event && event->event_case == PB_RUN_EVENT_ENDED) {
-            run->ended = pb_copy(event->ended);
-            return true;
-        }
-        if (!event || event->event_case != PB_RUN_EVENT_OUTPUT)
-            return fail(err, CODE_INTERNAL, "the sandbox sent a malformed event");
-        if (command->overtime)
-            command->overtime_bytes += g_bytes_get_size(bytes);
-        if (!stream_send(run->call, bytes, err))
-            return false;
-    }
-}
 
 static void relay_input(void *arg)
 {
-    struct command *command = arg;
+    const struct input *input = arg;
 
     for (;;) {
-        g_autoptr(GBytes) input = NULL;
+        g_autoptr(GBytes) message = NULL;
 
-        if (!stream_recv(command->call, &input, NULL))
+        /* Input that was cut short must not pass for input that ended. */
+        if (!stream_recv(input->from, &message, NULL))
             return;
-        if (!input)
+        if (!message)
             break;
-        if (!stream_send(command->exec, input, NULL))
+        if (!stream_send(input->to, message, NULL))
             return;
     }
-    stream_end(command->exec, NULL);
+    stream_end(input->to, NULL);
+}
+
+static bool relay(struct run *run, const PbOpening *launch, overseer *watch, PbEnded *ended,
+                  GError **err)
+{
+    if (!stream_send_pb(watch->events, launch, err))
+        return false;
+    struct input ends = { run->call, watch->events };
+    g_autoptr(fiber) input = fiber_spawn(relay_input, &ends);
+
+    for (;;) {
+        g_autoptr(GBytes) packed = NULL;
+        g_autoptr(PbRunEvent) event = overseer_receive(watch, PB_TYPE(RunEvent), &packed, err);
+
+        if (!event)
+            return false;
+        if (event->event_case == PB_RUN_EVENT_ENDED)
+            return event_take_end(event->ended, ended, err);
+        if (event->event_case != PB_RUN_EVENT_OUTPUT || event->output->fd < 1 ||
+            event->output->fd > 2)
+            return fail_malformed(err);
+        if (!journal_append(watch->of, event->output->fd, event->output->data, err) ||
+            !stream_send(run->call, packed, err))
+            return false;
+    }
+}
+
+static bool attend(struct run *run, const PbOpening *launch, GError **err)
+{
+    g_autoptr(stream) exec = visit_open(run->target, METHOD_EXEC, err);
+    g_autoptr(GError) error = NULL;
+    PbEnded ended = PB_INIT(Ended);
+
+    if (!exec)
+        return false;
+    g_autoptr(process) running = process_begin(run->process, run->target, run->opening);
+    g_auto(overseer) watch;
+
+    overseer_start(&watch, running, exec);
+    bool ok = relay(run, launch, &watch, &ended, &error);
+    overseer_stop(&watch);
+    if (!ok && !watch.cut_off) {
+        process_fail(running, error);
+        return visit_explain(run->target, error, "while the command ran", err);
+    }
+    if (!ok) {
+        command_end_for(watch.cut_off, &ended);
+        ended.duration_ms = process_age_ms(running);
+    }
+    process_end(running, &ended);
+    run->ended = pb_copy(&ended);
+    return true;
 }
 
 bool run_execute(struct run *run, GError **err)
 {
-    g_autoptr(stream) exec = visit_open(run->target, METHOD_EXEC, err);
-    struct command command = { run->call, exec, command_timeout_ms(run->request) };
-    g_autoptr(GError) error = NULL;
-    PbRunInput first = PB_INIT(RunInput);
-    PbEnded late = PB_INIT(Ended);
+    PbRunRequest command = *run->request;
+    PbOpening launch = PB_INIT(Opening);
 
-    if (!exec)
-        return false;
-    first.input_case = PB_RUN_INPUT_START;
-    first.start = run->request;
-    g_autoptr(fiber) timekeeper = fiber_spawn(keep_timeout, &command);
-    if (stream_send_pb(exec, &first, &error)) {
-        g_autoptr(fiber) input = fiber_spawn(relay_input, &command);
-
-        if (relay(run, &command, &error))
-            return true;
-    }
-    if (!command.cut_off)
-        return visit_explain(run->target, error, "while the command ran", err);
-    sandbox_stop_if_wedged(run->target);
-    late.reason = PB_END_REASON_TIMEOUT;
-    late.exit_code = EXIT_TIMEOUT;
-    late.duration_ms = command.timeout_ms;
-    run->ended = pb_copy(&late);
-    return true;
+    /* The guest has had these. */
+    command.n_write = command.n_ensure = 0;
+    launch.start = &command;
+    launch.process = run->process;
+    return (command.detach ? process_detach : attend)(run, &launch, err);
 }

@@ -1,12 +1,17 @@
 /* Attach: the steps of a Run, in order. */
 #include "nodeagent/processes/run.h"
 
-#include "common/base/command.h"
+#include "common/base/process_id.h"
 #include "nodeagent/egress/packages.h"
+#include "nodeagent/processes/events.h"
 #include "nodeagent/processes/files.h"
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/report.h"
 #include "nodeagent/sandboxes/visit.h"
+
+#define CHECK_MS 60000
+
+typedef bool (*step_fn)(struct run *run, GError **err);
 
 static bool wake(struct run *run, GError **err)
 {
@@ -14,6 +19,17 @@ static bool wake(struct run *run, GError **err)
         return false;
     fiber_unlock(&run->target->busy);
     return true;
+}
+
+static bool check_user(struct run *run, GError **err)
+{
+    g_auto(fiber_scope) limit = fiber_limit(CHECK_MS);
+    g_autoptr(GError) error = NULL;
+    PbCheckUserRequest request = PB_INIT(CheckUserRequest);
+
+    request.user = run->request->user;
+    return !*request.user || guest_ask(run->target, METHOD_CHECK_USER, &request, &error) ||
+           visit_explain(run->target, error, "before the command ran", err);
 }
 
 static bool send_started(struct run *run, GError **err)
@@ -24,6 +40,7 @@ static bool send_started(struct run *run, GError **err)
     PbStarted started = PB_INIT(Started);
     PbRunEvent event = PB_INIT(RunEvent);
 
+    started.process = run->process;
     started.isolation = isolation;
     event.event_case = PB_RUN_EVENT_STARTED;
     event.started = &started;
@@ -65,18 +82,9 @@ static bool await_release(struct run *run, GError **err)
 
 static bool take_steps(struct run *run, GError **err)
 {
-    static bool (*const steps[])(struct run * run, GError * *err) = {
-        wake,
-        send_started,
-        await_proceed,
-        run_use_mirrors,
-        run_write_files,
-        /* ensure */
-        run_install,
-        run_execute,
-        run_read_files,
-        send_ended,
-        await_release,
+    static const step_fn steps[] = {
+        wake,       check_user,  send_started, await_proceed,  run_use_mirrors, run_write_files,
+        run_ensure, run_install, run_execute,  run_read_files, send_ended,      await_release,
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
@@ -87,17 +95,21 @@ static bool take_steps(struct run *run, GError **err)
 
 bool serve_attach(sandbox *target, stream *call, GError **err)
 {
+    g_autofree char *id = process_id_new(node_name);
     /* A later call that names an ephemeral sandbox by its id is only a visitor. */
-    bool owner = target->placement->ephemeral && !target->attached;
+    struct run run = { target, .call = call, .process = id,
+                       .ends_sandbox = target->placement->ephemeral && !target->attached };
 
     target->attached = true;
     g_auto(visit) during = visit_begin(target);
-    g_autoptr(PbRunInput) first = stream_expect(call, PB_TYPE(RunInput), err);
-    struct run run = { target, first ? first->start : NULL, call };
-    bool ok = first && command_is_start(first, err) && take_steps(&run, err);
+    g_autoptr(PbOpening) opening = stream_expect(call, PB_TYPE(Opening), err);
+
+    run.opening = opening;
+    run.request = opening ? opening->start : NULL;
+    bool ok = opening && take_steps(&run, err);
 
     pb_free(run.ended);
-    if (owner) {
+    if (run.ends_sandbox) {
         sandbox_end(target);
         /* So that the caller's next request finds the sandbox gone and its room free. */
         reports_settle();

@@ -8,6 +8,10 @@ struct run {
     PbRunRequest *request;
     stream *call;   /* `started` has been sent on it */
     PbEnded *ended; /* once the command is over; it is the last event */
+    const PbOpening *opening;
+    char *process;     /* the id that its command will have */
+    bool ends_sandbox; /* it is an ephemeral sandbox's one command */
 };
 
+bool run_ensure(struct run *run, GError **err);
 bool run_execute(struct run *run, GError **err);

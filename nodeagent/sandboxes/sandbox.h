@@ -14,6 +14,7 @@ typedef struct sandbox {
     bool reserved;     /* it counts against the node's capacity */
     bool claimed;      /* by this process */
     unsigned commands; /* running now */
+    unsigned detached; /* commands that run with no caller */
     int64_t used_ms;   /* when it started, or its last command ended */
     bool attached;     /* an ephemeral sandbox has had its one command */
     bool ended;

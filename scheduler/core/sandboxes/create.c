@@ -3,6 +3,7 @@
 #include "scheduler/core/name.h"
 #include "scheduler/core/network/egress.h"
 #include "scheduler/core/network/profile.h"
+#include "scheduler/core/nodes/locate.h"
 #include "scheduler/core/sandboxes/queue.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/sandboxes/settings.h"
@@ -268,6 +269,8 @@ bool handle_acquire(core *c, call *from, const PbAcquireRequest *request, GError
     if (!authorize(c, from, PB_ROLE_READ_ONLY, err) ||
         (*request->sandbox && !target_check(request->sandbox, err)))
         return false;
+    if (request->keeper_case)
+        return locate_node(c, from, request->node_tag, err);
     if (*request->sandbox && *request->session)
         return fail(err, CODE_INVALID_ARGUMENT, "give a sandbox or a session, not both");
     if (!draw_up(c, from, request->settings, MAP_OF(request, labels), request->timers,

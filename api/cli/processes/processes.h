@@ -1,0 +1,28 @@
+/* What the commands that take a process's id share. */
+#pragma once
+
+#include "api/cli/client.h"
+#include "api/cli/command.h"
+
+#define OUT_OF_MEMORY_NOTE "the command ran out of memory; use a sandbox with more --memory"
+
+extern const struct view process_view;
+
+/* The operand, if it has the form of an id. */
+char *process_operand(const struct invocation *call, GError **err);
+
+/* On stderr, if it did not end by itself. */
+void say_how_it_ended(const PbProcess *ended);
+
+/* Sees each event of a log; failing ends the reading. */
+typedef bool (*log_event_fn)(const PbLogEvent *event, void *arg, GError **err);
+
+/*
+ * Reads a log to its end. Once that has begun, it goes on from where it was after an outage of the
+ * node or the API. The request is spoiled.
+ */
+bool log_read(client *api, PbReadLogsRequest *request, log_event_fn on_event, void *arg,
+              GError **err);
+
+/* On a StreamInput call: sends one request, and waits for its reply. */
+bool input_exchange(stream *feed, const PbSendInputRequest *request, GError **err);

@@ -1,0 +1,48 @@
+/* The commands that run on this node now. Each is here until its end is in the ledger. */
+#pragma once
+
+#include "nodeagent/sandboxes/sandbox.h"
+
+/* Counted. */
+typedef struct process {
+    PbProcessRecord *record;
+    PbProcess *info;      /* the record's */
+    sandbox *target;      /* until it ends */
+    struct waitq changed; /* it was saved, read or cancelled, or it ended */
+    bool starting;        /* it is detached, and its guest has yet to answer */
+    bool cancelled;
+    unsigned followers;
+    uint64_t followed_to; /* by the quickest of them */
+
+    /* The journal's. */
+    GQueue unsaved; /* of PbLogChunk */
+    uint64_t saved_to;
+    bool queued;
+    bool saved;  /* at least once */
+    bool closed; /* the ledger has all that it ever will */
+} process;
+
+process *process_begin(const char *id, sandbox *target, const PbOpening *opening);
+
+/* One that an earlier node process began. Takes the record; target may be NULL. */
+process *process_adopt(PbProcessRecord *record, sandbox *target);
+
+/* Call exactly one of these, once. process_fail is for a call to the guest that failed. */
+void process_end(process *self, const PbEnded *ended);
+void process_end_for(process *self, PbEndReason reason);
+void process_fail(process *self, const GError *cause);
+
+/* Only sets the fields. */
+void process_mark_ended(PbProcess *info, const PbEnded *ended);
+
+int64_t process_age_ms(const process *self);
+
+/* Borrowed; NULL if there is none. */
+process *process_find(const char *id);
+
+process *process_ref(process *self);
+void process_unref(process *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(process, process_unref)
+
+/* For the journal, when it is done with one. */
+void process_close(process *self);
