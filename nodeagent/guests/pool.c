@@ -202,10 +202,15 @@ bool pool_take(const struct size_class *class, guest *out, GError **err)
     /* Also for a guest that is waiting: its sandbox may have to boot again. */
     if (!cache_fetch(class->shape.template, err))
         return false;
-    if (direct_is_better(class))
-        return direct_boot(class, out, err);
-    struct pool *pool = pool_of(class);
     int64_t asked = now_ms();
+
+    if (direct_is_better(class)) {
+        bool booted = direct_boot(class, out, err);
+
+        metric_observe(&take_seconds, (double)(now_ms() - asked) / 1000, "boot");
+        return booted;
+    }
+    struct pool *pool = pool_of(class);
 
     pool->takers++;
     bool warm = take_ready(pool, out);

@@ -170,18 +170,24 @@ class Index(Document):
 
 
 class Registry:
-    """`with Registry() as registry`. With login=True it wants USER and PASSWORD."""
+    """`with Registry() as registry`. With `login` it wants USER and PASSWORD.
 
-    def __init__(self, login=False):
+    With `tls`, a certificate's file and its key's, push() does not work.
+    """
+
+    def __init__(self, login=False, tls=None):
         self.folder = Path(tempfile.mkdtemp(prefix="paddock-registry-", dir="/var/tmp"))
         with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.host = f"127.0.0.1:{probe.getsockname()[1]}"
+            self.port = probe.getsockname()[1]
+        self.host = f"127.0.0.1:{self.port}"
         config = {
             "version": "0.1",
             "log": {"level": "error"},
             "storage": {"filesystem": {"rootdirectory": str(self.folder)}},
             "http": {"addr": self.host},
         }
+        if tls:
+            config["http"]["tls"] = dict(zip(("certificate", "key"), map(str, tls)))
         if login:
             (self.folder / "users").write_text(f"{USER}:{PASSWORD_HASH}\n")
             config["auth"] = {"htpasswd": {"realm": "test", "path": str(self.folder / "users")}}
@@ -201,10 +207,8 @@ class Registry:
 
     def is_up(self):
         assert self.process.poll() is None, (self.folder / "log").read_text()
-        try:
-            return self.call("GET", "/v2/")
-        except ConnectionError:
-            return False
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
     def call(self, method, path, body=None, media_type="application/octet-stream"):
         login = base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
