@@ -1,10 +1,12 @@
 # Each folder uses only those before it.
 paddock_library(guests host/*.c network/*.c storage/*.c guests/*.c)
-target_link_libraries(guests PUBLIC audit channel daemon m)
+target_link_libraries(guests PUBLIC audit channel daemon policy m)
 paddock_uses(guests libvirt libvirt-qemu libnftnl libmnl sqlite3)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c sandboxes/*.c egress/*.c processes/*.c templates/*.c)
 add_executable(paddock-node ${sources})
 target_link_libraries(paddock-node PRIVATE guests link policy run rpc)
 
+add_subdirectory(gateway)
+add_dependencies(paddock-node paddock-gateway)
 add_subdirectory(importer)

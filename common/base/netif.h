@@ -3,6 +3,9 @@
 
 #include "common/base/error.h"
 
+/* Where every guest finds its resolver: 100.64.0.1. */
+#define RESOLVER_ADDRESS 0x64400001U
+
 /* Brings an interface up, as one end of a /31 unless address is 0. */
 bool netif_up(const char *name, uint32_t address, GError **err);
 

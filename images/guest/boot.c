@@ -183,8 +183,10 @@ bool boot_mount_root(GError **err)
         return false;
     if (chdir("/new") < 0 || mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0)
         return fail_errno(err, "enter the new root");
-    return (used || furnish_root(err)) &&
-           mount_all(system_mounts, G_N_ELEMENTS(system_mounts), err) && furnish_run(err) &&
+    if (!used && !furnish_root(err))
+        return false;
+    furnish_resolver(used);
+    return mount_all(system_mounts, G_N_ELEMENTS(system_mounts), err) && furnish_run(err) &&
            make_links(device_links, G_N_ELEMENTS(device_links), err) &&
            (used || make_links(identity_links, G_N_ELEMENTS(identity_links), err));
 }

@@ -1,15 +1,18 @@
 #include "images/guest/furnish.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 
 #include "common/base/fd.h"
+#include "common/base/netif.h"
 #include "images/guest/account.h"
 
 #define OPEN_TO_ALL 01777
 #define HOSTS_FILE "/etc/hosts"
+#define RESOLVER_FILE "/etc/resolv.conf"
 
 /* A link to a folder will do. Anything else gives way. */
 static bool make_folder(const char *path, struct stat *info, GError **err)
@@ -34,6 +37,18 @@ bool furnish_root(GError **err)
     return (stat(HOSTS_FILE, &info) == 0 && info.st_size > 0) ||
            g_file_set_contents_full(HOSTS_FILE, "127.0.0.1 localhost\n::1 localhost\n", -1,
                                     G_FILE_SET_CONTENTS_CONSISTENT, 0644, err);
+}
+
+void furnish_resolver(bool used)
+{
+    struct in_addr address = { htonl(RESOLVER_ADDRESS) };
+    g_autofree char *line = g_strdup_printf("nameserver %s\n", inet_ntoa(address));
+    struct stat info;
+
+    /* A full disk must still boot. */
+    if (!used || stat(RESOLVER_FILE, &info) < 0 || info.st_size == 0)
+        g_file_set_contents_full(RESOLVER_FILE, line, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0644,
+                                 NULL);
 }
 
 static int copy_folder(const char *path, const struct stat *info, int type, struct FTW *walk)

@@ -1,5 +1,7 @@
 #include "nodeagent/guests/domain_xml.h"
 
+#include "nodeagent/network/layout.h"
+
 #define MMIO "<address type='virtio-mmio'/>"
 
 #define CODE_CACHE_MIB 64
@@ -91,7 +93,7 @@ static void add_devices(GString *xml, const struct domain_plan *plan)
     add(xml, "<controller type='scsi' model='virtio-scsi'>" MMIO "</controller>");
     /* Taps are not bridged, so clones may share one MAC address. */
     add(xml,
-        "<interface type='ethernet'><mac address='02:70:64:00:00:01'/>"
+        "<interface type='ethernet'><mac address='" GUEST_MAC "'/>"
         "<target dev='%s' managed='no'/><model type='virtio'/><driver name='qemu'/>" MMIO
         "</interface>",
         plan->tap);

@@ -88,6 +88,11 @@ uid_t slots_spare_uid(void)
     return first_uid + SLOT_COUNT;
 }
 
+uid_t slots_gateway_uid(void)
+{
+    return first_uid + BLOCK_SIZE - 1;
+}
+
 /* Its uid's place in the block; past the block if it is not ours. */
 static uid_t place_of(pid_t pid)
 {

@@ -27,6 +27,8 @@ uid_t slot_uid(int slot);
 /* A uid of the block that no guest has, for libvirt's own probes. */
 uid_t slots_spare_uid(void);
 
+uid_t slots_gateway_uid(void);
+
 /* The slot whose uid it runs as, or NO_SLOT. */
 int slot_of_process(pid_t pid);
 

@@ -1,6 +1,9 @@
 #include "nodeagent/network/namespace.h"
 
 #include <fcntl.h>
+#include <libmnl/libmnl.h>
+#include <linux/rtnetlink.h>
+#include <net/if.h>
 #include <sched.h>
 #include <sys/mount.h>
 
@@ -41,6 +44,35 @@ static bool create(GError **err)
     return true;
 }
 
+/*
+ * What the firewall steers keeps its destination, so the kernel must take every address as its
+ * own. The table is the last to be tried, after the taps' routes.
+ */
+static bool route_all_here(GError **err)
+{
+    _Alignas(struct nlmsghdr) char buffer[1024] = { 0 };
+    struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
+    struct rtmsg *route = mnl_nlmsg_put_extra_header(request, sizeof *route);
+    scoped_fd int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+    ssize_t size;
+
+    request->nlmsg_type = RTM_NEWROUTE;
+    request->nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | NLM_F_CREATE | NLM_F_REPLACE;
+    *route = (struct rtmsg){
+        .rtm_family = AF_INET,
+        .rtm_table = RT_TABLE_DEFAULT,
+        .rtm_protocol = RTPROT_STATIC,
+        .rtm_scope = RT_SCOPE_HOST,
+        .rtm_type = RTN_LOCAL,
+    };
+    mnl_attr_put_u32(request, RTA_OIF, if_nametoindex("lo"));
+    if (send(fd, request, request->nlmsg_len, 0) < 0 ||
+        (size = recv(fd, buffer, sizeof buffer, 0)) < 0 ||
+        mnl_cb_run(buffer, size, 0, 0, NULL, NULL) == MNL_CB_ERROR)
+        return fail_errno(err, "route guests' packets to the gateway");
+    return true;
+}
+
 static bool configure(GError **err)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(sysctls); i++)
@@ -48,7 +80,7 @@ static bool configure(GError **err)
             return false;
     /* Absent on a host without IPv6. The firewall drops it either way. */
     sysctl_set("net/ipv6/conf/default/disable_ipv6", "1", NULL);
-    return true;
+    return route_all_here(err);
 }
 
 bool namespace_open(const char *store_id, GError **err)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#define MESSAGE_SIZE_MAX 4096
 #define REPLY_SIZE 32768
 
 static struct mnl_socket *netlink;
@@ -19,7 +20,7 @@ static char *next_message(struct nft_batch *batch)
 {
     if (batch->last)
         batch->used += batch->last->nlmsg_len;
-    g_assert(batch->used < sizeof batch->buffer / 2);
+    g_assert(batch->used + MESSAGE_SIZE_MAX < sizeof batch->buffer);
     batch->last = (struct nlmsghdr *)(batch->buffer + batch->used);
     return (char *)batch->last;
 }

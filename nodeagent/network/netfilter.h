@@ -27,7 +27,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(nft_set, nftnl_set_free)
 
 /* Messages are small and their number is fixed by the code, never by input. */
 struct nft_batch {
-    _Alignas(struct nlmsghdr) char buffer[16384];
+    _Alignas(struct nlmsghdr) char buffer[24576];
     size_t used;
     struct nlmsghdr *last;
 };

@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 #include <linux/if_tun.h>
+#include <net/if_arp.h>
+#include <netinet/ether.h>
+#include <netinet/in.h>
 #include <sys/ioctl.h>
 
 #include "common/base/fd.h"
@@ -9,17 +12,17 @@
 #include "common/loop/fiber.h"
 #include "nodeagent/host/slots.h"
 #include "nodeagent/network/firewall.h"
+#include "nodeagent/network/gateway.h"
+#include "nodeagent/network/layout.h"
 #include "nodeagent/network/namespace.h"
 
-/* 100.64.0.0, the shared address space. Nothing outside the namespace ever sees it. */
-#define FIRST_ADDRESS 0x64400000U
 #define NAME_PREFIX "tap"
 
 struct tap tap_of(int slot)
 {
-    struct tap tap = { .node_address = FIRST_ADDRESS + 2 * (slot + 1) };
+    struct tap tap = { .guest_address = guest_address_of(slot) };
 
-    tap.guest_address = tap.node_address + 1;
+    tap.node_address = tap.guest_address - 1;
     g_snprintf(tap.name, sizeof tap.name, NAME_PREFIX "%d", slot);
     return tap;
 }
@@ -34,13 +37,27 @@ static bool set_persistent(const struct tap *tap, bool persistent)
            ioctl(fd, TUNSETPERSIST, persistent) == 0;
 }
 
+/* Learnt entries are capped at 1,024 for the whole host, and a guest could leave one unanswered. */
+static bool fix_neighbour(const struct tap *tap, GError **err)
+{
+    scoped_fd int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    struct sockaddr_in guest = { AF_INET, .sin_addr.s_addr = htonl(tap->guest_address) };
+    struct arpreq request = { .arp_ha.sa_family = ARPHRD_ETHER, .arp_flags = ATF_COM | ATF_PERM };
+
+    memcpy(&request.arp_pa, &guest, sizeof guest);
+    ether_aton_r(GUEST_MAC, (struct ether_addr *)request.arp_ha.sa_data);
+    g_strlcpy(request.arp_dev, tap->name, sizeof request.arp_dev);
+    return ioctl(fd, SIOCSARP, &request) == 0 || fail_errno(err, "set the peer of %s", tap->name);
+}
+
 static bool create(void *arg, GError **err)
 {
     const struct tap *tap = arg;
 
     if (!set_persistent(tap, true))
         return fail_errno(err, "make a tap with /dev/net/tun");
-    return netif_up(tap->name, tap->node_address, err) && firewall_add(tap, err);
+    return netif_up(tap->name, tap->node_address, err) && fix_neighbour(tap, err) &&
+           firewall_add(tap, err);
 }
 
 bool tap_create(int slot, GError **err)
@@ -60,6 +77,7 @@ void tap_remove(int slot)
 {
     struct tap tap = tap_of(slot);
 
+    gateway_clear(slot);
     namespace_offload(destroy, &tap, NULL);
 }
 
@@ -89,10 +107,13 @@ static bool survey(void *stale, GError **err)
             continue;
         int slot = (int)number;
         struct tap tap = tap_of(slot);
-        if (slot_is_held(slot))
+        if (slot_is_held(slot)) {
+            /* Without it, ARP does the same. */
+            fix_neighbour(&tap, NULL);
             ok = firewall_add(&tap, err);
-        else
+        } else {
             g_array_append_val(stale, slot);
+        }
     }
     if (all)
         if_freenameindex(all);

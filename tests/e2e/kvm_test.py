@@ -12,6 +12,7 @@ LIBS = Path("/usr/lib/x86_64-linux-gnu")
 TOOLS = "bash etcd flock grep mke2fs qemu-system-x86_64 realpath rm sha256sum".split()
 DATA = ["/usr/share/libvirt", "/usr/share/qemu", "/usr/share/seabios", "/etc/passwd", "/etc/group"]
 MODULES = "virtio_pci virtio_blk kvm_amd tun nf_tables nft_reject_inet".split()
+MODULES += "nft_limit nft_log nfnetlink_log nft_tproxy".split()
 
 INIT = """#!/busybox sh
 for module in /modules/*; do /busybox insmod $module 2>&-; done
