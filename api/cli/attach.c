@@ -70,6 +70,14 @@ static void send_input(void *unused)
     } while (stream_send_pb(run.call, &input, NULL) && size);
 }
 
+static bool await_detached(GError **err)
+{
+    g_autoptr(GBytes) nothing = NULL;
+
+    stream_end(run.call, NULL);
+    return stream_recv(run.call, &nothing, err);
+}
+
 static bool receive_events(GError **err)
 {
     for (;;) {
@@ -81,6 +89,8 @@ static bool receive_events(GError **err)
             say("%s", event->progress);
         if (event->event_case == PB_RUN_EVENT_STARTED)
             run.started_ms = now_ms();
+        if (event->event_case == PB_RUN_EVENT_STARTED && run.request->detach)
+            return await_detached(err);
         if (event->event_case == PB_RUN_EVENT_ENDED)
             return true;
     }
@@ -96,8 +106,8 @@ static void relay(void *unused)
     if (!call || !stream_send_pb(call, &start, &run.failure))
         return;
     run.call = call;
-    g_autoptr(fiber) input = fiber_spawn(send_input, NULL);
-    g_autoptr(fiber) signals = fiber_spawn(send_signal, NULL);
+    g_autoptr(fiber) input = run.request->detach ? NULL : fiber_spawn(send_input, NULL);
+    g_autoptr(fiber) signals = run.request->detach ? NULL : fiber_spawn(send_signal, NULL);
     receive_events(&run.failure);
 }
 

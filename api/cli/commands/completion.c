@@ -2,6 +2,7 @@
 #include "api/cli/describe.h"
 #include "api/cli/help.h"
 #include "api/cli/listing.h"
+#include "api/cli/processes/processes.h"
 #include "api/cli/sandbox_options.h"
 #include "api/cli/saved.h"
 #include "common/loop/fiber.h"
@@ -32,6 +33,7 @@ static const struct kind {
     { "TEMPLATE", METHOD_LIST_TEMPLATES, offsetof(PbTemplate, name) },
     { "GRANT", METHOD_LIST_GRANTS, offsetof(PbGrant, name) },
     { "PROFILE", METHOD_LIST_PROFILES, offsetof(PbNetworkPolicy, profile) },
+    { "PROCESS", METHOD_LIST_PROCESSES, offsetof(PbProcess, id) },
     { "TENANT", METHOD_LIST_TENANTS, offsetof(PbTenant, name) },
     { "NODE", METHOD_LIST_NODES, offsetof(PbNode, name) },
 };
@@ -45,7 +47,8 @@ static void offer_each(char **words, const char *typed)
 static void offer_listed(const struct kind *kind, const char *typed)
 {
     g_auto(fiber_scope) limit = fiber_limit(LOOKUP_MS);
-    g_autoptr(GPtrArray) all = list_all(kind->method, NULL);
+    g_autoptr(GPtrArray) all = kind->method == METHOD_LIST_PROCESSES ? processes_list(NULL, NULL)
+                                                                     : list_all(kind->method, NULL);
 
     for (unsigned i = 0; all && i < all->len; i++)
         offer(G_STRUCT_MEMBER(char *, all->pdata[i], kind->word), typed);

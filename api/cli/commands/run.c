@@ -1,13 +1,18 @@
 /* run: one RunStream call. */
+#include "api/cli/commands/run.h"
+
 #include <errno.h>
 #include <unistd.h>
 
 #include "api/cli/attach.h"
 #include "api/cli/describe.h"
+#include "api/cli/processes/code.h"
+#include "api/cli/processes/processes.h"
 #include "api/cli/sandbox_options.h"
 #include "api/cli/stdio.h"
 #include "api/cli/values.h"
 #include "common/base/defaults.h"
+#include "common/base/language.h"
 #include "common/run/collector.h"
 
 static struct {
@@ -17,9 +22,12 @@ static struct {
     char **env;
     char *workdir;
     char **packages;
+    char **ensure;
+    char *user, *language, *code_file;
+    gboolean detach, keep_stdin;
 } given;
 
-static const GOptionEntry options[] = {
+const GOptionEntry run_options[] = {
     OPTION_TEXT("cmd", &given.cmd, "LINE", "Run this line with /bin/sh"),
     OPTION_FLAG("ephemeral", &given.ephemeral, "Use a fresh sandbox, and destroy it afterwards"),
     OPTION_TEXT("timeout", &given.timeout, "SECONDS", "Kill the command after this; 0: never (60)"),
@@ -27,6 +35,18 @@ static const GOptionEntry options[] = {
     OPTION_TEXT("workdir", &given.workdir, "DIR", "Where this command starts (/workspace)"),
     OPTION_LIST("package", &given.packages, "[pip:|npm:]NAME",
                 "Install this first, with only its registry open"),
+    OPTION_LIST("ensure", &given.ensure, "LINE", "Run this first, once in the sandbox's life"),
+    OPTION_TEXT("user", &given.user, "USER[:GROUP]", "Run as this name or uid"),
+    { 0 },
+};
+
+static const GOptionEntry options[] = {
+    OPTION_TEXT("language", &given.language, LANGUAGE_NAMES, "Take --cmd as code in this language"),
+    OPTION_TEXT("code-file", &given.code_file, "FILE", "Take that code from a local file"),
+    OPTION_FLAG("detach", &given.detach,
+                "Print the process's id once it runs; no timeout unless given"),
+    OPTION_FLAG("keep-stdin", &given.keep_stdin,
+                "With --detach: keep its stdin open for `paddock input`"),
     { 0 },
 };
 
@@ -34,6 +54,7 @@ struct watch {
     struct invocation *call;
     const PbRunRequest *request;
     collector *collected; /* with --json */
+    PbStarted **detached;
 };
 
 /* The server learns neither the machine's id nor the folder's name. */
@@ -54,15 +75,36 @@ static char *session_here(GError **err)
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, place, -1);
 }
 
+static bool read_manner(PbRunRequest *request, GError **err)
+{
+    if (given.keep_stdin && !given.detach)
+        return fail(
+            err, CODE_INVALID_ARGUMENT,
+            "--keep-stdin needs --detach; without that, the command reads this one's stdin");
+    if (given.code_file && (given.cmd || !given.language))
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "--code-file needs --language, and takes the place of --cmd");
+    if (given.code_file && !(given.cmd = code_read(given.code_file, err)))
+        return fail_within(err, "--code-file: ");
+    request->detach |= given.detach;
+    request->keep_stdin = given.keep_stdin;
+    WORDS_LEND(request, ensure, given.ensure);
+    return parse_text("--user", given.user, &request->user, err) &&
+           parse_text("--language", given.language, &request->language, err);
+}
+
 static bool read_command(const struct invocation *call, PbRunRequest *request, GError **err)
 {
-    request->cmd = given.cmd;
+    if (!read_manner(request, err))
+        return false;
+    if (given.cmd || (call->rest && *call->rest))
+        request->cmd = given.cmd;
     request->argv = call->rest;
     request->n_argv = call->rest ? g_strv_length(call->rest) : 0;
     if (given.cmd && request->n_argv)
         return fail(err, CODE_INVALID_ARGUMENT,
                     "both --cmd and words after -- give a command; use one of them");
-    if (!request->n_argv && (!given.cmd || !*given.cmd))
+    if (!request->n_argv && (!request->cmd || !*request->cmd))
         return fail(err, CODE_INVALID_ARGUMENT,
                     "there is no command to run; give --cmd 'LINE', or put its words after --");
     request->workdir = given.workdir;
@@ -91,7 +133,8 @@ static bool read_sandbox(const struct invocation *call, PbRunRequest *request, G
 
 static double timeout_of(const PbRunRequest *request)
 {
-    return request->timeout_case ? request->timeout_seconds : DEFAULT_TIMEOUT_SECONDS;
+    return request->timeout_case || request->detach ? request->timeout_seconds
+                                                    : DEFAULT_TIMEOUT_SECONDS;
 }
 
 static void report_start(const struct watch *watch, const PbStarted *started)
@@ -117,6 +160,10 @@ static void report_end(const struct watch *watch, const PbEnded *ended)
         say("the command timed out after %g s; allow more with --timeout SECONDS, or 0 for no "
             "limit",
             timeout_of(watch->request));
+    else
+        say_why_cut_short(ended->reason);
+    /* It was interrupted. */
+    g_clear_pointer(watch->detached, pb_free);
 }
 
 static bool on_event(const PbRunEvent *event, void *arg, GError **err)
@@ -125,6 +172,8 @@ static bool on_event(const PbRunEvent *event, void *arg, GError **err)
 
     if (event->event_case == PB_RUN_EVENT_STARTED)
         report_start(watch, event->started);
+    if (event->event_case == PB_RUN_EVENT_STARTED && watch->request->detach)
+        *watch->detached = pb_copy(event->started);
     if (event->event_case == PB_RUN_EVENT_ENDED)
         report_end(watch, event->ended);
     if (watch->collected)
@@ -135,22 +184,22 @@ static bool on_event(const PbRunEvent *event, void *arg, GError **err)
     return true;
 }
 
-static bool send_request(struct invocation *call, PbRunRequest *request, GError **err)
+static bool send_request(struct invocation *call, PbRunRequest *request, PbStarted **detached,
+                         GError **err)
 {
     g_autoptr(collector) collected = call->json ? collector_new() : NULL;
     g_autoptr(client) api = client_find(err);
 
-    if (!api ||
-        !attach_run(api, request, on_event, &(struct watch){ call, request, collected }, err))
+    if (!api || !attach_run(api, request, on_event,
+                            &(struct watch){ call, request, collected, detached }, err))
         return false;
-    if (collected)
+    if (collected && !*detached)
         print_message(collector_response(collected));
     return true;
 }
 
-static bool run(struct invocation *call, GError **err)
+bool run_as_asked(struct invocation *call, PbRunRequest request, PbStarted **detached, GError **err)
 {
-    PbRunRequest request = PB_INIT(RunRequest);
     g_autoptr(pairs) env = pairs_of_env("--env", given.env, err);
     g_autoptr(recipe) wanted = env ? recipe_from_options(err) : NULL;
     g_autofree char *session = NULL;
@@ -163,7 +212,18 @@ static bool run(struct invocation *call, GError **err)
     request.session = session;
     RECIPE_LEND(&request, wanted);
     PAIRS_LEND(&request, env, env);
-    return send_request(call, &request, err);
+    return send_request(call, &request, detached, err);
+}
+
+static bool run(struct invocation *call, GError **err)
+{
+    g_autoptr(PbStarted) detached = NULL;
+
+    if (!run_as_asked(call, (PbRunRequest)PB_INIT(RunRequest), &detached, err))
+        return false;
+    if (detached)
+        print_reply(call->json, detached, "%s", detached->process);
+    return true;
 }
 
 const struct command run_command = {
@@ -171,8 +231,8 @@ const struct command run_command = {
     .summary = "Run a command in this folder's sandbox, a named one or a fresh one",
     .usage = "[--name NAME | ID | --ephemeral] [OPTIONS] (--cmd 'LINE' | -- ARGV...)",
     .example = "echo 'print(6 * 7)' | paddock run --name work -- python3",
-    .options = { name_options, options, settings_options, network_options, profile_options,
-                 timer_options, label_options, wait_options, explain_options },
+    .options = { name_options, run_options, options, settings_options, network_options,
+                 profile_options, timer_options, label_options, wait_options, explain_options },
     .takes_operand = true,
     .operand_kind = "SANDBOX",
     .takes_rest = true,

@@ -43,16 +43,21 @@ char *process_operand(const struct invocation *call, GError **err)
     return process_id_read(call->operand ?: "", &tag, err) ? (char *)call->operand : NULL;
 }
 
+void say_why_cut_short(PbEndReason reason)
+{
+    if (reason == PB_END_REASON_OUT_OF_MEMORY)
+        say("the command ran out of memory; use a sandbox with more --memory");
+    else if (reason == PB_END_REASON_CANCELLED)
+        say("the command was cancelled");
+    else if (reason == PB_END_REASON_LOST)
+        say("the command was lost: its sandbox stopped or was destroyed first");
+}
+
 void say_how_it_ended(const PbProcess *ended)
 {
     if (ended->reason == PB_END_REASON_TIMEOUT)
-        say("the process timed out after %g s", ended->timeout_seconds);
-    else if (ended->reason == PB_END_REASON_OUT_OF_MEMORY)
-        say(OUT_OF_MEMORY_NOTE);
-    else if (ended->reason == PB_END_REASON_CANCELLED)
-        say("the process was cancelled");
-    else if (ended->reason == PB_END_REASON_LOST)
-        say("the process was lost: its sandbox stopped or was destroyed first");
+        say("the command timed out after %g s", ended->timeout_seconds);
+    say_why_cut_short(ended->reason);
 }
 
 struct reading {

@@ -4,15 +4,19 @@
 #include "api/cli/client.h"
 #include "api/cli/command.h"
 
-#define OUT_OF_MEMORY_NOTE "the command ran out of memory; use a sandbox with more --memory"
-
 extern const struct view process_view;
+
+/* Of one sandbox, or with NULL of all. */
+GPtrArray *processes_list(char *sandbox, GError **err);
 
 /* The operand, if it has the form of an id. */
 char *process_operand(const struct invocation *call, GError **err);
 
 /* On stderr, if it did not end by itself. */
 void say_how_it_ended(const PbProcess *ended);
+
+/* The same for a lack of memory, a cancel or a loss. */
+void say_why_cut_short(PbEndReason reason);
 
 /* Sees each event of a log; failing ends the reading. */
 typedef bool (*log_event_fn)(const PbLogEvent *event, void *arg, GError **err);

@@ -27,28 +27,37 @@ static bool add_every_sandbox(client *api, GPtrArray *into, GError **err)
 {
     g_autoptr(GPtrArray) sandboxes = list_all(METHOD_LIST_SANDBOXES, err);
 
-    for (unsigned i = 0; sandboxes && i < sandboxes->len; i++) {
+    for (unsigned i = 0; sandboxes && i < sandboxes->len && fiber_check(NULL); i++) {
         const PbSandbox *sandbox = sandboxes->pdata[i];
         g_autoptr(GError) error = NULL;
 
         if (sandbox->state != PB_SANDBOX_STATE_LOST && sandbox->state != PB_SANDBOX_STATE_EXPIRED &&
-            !add_processes(api, sandbox->id, into, &error) && error_code(error) != CODE_NOT_FOUND)
+            !add_processes(api, sandbox->id, into, &error) && error_code(error) != CODE_NOT_FOUND &&
+            fiber_check(NULL))
             say("the processes of %s are left out: %s", sandbox->id, error->message);
     }
     return sandboxes != NULL;
 }
 
-static bool ps(struct invocation *call, GError **err)
+GPtrArray *processes_list(char *sandbox, GError **err)
 {
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(pb_free);
-    char *sandbox = NULL;
-    g_autoptr(client) api = read_target(call, &sandbox, err) ? client_find(err) : NULL;
+    g_autoptr(client) api = client_find(err);
+    bool ok = api && (sandbox ? add_processes(api, sandbox, found, err)
+                              : add_every_sandbox(api, found, err));
 
-    if (!api ||
-        !(sandbox ? add_processes(api, sandbox, found, err) : add_every_sandbox(api, found, err)))
-        return false;
-    print_many(call->json, &process_view, found->pdata, found->len);
-    return true;
+    return ok ? g_steal_pointer(&found) : NULL;
+}
+
+static bool ps(struct invocation *call, GError **err)
+{
+    char *sandbox = NULL;
+    g_autoptr(GPtrArray) found =
+        read_target(call, &sandbox, err) ? processes_list(sandbox, err) : NULL;
+
+    if (found)
+        print_many(call->json, &process_view, found->pdata, found->len);
+    return found != NULL;
 }
 
 const struct command ps_command = {
