@@ -25,7 +25,7 @@ static bool make_folder(const char *path, struct stat *info, GError **err)
 
 bool furnish_root(GError **err)
 {
-    static const char *const folders[] = { "/dev", "/etc", "/proc", "/run", "/sys", "/tmp" };
+    static const char *const folders[] = { "/dev", "/etc", "/proc", "/sys", "/tmp" };
     struct stat info;
 
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
@@ -62,6 +62,8 @@ static int copy_folder(const char *path, const struct stat *info, int type, stru
 
 bool furnish_run(GError **err)
 {
+    if (!make_folder("/run", &(struct stat){ 0 }, err))
+        return false;
     /* The working folder stays beneath the mount. */
     if (chdir("/run") < 0 ||
         mount("run", "/run", "tmpfs", MS_NOSUID | MS_NODEV, "mode=755,size=10%") < 0)

@@ -89,15 +89,27 @@ static bool find_known_in_turn(struct import *self, GError **err)
     return false;
 }
 
+/* Not left to the step alone, whose files may be sparse. */
+static bool take_room(uint64_t *room, int layer, int outline, GError **err)
+{
+    uint64_t size = lseek(layer, 0, SEEK_END) + lseek(outline, 0, SEEK_END);
+
+    if (size > *room)
+        return fail(err, CODE_INVALID_ARGUMENT, "the image is larger than the node's image_max_mib");
+    *room -= size;
+    return true;
+}
+
 static bool store_new(void *arg, GError **err)
 {
     struct import *self = arg;
+    uint64_t room = bytes_max;
 
     for (size_t i = self->records->len; self->keys[i]; i++) {
         scoped_fd int layer = scratch_open(self->scratch, "layer", i, err);
         scoped_fd int outline = layer < 0 ? -1 : scratch_open(self->scratch, "outline", i, err);
         PbImportedLayer *record =
-            outline < 0 ? NULL : imported_add(self->keys[i], layer, outline, err);
+            outline >= 0 && take_room(&room, layer, outline, err) ? imported_add(self->keys[i], layer, outline, err) : NULL;
 
         if (!record)
             return false;

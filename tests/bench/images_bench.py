@@ -47,7 +47,7 @@ with Cluster() as local, Registry() as registry:
         imports.append(seconds_of("template", "import", reference))
         local.ok("run", "--ephemeral", "--template", reference, "--", "test", "-s", f"/opt/{count}")
         if count in (1, COUNT):
-            used = {name: round(mib_in(folder) - before[name], 1) for name, folder in places.items()}
+            used = {name: round(mib_in(place) - before[name], 1) for name, place in places.items()}
             rows.append({"images": count, **used, "total_mib": round(sum(used.values()), 1)})
             rows[-1]["times_one"] = round(rows[-1]["total_mib"] / rows[0]["total_mib"], 2)
             rows[-1]["median_import_s"] = round(statistics.median(imports), 2)

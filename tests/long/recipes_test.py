@@ -28,7 +28,8 @@ printf '#!/usr/bin/env node\nconsole.log("from npm")\n' >hello.js
 npm install -g "./$(npm pack)" >&2; cd /; hello
 """
 GO = """
-go mod init hello; echo 'package main; import "os"; func main() { os.Stdout.WriteString("go") }' >a.go
+go mod init hello
+echo 'package main; import "os"; func main() { os.Stdout.WriteString("go") }' >a.go
 go install; cd /; hello; echo
 """
 RUST = "cargo init --name hello; cargo install --offline --debug --path .; cd /; hello"

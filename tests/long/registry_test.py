@@ -11,7 +11,7 @@ def test_every_form_of_an_image_gives_one_template(no_cluster, tmp_path):
     certificates.mkdir()
     certificate, key = certificates / "ca-certificates.crt", tmp_path / "key"
     subprocess.check_call(
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test".split()
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=ca".split()
         + ["-addext", "subjectAltName=DNS:localhost", "-out", certificate, "-keyout", key]
     )
     # Only this cluster trusts it.

@@ -76,7 +76,7 @@ static void a_file_goes_in_from_its_start_and_comes_out_whole(void **state)
     scoped_fd int source = memfd_create("source", 0);
     scoped_fd int target = memfd_create("target", 0);
     char text[8] = "";
-    uint64_t size;
+    uint64_t size = 0;
 
     assert_int_equal(write(source, "bytes", 5), 5);
     assert_true(store_put_file("f", source, &error) && store_size("f", &size, &error) &&
