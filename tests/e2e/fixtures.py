@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from harness import Cluster
+from internet import DNS, Internet, OnlineCluster
 
 names = itertools.count(1)
 
@@ -20,6 +21,21 @@ def cluster():
     """The cluster that most tests share. A test that harms one takes new_cluster instead."""
     with Cluster() as shared:
         shared.up("--overcommit", "4")
+        yield shared
+
+
+@pytest.fixture(scope="session")
+def internet():
+    with Internet() as made:
+        yield made
+
+
+@pytest.fixture(scope="session")
+def online(internet):
+    """The cluster of the egress_* tests. It resolves by the Internet's DNS and trusts its CA."""
+    with OnlineCluster(internet) as shared:
+        shared.up("--overcommit", "4", "--dns", DNS)
+        shared.ok("cluster", "network", "--extra-ca", internet.ca)
         yield shared
 
 
