@@ -1,22 +1,21 @@
 #include "api/server/summary.h"
 
+#define HIDDEN "(hidden)"
 #define DEPTH_MAX 3
-/* The log keeps less, and says how much it left out. */
+/* The log keeps less than this. */
 #define DETAIL_MAX 16384
 
 /* The first of these that is set is the target. */
-static char *const subjects[] = { "cmd",  "argv", "code", "path",    "paths", "source",
-                                  "name", "id",   "node", "process", "tenant" };
+static char *const subjects[] = { "cmd",      "argv", "code", "path",    "name",  "image",
+                                  "registry", "id",   "node", "process", "tenant" };
 
 /* A field that is added to the API stays out of the log until it is named here. */
 static char *const harmless[] = {
-    "allow",       "bundle",     "clear",    "dedicated_to",  "deny",     "destination",
-    "disallow",    "dns",        "domain",   "ensure",        "from",     "grants",
-    "header",      "image",      "labels",   "language",      "machines", "methods",
-    "node_labels", "packages",   "profile",  "programs",      "provider", "reachable",
-    "read",        "registries", "registry", "remove_labels", "template", "to",
-    "user",        "workdir",
+"allow", "bundle", "clear", "dedicated_to", "deny", "destination", "disallow", "dns", "domains", "ensure", "grants", "header", "labels", "language", "machines", "node_labels", "packages", "profile", "programs", "provider", "reachable", "read", "remove_labels", "rules", "template", "user", "variables", "workdir",
 };
+
+/* These name a place, and someone may mistakenly put USER:PASSWORD@ before it. */
+static char *const places[] = { "allow", "deny", "domains", "image", "registry", "template" };
 
 static const void *member(const void *message, size_t offset)
 {
@@ -89,6 +88,15 @@ const void *unwrapped(const void *request)
                                                                         : request;
 }
 
+static const char *text_of(const ProtobufCFieldDescriptor *field, const char *text)
+{
+    const char *at = strchr(text, '@');
+    bool is_digest = at && g_str_has_prefix(at, "@sha256:") && !strchr(at + 1, '@');
+
+    return at && !is_digest && words_contain(places, G_N_ELEMENTS(places), field->name) ? HIDDEN
+                                                                                        : text;
+}
+
 /* Quoted if need be, so that no text can pass for a further word. */
 static void add_word(GString *out, const char *text)
 {
@@ -143,7 +151,7 @@ static void add_value(GString *out, const ProtobufCFieldDescriptor *field, const
             add_word(out, text_field(*(void *const *)value, "value") ?: "");
         }
     } else if (field->type == PROTOBUF_C_TYPE_STRING) {
-        add_word(out, *(char *const *)value);
+        add_word(out, text_of(field, *(char *const *)value));
     } else {
         add_number(out, field, value);
     }
@@ -171,7 +179,7 @@ static void add_field(GString *out, const void *message, const ProtobufCFieldDes
         return;
     }
     g_string_append_printf(out, "%s%s%s=%s", out->len ? " " : "", prefix, field->name,
-                           hidden ? "(hidden)" : "");
+                           hidden ? HIDDEN : "");
     for (size_t i = 0; !hidden && i < count && out->len < DETAIL_MAX; i++) {
         g_string_append(out, i ? "," : "");
         add_value(out, field, member(first, i * width_of(field->type)));
@@ -202,7 +210,7 @@ void summarise(const void *request, GString *target, GString *detail)
         if (subject->label == PROTOBUF_C_LABEL_REPEATED)
             add_word(target, ((char *const *)first)[i]);
         else
-            g_string_append(target, *(char *const *)first);
+            g_string_append(target, text_of(subject, *(char *const *)first));
     }
     add_fields(detail, request, "", 0, subject);
 }

@@ -14,7 +14,7 @@ enum reason {
     REASONS,
 };
 
-/* Entries of one kind from one sandbox, or from one tenant's calls. */
+/* Entries of one kind from one sandbox, or from one key's calls. */
 struct source {
     PbAuditRecord *summary;
     double tokens;
@@ -61,15 +61,18 @@ static PbAuditRecord *summary_for(const PbAuditRecord *record)
     if (is_from_guest(record)) {
         summary.sandbox_id = record->sandbox_id;
         summary.sandbox_name = record->sandbox_name;
+    } else {
+        summary.actor = record->actor;
     }
     return pb_copy(&summary);
 }
 
 static struct source *source_of(const PbAuditRecord *record)
 {
-    g_autofree char *key = g_strdup_printf(
-        "%d %d %" G_GINT64_FORMAT " %s %s", record->type, is_refusal(record),
-        record->tenant_created_us, record->tenant, is_from_guest(record) ? record->sandbox_id : "");
+    g_autofree char *key =
+        g_strdup_printf("%d %d %" G_GINT64_FORMAT " %s %s", record->type, is_refusal(record),
+                        record->tenant_created_us, record->tenant,
+                        is_from_guest(record) ? record->sandbox_id : record->actor);
     struct source *source = g_hash_table_lookup(gate.sources, key);
 
     if (source)

@@ -178,7 +178,7 @@ static bool check_segment(struct leg *leg, const struct span *span, GError **err
             return false;
     }
     if (walk->at.sequence < span->last) {
-        fault_missing(leg, span->last, ": their segment is truncated");
+        fault_missing(leg, span->last, " from a truncated segment");
         walk->at = (struct head){ span->last, leg->hour };
         walk->shaken = true;
     } else if (!leg->faulty && memcmp(&leg->found, span, sizeof *span) != 0) {
