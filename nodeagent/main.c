@@ -154,9 +154,15 @@ static bool serve(GError **err)
 
 static bool shut_down(GError **err)
 {
+    g_autoptr(identity) own = identity_load(config.identity, NULL);
+
+    /* Guests are stopped even if that cannot be recorded. The entries ship at the next start. */
+    if (own)
+        auditing_start(own, NULL);
     if (!sandboxes_recover(err))
         return false;
     sandboxes_stop_all();
+    audit_stop();
     setup_undo();
     _exit(EXIT_SUCCESS);
 }

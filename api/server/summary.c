@@ -11,7 +11,10 @@ static char *const subjects[] = { "cmd",      "argv", "code", "path",    "name",
 
 /* A field that is added to the API stays out of the log until it is named here. */
 static char *const harmless[] = {
-"allow", "bundle", "clear", "dedicated_to", "deny", "destination", "disallow", "dns", "domains", "ensure", "grants", "header", "labels", "language", "machines", "node_labels", "packages", "profile", "programs", "provider", "reachable", "read", "remove_labels", "rules", "template", "user", "variables", "workdir",
+    "allow",    "bundle",        "clear",    "dedicated_to", "deny",     "destination", "disallow",
+    "dns",      "domains",       "ensure",   "grants",       "header",   "labels",      "language",
+    "machines", "node_labels",   "packages", "profile",      "programs", "provider",    "reachable",
+    "read",     "remove_labels", "rules",    "template",     "user",     "variables",   "workdir",
 };
 
 /* These name a place, and someone may mistakenly put USER:PASSWORD@ before it. */

@@ -10,6 +10,7 @@
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/sandboxes/capacity.h"
 #include "nodeagent/sandboxes/report.h"
+#include "nodeagent/sandboxes/witness.h"
 
 /* The API server, or its client, may die between creating an ephemeral sandbox and using it. */
 #define ATTACH_WAIT_MS 10000
@@ -124,8 +125,12 @@ static void watch(void *arg)
         end_if_never_attached(self);
     channel_wait_lost(vm_channel(self->vm));
     fiber_lock(&self->busy, NULL);
-    if (!self->ended)
+    if (!self->ended) {
         log_info("%s stopped", self->placement->id);
+        witness(self, "stopped",
+                self->killed_for ?: "its guest powered off, crashed or broke a rule");
+    }
+    self->killed_for = NULL;
     set_reserved(self, false);
     set_state(self, PB_SANDBOX_STATE_STOPPED);
     egress_detach(self);
@@ -288,6 +293,8 @@ static bool make_running(sandbox *self, GError **err)
     set_reserved(self, true);
     bool ok = boot(self, &class, err);
     set_reserved(self, ok);
+    if (ok)
+        witness(self, "booted", NULL);
     return ok;
 }
 

@@ -18,6 +18,7 @@ typedef struct sandbox {
     int64_t used_ms;   /* when it started, or its last command ended */
     bool attached;     /* an ephemeral sandbox has had its one command */
     bool ended;
+    const char *killed_for; /* why the node is stopping its guest, or NULL */
     struct egress *egress;
     struct decisions *decisions;
     unsigned installs; /* of packages: under way, or waiting for `installing` */

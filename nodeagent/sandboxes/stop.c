@@ -3,6 +3,7 @@
 #include "common/daemon/log.h"
 #include "nodeagent/guests/claim.h"
 #include "nodeagent/sandboxes/report.h"
+#include "nodeagent/sandboxes/witness.h"
 
 #define STOP_FLUSH_MS 60000
 #define WEDGED_MS 15000
@@ -20,8 +21,9 @@ static bool flush(sandbox *self, bool final, int64_t patience_ms)
     return false;
 }
 
-static void kill_guest(sandbox *self)
+static void kill_guest(sandbox *self, const char *why)
 {
+    self->killed_for = why;
     vm_kill(self->vm);
     channel_wait_lost(vm_channel(self->vm));
 }
@@ -31,7 +33,7 @@ void sandbox_stop(sandbox *self)
     fiber_lock(&self->busy, NULL);
     if (self->vm) {
         flush(self, true, STOP_FLUSH_MS);
-        kill_guest(self);
+        kill_guest(self, "its node was shut down");
     }
     fiber_unlock(&self->busy);
 }
@@ -41,7 +43,7 @@ void sandbox_stop_if_safe(sandbox *self)
     fiber_lock(&self->busy, NULL);
     if (self->vm && !vm_waits_for_room(self->vm) &&
         (flush(self, true, STOP_FLUSH_MS) || !vm_waits_for_room(self->vm)))
-        kill_guest(self);
+        kill_guest(self, "it was idle");
     self->used_ms = now_ms();
     fiber_unlock(&self->busy);
 }
@@ -61,7 +63,7 @@ static void check_wedged(void *arg)
     fiber_lock(&self->busy, NULL);
     if (self->vm && !answers(self) && !vm_waits_for_room(self->vm)) {
         log_warning("%s does not answer, and keeps only what it had synced", self->placement->id);
-        kill_guest(self);
+        kill_guest(self, "its guest did not answer");
     }
     fiber_unlock(&self->busy);
 }
@@ -80,6 +82,7 @@ static bool set_disk_aside(sandbox *self, GError **err)
         log_warning("%s is fenced; its disk is kept in the state folder as %s", self->placement->id,
                     kept);
         report_fenced(kept);
+        witness(self, "fenced", NULL);
     }
     /* Even if the disk has not moved: the scheduler asks again, but this copy must not run on. */
     if (self->vm) {

@@ -52,7 +52,8 @@ static void each_methods_audit_type_is_one_that_can_be_searched_for(void **state
     for (const struct method *method = methods; method < methods + METHOD_COUNT; method++) {
         g_autofree char *word = g_ascii_strup(method->audit, -1);
         g_autofree char *name = g_strconcat("AUDIT_TYPE_", word, NULL);
-        bool known = !*word || protobuf_c_enum_descriptor_get_value_by_name(PB_TYPE(AuditType), name);
+        bool known =
+            !*word || protobuf_c_enum_descriptor_get_value_by_name(PB_TYPE(AuditType), name);
 
         assert_string_equal(known ? "" : method->path, "");
     }

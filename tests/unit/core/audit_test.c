@@ -6,8 +6,8 @@
 
 static uint8_t macs[2 * DIGEST_SIZE] = { 1, [DIGEST_SIZE] = 2 };
 
-static struct sim_call *anchor(uint32_t link, const char *chain, struct head from, uint64_t sequence,
-                               int64_t hour)
+static struct sim_call *anchor(uint32_t link, const char *chain, struct head from,
+                               uint64_t sequence, int64_t hour)
 {
     return settled(sim_send(link, METHOD_ANCHOR_CHAIN,
                             MESSAGE(AnchorChainRequest, (char *)chain, { DIGEST_SIZE, from.digest },
@@ -108,6 +108,25 @@ static void what_no_caller_asked_for_is_told_too(void **state)
                                           "unlucky created by a key; unlucky lost; ");
 }
 
+static void only_an_operator_may_ask_for_another_tenants_entries(void **state)
+{
+    const char *admin = sim_add_tenant("nosy"), *tenant = "";
+    g_autoptr(GError) error = NULL;
+    int64_t created_us;
+
+    sim_add_tenant("victim");
+    assert_true(audit_scope(sim.core, admin, &tenant, &created_us, NULL));
+    assert_string_equal(tenant, "nosy");
+    assert_true(created_us > 0);
+    for (int real = 0; real < 2; real++) {
+        tenant = real ? "victim" : "nobody";
+        assert_false(audit_scope(sim.core, admin, &tenant, &created_us, &error));
+        assert_error(&error, CODE_NOT_FOUND, "no tenant");
+    }
+    assert_false(audit_scope(sim.core, "alice", &tenant, &created_us, &error));
+    assert_error(&error, CODE_PERMISSION_DENIED, "admin");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -115,6 +134,7 @@ int main(void)
         story(a_node_has_only_its_own_chains_and_only_so_many),
         story(what_has_expired_stays_expired),
         story(what_no_caller_asked_for_is_told_too),
+        story(only_an_operator_may_ask_for_another_tenants_entries),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

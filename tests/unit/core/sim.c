@@ -1,5 +1,7 @@
 #include "tests/unit/core/sim.h"
 
+#include "common/audit/audit.h"
+
 /* Midnight on 1 January 2030. */
 #define EPOCH_US (1893456000 * (int64_t)G_USEC_PER_SEC)
 
@@ -84,6 +86,9 @@ static void take_actions(void)
             return;
         if (what->kind == ACTION_ANSWER) {
             take_answer(what);
+        } else if (what->kind == ACTION_AUDIT) {
+            g_string_append_printf(sim.audited, "%s %s%s; ", what->note->name, what->note->action,
+                                   *what->note->actor ? " by a key" : "");
         } else if (what->kind == ACTION_WRITE) {
             g_queue_push_tail(&sim.writes, g_steal_pointer(&what));
         } else if (what->kind == ACTION_CALL && what->method == METHOD_FORGET) {
@@ -502,6 +507,7 @@ void sim_begin(uint32_t seed)
         .store =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
         .calls = g_ptr_array_new_with_free_func(call_free),
+        .audited = g_string_new(NULL),
         .forgotten = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .records = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pb_free),
         .scraps = g_ptr_array_new_with_free_func(g_free),
@@ -535,6 +541,7 @@ void sim_end(void)
     g_ptr_array_unref(sim.scraps);
     g_hash_table_unref(sim.store);
     g_hash_table_unref(sim.forgotten);
+    g_string_free(sim.audited, TRUE);
     g_ptr_array_unref(sim.calls);
     g_rand_free(sim.dice);
 }

@@ -52,10 +52,11 @@ struct sim {
     uint64_t term;
     int64_t now_ms;
     uint32_t last_link, api_link;
-    GHashTable *store;     /* GBytes, by key */
-    GHashTable *records;   /* the sandboxes among them, as PbRecord, by id */
-    GQueue writes;         /* of actions */
-    GPtrArray *calls;      /* of struct sim_call, by id */
+    GHashTable *store;   /* GBytes, by key */
+    GHashTable *records; /* the sandboxes among them, as PbRecord, by id */
+    GQueue writes;       /* of actions */
+    GPtrArray *calls;    /* of struct sim_call, by id */
+    GString *audited;
     GHashTable *forgotten; /* every sandbox, key, tenant and node that a Forget has named */
     GQueue api_inbox;      /* of actions that want an answer */
     bool api_deaf;
