@@ -10,11 +10,13 @@
 /* For the scheduler's word, after which commands run with no network. */
 #define AWAIT_MS 5000
 #define ENFORCE_MS 20000
+#define RETRY_MS 2000
 
 struct egress {
     PbSandboxNetwork *wanted;
     GPtrArray *override;
     bool stale; /* the gateway has something else */
+    bool retrying;
     bool awaited;
     int64_t awaited_until_ms;
     struct fiber_lock enforcing;
@@ -104,6 +106,8 @@ static bool enforce(sandbox *self, GError **err)
         err, "the network of %s is shut, as it could not be set up: ", self->placement->id);
 }
 
+static void retry(void *arg);
+
 static bool enforce_if_stale(sandbox *self, GError **err)
 {
     struct egress *state = state_of(self);
@@ -112,7 +116,22 @@ static bool enforce_if_stale(sandbox *self, GError **err)
     fiber_lock(&state->enforcing, NULL);
     bool ok = !state->stale || !self->vm || enforce(self, err);
     fiber_unlock(&state->enforcing);
+    if (!ok && !state->retrying) {
+        state->retrying = true;
+        fiber_go(retry, sandbox_ref(self));
+    }
     return ok;
+}
+
+/* Or what runs in the background would have no network until the next command. */
+static void retry(void *arg)
+{
+    g_autoptr(sandbox) self = arg;
+
+    do
+        fiber_sleep(RETRY_MS, NULL);
+    while (!self->ended && !enforce_if_stale(self, NULL));
+    self->egress->retrying = false;
 }
 
 static void await_news(const struct egress *state)

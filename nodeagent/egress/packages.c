@@ -196,12 +196,15 @@ static bool install_in_turn(const struct run *run, GError **err)
     return ok;
 }
 
-bool run_install(struct run *run, GError **err)
+bool run_await_installs(struct run *run, GError **err)
 {
-    if (run->request->n_packages && !install_in_turn(run, err))
-        return false;
     while (run->target->installs)
         if (!waitq_wait(&run->target->installing.released, err))
             return false;
     return true;
+}
+
+bool run_install(struct run *run, GError **err)
+{
+    return (!run->request->n_packages || install_in_turn(run, err)) && run_await_installs(run, err);
 }

@@ -6,5 +6,8 @@
 /* Points the run's package managers at the operator's mirrors, unless it has chosen others. */
 bool run_use_mirrors(struct run *run, GError **err);
 
-/* Installs the request's packages, if any. It returns only when no registry is open for any run. */
+/* Returns once no run has a registry open, or is waiting to open one. */
+bool run_await_installs(struct run *run, GError **err);
+
+/* Installs the request's packages, if any, and then does the same. */
 bool run_install(struct run *run, GError **err);

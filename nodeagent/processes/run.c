@@ -83,8 +83,19 @@ static bool await_release(struct run *run, GError **err)
 static bool take_steps(struct run *run, GError **err)
 {
     static const step_fn steps[] = {
-        wake,       check_user,  send_started, await_proceed,  run_use_mirrors, run_write_files,
-        run_ensure, run_install, run_execute,  run_read_files, send_ended,      await_release,
+        wake,
+        check_user,
+        send_started,
+        await_proceed,
+        run_use_mirrors,
+        run_write_files,
+        run_await_installs,
+        run_ensure,
+        run_install,
+        run_execute,
+        run_read_files,
+        send_ended,
+        await_release,
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
