@@ -1,2 +1,3 @@
+add_subdirectory(workspace)
 add_subdirectory(cli)
 add_subdirectory(server)

@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(paddock ${sources})
-target_link_libraries(paddock PRIVATE templates tunnel rpc json pki policy run daemon)
+target_link_libraries(paddock PRIVATE workspace templates tunnel rpc json pki policy run daemon)
 
 # Loading shared libraries would take longer than all else that the CLI does for a command. The
 # linker looks first in a folder that offers only their static archives.

@@ -12,11 +12,12 @@ static struct {
     client *api;
     PbRunRequest *request;
     attach_event_fn on_event;
+    attach_hold_fn on_hold;
     void *arg;
     stream *call;
     fiber *relay; /* cancelling it hangs up */
     GError *failure;
-    int64_t started_ms; /* 0 until the command runs */
+    int64_t started_ms; /* 0 unless the command runs */
     int signal;         /* the first one caught */
     struct waitq signalled;
     uv_timer_t grace;
@@ -70,7 +71,7 @@ static void send_input(void *unused)
     } while (stream_send_pb(run.call, &input, NULL) && size);
 }
 
-static bool await_detached(GError **err)
+static bool end_call(GError **err)
 {
     g_autoptr(GBytes) nothing = NULL;
 
@@ -78,22 +79,61 @@ static bool await_detached(GError **err)
     return stream_recv(run.call, &nothing, err);
 }
 
-static bool receive_events(GError **err)
+/* Gives the first event of that kind. */
+static PbRunEvent *receive_until(Paddock__V1__RunEvent__EventCase last, GError **err)
 {
     for (;;) {
         g_autoptr(PbRunEvent) event = stream_expect(run.call, PB_TYPE(RunEvent), err);
 
         if (!event || !run.on_event(event, run.arg, err))
-            return false;
+            return NULL;
         if (event->event_case == PB_RUN_EVENT_PROGRESS)
             say("%s", event->progress);
-        if (event->event_case == PB_RUN_EVENT_STARTED)
-            run.started_ms = now_ms();
-        if (event->event_case == PB_RUN_EVENT_STARTED && run.request->detach)
-            return await_detached(err);
-        if (event->event_case == PB_RUN_EVENT_ENDED)
-            return true;
+        if (event->event_case == last)
+            return g_steal_pointer(&event);
     }
+}
+
+static bool await_start(GError **err)
+{
+    g_autoptr(PbRunEvent) started = receive_until(PB_RUN_EVENT_STARTED, err);
+    PbRunInput proceed = PB_INIT(RunInput);
+
+    proceed.input_case = PB_RUN_INPUT_PROCEED;
+    proceed.proceed = true;
+    if (!started || (run.request->hold && !run.on_hold(run.api, started, err)))
+        return false;
+    /* If this fails, the next event says why. */
+    if (run.request->hold)
+        stream_send_pb(run.call, &proceed, NULL);
+    run.started_ms = now_ms();
+    return true;
+}
+
+static PbRunEvent *await_end(GError **err)
+{
+    /* Unless the command is held, its input need not wait a round trip for it. */
+    if (run.request->hold && !await_start(err))
+        return NULL;
+    g_autoptr(fiber) input = fiber_spawn(send_input, NULL);
+    g_autoptr(fiber) signals = fiber_spawn(send_signal, NULL);
+    return run.request->hold || await_start(err) ? receive_until(PB_RUN_EVENT_ENDED, err) : NULL;
+}
+
+static bool receive_events(GError **err)
+{
+    if (run.request->detach)
+        return await_start(err) && end_call(err);
+    g_autoptr(PbRunEvent) ended = await_end(err);
+    if (!ended || !run.request->hold)
+        return ended != NULL;
+    /* The signal that ended the command must not cut this short, though another does. */
+    uv_timer_stop(&run.grace);
+    run.started_ms = 0;
+    if (!run.on_hold(run.api, ended, err))
+        return false;
+    end_call(NULL);
+    return true;
 }
 
 static void relay(void *unused)
@@ -106,8 +146,6 @@ static void relay(void *unused)
     if (!call || !stream_send_pb(call, &start, &run.failure))
         return;
     run.call = call;
-    g_autoptr(fiber) input = run.request->detach ? NULL : fiber_spawn(send_input, NULL);
-    g_autoptr(fiber) signals = run.request->detach ? NULL : fiber_spawn(send_signal, NULL);
     receive_events(&run.failure);
 }
 
@@ -124,13 +162,14 @@ static bool end_by_signal(GError **err)
     return run.on_event(&event, run.arg, err);
 }
 
-bool attach_run(client *api, PbRunRequest *request, attach_event_fn on_event, void *arg,
-                GError **err)
+bool attach_run(client *api, PbRunRequest *request, attach_event_fn on_event,
+                attach_hold_fn on_hold, void *arg, GError **err)
 {
     run.api = api;
     run.request = request;
     request->progress = true;
     run.on_event = on_event;
+    run.on_hold = on_hold;
     run.arg = arg;
     uv_timer_init(loop_get(), &run.grace);
     signals_catch(on_signal);

@@ -7,6 +7,7 @@
 
 struct tree_writer {
     char *top;
+    bool within; /* a folder that the caller named */
     enum tree_trust trust;
     place top_file; /* if the top is a file, nothing else may come */
     struct parents parents;
@@ -32,9 +33,9 @@ struct locked {
 tree_writer *tree_writer_new(const char *path, const char *name, enum tree_trust trust)
 {
     tree_writer *self = g_new0(tree_writer, 1);
-    bool within = *name && (g_str_has_suffix(path, "/") || g_file_test(path, G_FILE_TEST_IS_DIR));
 
-    self->top = g_build_filename(path, within ? name : NULL, NULL);
+    self->within = *name && (g_str_has_suffix(path, "/") || g_file_test(path, G_FILE_TEST_IS_DIR));
+    self->top = g_build_filename(path, self->within ? name : NULL, NULL);
     self->trust = trust;
     self->top_file = NO_PLACE;
     self->parents.root = -1;
@@ -189,6 +190,10 @@ static bool end_file(tree_writer *self)
 
 static bool start_top(tree_writer *self, const PbTreeItem *item)
 {
+    /* The same stranger may have left the link there before. */
+    if (self->trust == TREE_HOSTILE && (self->within || item->type == PB_FILE_TYPE_FILE) &&
+        g_file_test(self->top, G_FILE_TEST_IS_SYMLINK))
+        return errno = ELOOP, false;
     if (item->type == PB_FILE_TYPE_FOLDER)
         return put_top_folder(self, item);
     if (g_str_has_suffix(self->top, "/"))
@@ -252,8 +257,9 @@ static bool is_in_turn(const tree_writer *self, const PbTreeItem *item)
     if (!item->path.len)
         return !self->path &&
                (item->type == PB_FILE_TYPE_FILE || item->type == PB_FILE_TYPE_FOLDER);
-    return item->type >= PB_FILE_TYPE_FILE &&
-           item->type <= (self->trust == TREE_HOSTILE ? PB_FILE_TYPE_OTHER : PB_FILE_TYPE_ABSENT);
+    if (self->trust == TREE_HOSTILE && (!self->path || item->type == PB_FILE_TYPE_ABSENT))
+        return false;
+    return item->type >= PB_FILE_TYPE_FILE && item->type <= PB_FILE_TYPE_ABSENT;
 }
 
 bool tree_write(tree_writer *self, PbTreeItem *const *items, size_t count, GError **err)

@@ -9,7 +9,7 @@
 typedef struct tree_writer tree_writer;
 
 enum tree_trust {
-    TREE_HOSTILE, /* items remove nothing, and set no set-id bit */
+    TREE_HOSTILE, /* items remove nothing, set no set-id bit, and follow no link at the top */
     TREE_TRUSTED,
     TREE_GUARDED, /* trusted, and as UploadFilesRequest.guarded */
 };

@@ -23,3 +23,12 @@ endforeach()
 # It runs the scheduler itself, and links to it as its peers do.
 target_link_libraries(etcd_scheduler_test PRIVATE link)
 add_dependencies(etcd_scheduler_test paddock-scheduler)
+
+# Their sandbox is the guest's own file calls, over a channel.
+set(guest_files account.c files/followed.c files/notify.c files/scan.c files/transfer.c files/user.c)
+list(TRANSFORM guest_files PREPEND ${CMAKE_SOURCE_DIR}/images/guest/)
+add_library(guest_files OBJECT EXCLUDE_FROM_ALL ${guest_files})
+target_link_libraries(guest_files PUBLIC tree channel)
+foreach(name ignore lies sync)
+  target_link_libraries(workspace_${name}_test PRIVATE guest_files)
+endforeach()

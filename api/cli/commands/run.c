@@ -6,6 +6,7 @@
 
 #include "api/cli/attach.h"
 #include "api/cli/describe.h"
+#include "api/cli/files/run_files.h"
 #include "api/cli/processes/code.h"
 #include "api/cli/processes/processes.h"
 #include "api/cli/sandbox_options.h"
@@ -13,6 +14,7 @@
 #include "api/cli/values.h"
 #include "common/base/defaults.h"
 #include "common/base/language.h"
+#include "common/json/json.h"
 #include "common/run/collector.h"
 
 static struct {
@@ -60,7 +62,9 @@ struct watch {
 /* The server learns neither the machine's id nor the folder's name. */
 static char *session_here(GError **err)
 {
-    g_autofree char *folder = getcwd(NULL, 0);
+    /* A workspace has a sandbox of its own, wherever the command is typed. */
+    g_autofree char *folder =
+        workspace_given() ? g_strconcat("workspace ", workspace_given(), NULL) : getcwd(NULL, 0);
     g_autofree char *machine = NULL;
 
     if (!folder) {
@@ -176,6 +180,9 @@ static bool on_event(const PbRunEvent *event, void *arg, GError **err)
         *watch->detached = pb_copy(event->started);
     if (event->event_case == PB_RUN_EVENT_ENDED)
         report_end(watch, event->ended);
+    if (event->event_case == PB_RUN_EVENT_FILE &&
+        !run_files_show(event->file, watch->collected, err))
+        return false;
     if (watch->collected)
         collector_add(watch->collected, event);
     else if (event->event_case == PB_RUN_EVENT_OUTPUT)
@@ -189,13 +196,18 @@ static bool send_request(struct invocation *call, PbRunRequest *request, PbStart
 {
     g_autoptr(collector) collected = call->json ? collector_new() : NULL;
     g_autoptr(client) api = client_find(err);
+    bool ok = api && attach_run(api, request, on_event, run_files_hold,
+                                &(struct watch){ call, request, collected, detached }, err);
+    json_t *result = ok && collected && !*detached
+                         ? pb_to_json(collector_response(collected), JSON_PLAIN)
+                         : NULL;
 
-    if (!api || !attach_run(api, request, on_event,
-                            &(struct watch){ call, request, collected, detached }, err))
-        return false;
-    if (collected && !*detached)
-        print_message(collector_response(collected));
-    return true;
+    /* A shell fetches its changes when it is left. */
+    if (!request->terminal)
+        run_files_finish(call, result);
+    if (result)
+        print_json(result);
+    return ok;
 }
 
 bool run_as_asked(struct invocation *call, PbRunRequest request, PbStarted **detached, GError **err)
@@ -205,7 +217,8 @@ bool run_as_asked(struct invocation *call, PbRunRequest request, PbStarted **det
     g_autofree char *session = NULL;
 
     if (!wanted || !read_sandbox(call, &request, err) || !read_command(call, &request, err) ||
-        !read_wait(&request.wait_seconds, err))
+        !read_wait(&request.wait_seconds, err) ||
+        !run_files_prepare(&request, given.ephemeral, err))
         return false;
     if (!request.sandbox && !given.ephemeral && !(session = session_here(err)))
         return false;
@@ -231,8 +244,9 @@ const struct command run_command = {
     .summary = "Run a command in this folder's sandbox, a named one or a fresh one",
     .usage = "[--name NAME | ID | --ephemeral] [OPTIONS] (--cmd 'LINE' | -- ARGV...)",
     .example = "echo 'print(6 * 7)' | paddock run --name work -- python3",
-    .options = { name_options, run_options, options, settings_options, network_options,
-                 profile_options, timer_options, label_options, wait_options, explain_options },
+    .options = { name_options, run_options, options, run_file_options, workspace_options,
+                 settings_options, network_options, profile_options, timer_options, label_options,
+                 wait_options, explain_options },
     .takes_operand = true,
     .operand_kind = "SANDBOX",
     .takes_rest = true,

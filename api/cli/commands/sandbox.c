@@ -1,6 +1,7 @@
 /* create, inspect, set and destroy. */
 #include "api/cli/client.h"
 #include "api/cli/describe.h"
+#include "api/cli/files/sync.h"
 #include "api/cli/sandbox_options.h"
 #include "api/cli/templates/making.h"
 #include "api/cli/values.h"
@@ -58,6 +59,7 @@ static bool create(struct invocation *call, GError **err)
 
     if (!wanted || !read_target(call, &request.name, err) ||
         !read_wait(&request.wait_seconds, err) ||
+        !workspace_read_option(&request.manifests, &request.n_manifests, err) ||
         !parse_text("--idempotency-key", idempotency_key, &request.idempotency_key, err))
         return false;
     RECIPE_LEND(&request, wanted);
@@ -67,7 +69,7 @@ static bool create(struct invocation *call, GError **err)
     client_allow_wait(api, request.wait_seconds);
     request.fail_if_unbuilt = true;
     g_autoptr(PbSandbox) sandbox = making_create(api, METHOD_CREATE_SANDBOX, &request, err);
-    if (!sandbox)
+    if (!sandbox || !workspace_fill(api, sandbox, !idempotency_key, err))
         return false;
     if (call->json)
         return print_as_json(api, &request, sandbox, err);
@@ -81,8 +83,8 @@ const struct command create_command = {
     .usage = "[--name NAME] [OPTIONS]",
     .example = "paddock create --name build --memory 2G --env CI=1",
     .options = { name_options, settings_options, network_options, profile_options,
-                 environment_options, timer_options, label_options, wait_options, create_options,
-                 explain_options },
+                 environment_options, timer_options, label_options, wait_options, workspace_options,
+                 create_options, explain_options },
     .run = create,
 };
 
@@ -161,6 +163,7 @@ static bool destroy_labelled(const struct invocation *call, const pairs *labels,
                    fail_within(
                        err, "after destroying %s: ", describe_sandbox_count(json_array_size(ids)));
         for (size_t i = 0; i < reply->n_ids; i++) {
+            workspace_forget(reply->ids[i]);
             json_array_append_new(ids, json_string(reply->ids[i]));
             if (!call->json)
                 print_line("%s", reply->ids[i]);
@@ -189,9 +192,11 @@ static bool destroy(struct invocation *call, GError **err)
         return destroy_labelled(call, labels, err);
     g_autoptr(PbDestroySandboxResponse) reply =
         require_target(call, err) ? client_call_once(METHOD_DESTROY_SANDBOX, &request, err) : NULL;
-    if (reply)
-        print_reply(call->json, reply, "%s", reply->id);
-    return reply != NULL;
+    if (!reply)
+        return false;
+    workspace_forget(reply->id);
+    print_reply(call->json, reply, "%s", reply->id);
+    return true;
 }
 
 const struct command destroy_command = {

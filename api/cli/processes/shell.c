@@ -1,5 +1,6 @@
 /* shell: a detached command on a terminal, and this terminal joined to it. */
 #include "api/cli/commands/run.h"
+#include "api/cli/files/sync.h"
 #include "api/cli/processes/processes.h"
 #include "api/cli/processes/terminal.h"
 #include "api/cli/sandbox_options.h"
@@ -46,7 +47,7 @@ static bool join(struct invocation *call, char *id, bool again, GError **err)
     call->status = process->exit_code;
     if (call->json)
         print_message(process);
-    return true;
+    return workspace_fetch(api, process->sandbox_id, err);
 }
 
 static bool join_again(struct invocation *call, bool by_id, GError **err)
@@ -80,8 +81,9 @@ const struct command shell_command = {
     .summary = "Open a terminal in a sandbox; Ctrl-] d leaves it running",
     .usage = "[--name NAME | ID | --ephemeral] [OPTIONS] [-- ARGV...] | PROCESS",
     .example = "paddock shell --name work",
-    .options = { name_options, options, run_options, settings_options, network_options,
-                 profile_options, timer_options, label_options, wait_options, explain_options },
+    .options = { name_options, options, run_options, workspace_options, settings_options,
+                 network_options, profile_options, timer_options, label_options, wait_options,
+                 explain_options },
     .takes_operand = true,
     .operand_kind = "SANDBOX",
     .takes_rest = true,

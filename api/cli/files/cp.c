@@ -1,0 +1,135 @@
+/* cp: a file or a tree, into a sandbox or out of one. */
+#include "api/cli/files/piping.h"
+#include "common/tree/reader.h"
+#include "common/tree/writer.h"
+
+struct copy {
+    remote remote;
+    tree_writer *writer;
+    char *top;
+    uint64_t total;
+    uint64_t bytes;
+    uint64_t files;
+    uint64_t skipped;
+};
+
+/* What the source is called in a folder; "" if what it holds is meant, as by "DIR/.". */
+static char *name_of(const char *source)
+{
+    char *name = g_path_get_basename(source);
+
+    if (g_str_equal(name, ".") || g_str_equal(name, "..") || g_str_equal(name, "/"))
+        *name = '\0';
+    return name;
+}
+
+static void count(struct copy *self, const PbTreePart *part)
+{
+    for (size_t i = 0; i < part->n_items; i++) {
+        const PbTreeItem *item = part->items[i];
+
+        self->files += item->type == PB_FILE_TYPE_FILE || item->type == PB_FILE_TYPE_LINK;
+        self->bytes += item->type == PB_FILE_TYPE_LINK ? 0 : item->data.len;
+        if (item->type == PB_FILE_TYPE_OTHER && ++self->skipped)
+            say("left out %.*s: it is a device, pipe or socket", (int)item->path.len,
+                item->path.data);
+    }
+    self->remote.peer.progress("copying", self->bytes, self->total);
+}
+
+static bool copy_in(struct copy *self, const char *source, GError **err)
+{
+    g_autoptr(tree_reader) reader = tree_reader_new(source, 0, 0, err);
+    PbUploadFilesRequest first = PB_INIT(UploadFilesRequest);
+    g_autofree char *name = name_of(source);
+    PbTreePart part;
+
+    if (!reader)
+        return false;
+    if (!g_utf8_validate(name, -1, NULL))
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "the source's name is not UTF-8; rename it, or copy the folder that holds it");
+    first.path = self->remote.path;
+    first.name = name;
+    g_autoptr(stream) call = upload_open(&self->remote.peer, &first, &self->top, err);
+    self->total = call && isatty(STDERR_FILENO) ? tree_measure(source) : 0;
+    while (call && !tree_reader_is_done(reader)) {
+        if (!tree_read(reader, &part, err) || !upload_send(call, part.items, part.n_items, err))
+            return false;
+        count(self, &part);
+    }
+    return call && upload_finish(call, NULL, 0, err);
+}
+
+static bool take_part(void **reply, void *arg, GError **err)
+{
+    const PbTreePart *part = *reply;
+    struct copy *self = arg;
+
+    if (!tree_write(self->writer, part->items, part->n_items, err))
+        return false;
+    self->total = part->total_bytes ?: self->total;
+    count(self, part);
+    return true;
+}
+
+static bool copy_out(struct copy *self, const char *destination, GError **err)
+{
+    PbDownloadFilesRequest request = PB_INIT(DownloadFilesRequest);
+    g_autofree char *name = name_of(self->remote.path);
+    g_autoptr(tree_writer) writer = self->writer = tree_writer_new(destination, name, TREE_HOSTILE);
+
+    REMOTE_LEND(&request, &self->remote);
+    request.measure = isatty(STDERR_FILENO);
+    self->top = g_strdup(tree_writer_top(writer));
+    return peer_ask(&self->remote.peer, METHOD_DOWNLOAD_FILES, &request, take_part, self, err) &&
+           tree_writer_finish(writer, err);
+}
+
+static bool copy(struct copy *self, const struct invocation *call, GError **err)
+{
+    bool out = is_remote(call->operand);
+    const char *local = out ? call->second : call->operand;
+
+    if (!remote_open(&self->remote, out ? call->operand : call->second, err))
+        return false;
+    if (g_str_equal(local, "-") && call->json)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "--json cannot go with \"-\"; use `paddock file read` or `paddock file write`");
+    if (g_str_equal(local, "-"))
+        return out ? pipe_out(&self->remote, 0, 0, err) : pipe_in(&self->remote, -1, false, err);
+    return out ? copy_out(self, local, err) : copy_in(self, local, err);
+}
+
+static bool cp(struct invocation *call, GError **err)
+{
+    struct copy self = { 0 };
+
+    if (!call->second || !*call->operand || !*call->second)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "give a source and a destination, one of them as NAME:PATH");
+    if (is_remote(call->operand) == is_remote(call->second))
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "exactly one of the two must be in a sandbox, as NAME:PATH; start a local path "
+                    "that has a colon with ./");
+    interruptible_begin();
+    bool ok = copy(&self, call, err);
+    g_autofree char *top = g_utf8_make_valid(self.top ?: "", -1);
+    if (ok && call->json)
+        print_json(json_pack("{ss sI sI sI}", "path", top, "files", (json_int_t)self.files, "bytes",
+                             (json_int_t)self.bytes, "skipped", (json_int_t)self.skipped));
+    remote_clear(&self.remote);
+    g_free(self.top);
+    return interruptible_end(call, ok, err);
+}
+
+const struct command cp_command = {
+    .name = "cp",
+    .summary = "Copy a file or a folder into a sandbox, or out of one",
+    .usage = "(PATH NAME:PATH | NAME:PATH PATH) [OPTIONS]",
+    .example = "paddock cp work:/mnt/user-data/outputs ./results",
+    .options = { file_user_options },
+    .takes_operand = true,
+    .takes_second = true,
+    .run = cp,
+};

@@ -1,0 +1,124 @@
+#include "api/workspace/git.h"
+
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include "common/tree/path.h"
+
+/* Its output, or NULL if it failed or is not installed. */
+static GString *ask_git(const char *top, const char *const *words)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autoptr(GString) output = g_string_new(NULL);
+    posix_spawn_file_actions_t actions;
+    char buffer[16 << 10];
+    int status = -1;
+    int ends[2];
+    pid_t pid;
+
+    /* A monitor would be a program to run, perhaps one that the sandbox has rewritten. */
+    g_strv_builder_add_many(builder, "git", "-C", top, "-c",
+                            "core.fsmonitor=", "--literal-pathspecs", NULL);
+    g_strv_builder_addv(builder, (const char **)words);
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return NULL;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    bool started = posix_spawnp(&pid, "git", &actions, NULL, argv, environ) == 0;
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    for (ssize_t size; (size = TEMP_FAILURE_RETRY(read(ends[0], buffer, sizeof buffer))) > 0;)
+        g_string_append_len(output, buffer, size);
+    close(ends[0]);
+    if (started)
+        TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    return status == 0 ? g_steal_pointer(&output) : NULL;
+}
+
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+static void add_rule_file(repository *self, const char *from, const char *path, unsigned depth)
+{
+    struct rule_file file = { g_build_filename(*path == '/' ? "" : from, path, NULL), depth };
+
+    g_array_append_val(self->rule_files, file);
+}
+
+static void add_named_file(repository *self, const char *top, const char *const *words,
+                           const char *otherwise)
+{
+    g_autoptr(GString) line = ask_git(top, words);
+
+    add_rule_file(self, top, line ? g_strchomp(line->str) : otherwise, 0);
+}
+
+static void add_tracked(repository *self, const char *top)
+{
+    g_autoptr(GString) paths =
+        ask_git(top, WORDS("ls-files", "-z", "--cached", "--ignored", "--exclude-standard", "--",
+                           *self->prefix ? self->prefix : "."));
+    size_t skip = strlen(self->prefix) + (*self->prefix != '\0');
+
+    for (size_t at = 0; paths && at < paths->len; at += strlen(paths->str + at) + 1) {
+        char *path = g_strdup(paths->str + at + MIN(skip, strlen(paths->str + at)));
+
+        for (; *path; path = tree_parent(path))
+            g_hash_table_add(self->tracked, path);
+        g_free(path);
+    }
+}
+
+static char *find_top(const char *folder)
+{
+    for (char *at = g_strdup(folder);;) {
+        g_autofree char *git = g_build_filename(at, ".git", NULL);
+        g_autofree char *here = at;
+
+        if (g_file_test(git, G_FILE_TEST_EXISTS))
+            return g_steal_pointer(&here);
+        if (g_str_equal(here, "/"))
+            return NULL;
+        at = g_path_get_dirname(here);
+    }
+}
+
+static void rule_file_clear(void *arg)
+{
+    g_free(((struct rule_file *)arg)->path);
+}
+
+repository *repository_find(const char *folder, bool alone)
+{
+    g_autofree char *top = alone ? NULL : find_top(folder);
+    g_autofree char *users = g_build_filename(g_get_user_config_dir(), "git", "ignore", NULL);
+    const char *below = top ? folder + strlen(top) : "";
+    repository *self = g_new0(repository, 1);
+
+    self->prefix = g_strdup(below + (*below == '/'));
+    self->rule_files = g_array_new(FALSE, FALSE, sizeof(struct rule_file));
+    g_array_set_clear_func(self->rule_files, rule_file_clear);
+    self->tracked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    add_named_file(self, top ?: "/", WORDS("config", "--path", "core.excludesFile"), users);
+    if (!top)
+        return self;
+    add_named_file(self, top, WORDS("rev-parse", "--git-path", "info/exclude"),
+                   ".git/info/exclude");
+    g_auto(GStrv) names = g_strsplit(self->prefix, "/", -1);
+    g_autoptr(GString) above = g_string_new(top);
+    for (unsigned depth = 0; names[depth]; depth++) {
+        add_rule_file(self, above->str, ".gitignore", depth);
+        g_string_append_printf(above, "/%s", names[depth]);
+    }
+    add_tracked(self, top);
+    return self;
+}
+
+void repository_free(repository *self)
+{
+    g_free(self->prefix);
+    g_array_unref(self->rule_files);
+    g_hash_table_unref(self->tracked);
+    g_free(self);
+}
