@@ -41,7 +41,7 @@ typedef void *(*audit_ask_fn)(enum method_id method, const void *request, GError
 /* Call it for each new leader. Until the first, entries wait in the spool. */
 void audit_link(audit_ask_fn ask);
 
-/* Waits, for a second at most, until what has been recorded is shipped. */
+/* Waits, for a second at most, until what has been recorded is shipped and anchored. */
 void audit_flush(void);
 
 /* Records no more, and does the same. */

@@ -25,10 +25,8 @@ static struct {
     bool afresh; /* under a new name */
     bool failing;
     int64_t anchor_at_ms;
-    uint64_t synced;   /* the spool's files before this one are durable */
-    uint64_t shipped;  /* the last file that was */
-    uint64_t flush_to; /* the last that someone waits for */
-    uint64_t settled;  /* the last that was, in a round that is over */
+    uint64_t synced; /* the spool's files before this one are durable */
+    uint64_t flushes_asked, flushes_done;
     struct waitq stirred, round_ended;
 } self;
 
@@ -93,16 +91,16 @@ static bool sync_spool(void *from, GError **err)
 
 static bool ship_files(GError **err)
 {
-    for (int run = 0; run < RUN_MAX && (run ? spool_has_closed() : spool_newest()); run++) {
-        uint64_t file = spool_oldest();
+    uint64_t last = spool_newest();
 
+    for (uint64_t file = 0, run = 0; file < last && run < RUN_MAX; run++) {
+        file = spool_oldest();
         if (!fiber_offload(ship, &file, err))
             return false;
         /* A power cut would bring back a durable file whose removal was not. */
         if (file <= self.synced)
             fiber_offload(sync_spool, &(uint64_t){ UINT64_MAX }, NULL);
         spool_forget_oldest();
-        self.shipped = file;
     }
     return true;
 }
@@ -135,6 +133,11 @@ static bool has_unanchored(void)
     return self.pen && self.pen->unanchored->len;
 }
 
+static bool is_awaited(void)
+{
+    return self.flushes_done < self.flushes_asked;
+}
+
 static void note_outcome(const GError *error)
 {
     if (error_code(error) == CODE_DATA_LOSS) {
@@ -159,7 +162,7 @@ static bool do_round(void)
     if (self.stale && !open_chain(&error) && self.pen && error_code(error) != CODE_DATA_LOSS)
         g_clear_error(&error);
     bool shipped = !error && self.pen && ship_files(&error);
-    if (has_unanchored() && now_ms() >= self.anchor_at_ms)
+    if (has_unanchored() && (is_awaited() || now_ms() >= self.anchor_at_ms))
         anchor();
     note_outcome(error);
     if (!shipped && spool_newest()) {
@@ -173,7 +176,7 @@ static bool do_round(void)
 
 static bool is_pressed(void)
 {
-    return self.shipped < self.flush_to || spool_has_closed();
+    return is_awaited() || spool_has_closed();
 }
 
 /* Waits until that time, or if it may hurry, until it is pressed. */
@@ -189,7 +192,7 @@ static bool rest(int64_t until_ms, bool may_hurry)
 
 static bool await_work(void)
 {
-    while (!spool_newest() && !self.stale && !has_unanchored())
+    while (!spool_newest() && !self.stale && !has_unanchored() && !is_awaited())
         if (!waitq_wait(&self.stirred, NULL))
             return false;
     return true;
@@ -201,9 +204,11 @@ static void keep_shipping(void *unused)
 
     for (bool well = true;
          await_work() && rest(MAX(now_ms() + GATHER_MS, began + PACE_MS), well && self.ask);) {
+        uint64_t asked = self.flushes_asked;
+
         began = now_ms();
         well = do_round();
-        self.settled = self.shipped;
+        self.flushes_done = asked;
         waitq_wake(&self.round_ended);
     }
 }
@@ -230,13 +235,12 @@ void audit_link(audit_ask_fn fn)
 void shipper_flush(void)
 {
     g_auto(fiber_scope) limit = fiber_limit(FLUSH_MS);
-    uint64_t file = spool_newest();
 
-    if (!file || !self.ask)
+    if (!self.ask || self.failing || (!spool_newest() && !has_unanchored()))
         return;
-    self.flush_to = file;
+    uint64_t asked = ++self.flushes_asked;
     shipper_wake();
-    while (self.settled < file && !self.failing && waitq_wait(&self.round_ended, NULL))
+    while (self.flushes_done < asked && waitq_wait(&self.round_ended, NULL))
         continue;
 }
 
