@@ -24,6 +24,9 @@
  */
 #define RESET_DELAY_MS 30000
 #define RESET_AFTER_TRAILERS_MS 1000
+/* Anyone can be refused, so past this many requests such courtesies are cut short. */
+#define CROWD (REQUESTS_MAX / 2)
+#define CROWDED_DRAIN_MS 500
 
 struct http_server {
     struct http_server_config config;
@@ -49,14 +52,17 @@ struct request {
     http_exchange *exchange;
 };
 
-static void drain(http_exchange *exchange)
+static void drain(http_exchange *exchange, bool crowded)
 {
-    g_auto(fiber_scope) limit = fiber_shield(exchange->wanted ? DRAIN_MS : REFUSAL_DRAIN_MS);
+    int64_t refusal_ms = crowded ? CROWDED_DRAIN_MS : REFUSAL_DRAIN_MS;
+    g_auto(fiber_scope) limit = fiber_shield(exchange->wanted ? DRAIN_MS : refusal_ms);
 
     exchange_discard(exchange);
     while (exchange->connection && !exchange->sent)
         if (!exchange->out_ended || !waitq_wait(&exchange->progress, NULL))
             return;
+    if (crowded)
+        return;
     g_auto(fiber_scope) delay =
         fiber_limit(exchange->trailers ? RESET_AFTER_TRAILERS_MS : RESET_DELAY_MS);
     while (exchange->connection && waitq_wait(&exchange->progress, NULL))
@@ -70,7 +76,7 @@ static void serve_request(void *arg)
 
     if (!request->exchange->failure)
         server->config.serve(request->exchange, server->config.arg);
-    drain(request->exchange);
+    drain(request->exchange, server->requests > CROWD);
     http_close(request->exchange);
     server->requests--;
     waitq_wake(&server->shrank);

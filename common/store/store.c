@@ -14,6 +14,7 @@
 #define COPY_STEP ((size_t)64 << 20)
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY)
 #define DRAFT_BYTES 12
+#define DRAFT_STALE_SECONDS (24 * 3600)
 
 static int root = -1;
 static GError *unopened;
@@ -125,6 +126,32 @@ static bool write_bytes(GBytes *value, int target)
     return true;
 }
 
+/* A writer that is killed leaves its draft, which may be gigabytes. */
+static void drop_stale_drafts(int folder)
+{
+    g_autoptr(DIR) entries = fdopendir(open_beneath(folder, ".", FOLDER_FLAGS));
+    struct stat info;
+
+    for (const struct dirent *entry; entries && (entry = readdir(entries));)
+        if (*entry->d_name == '.' &&
+            fstatat(folder, entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+            S_ISREG(info.st_mode) && info.st_mtime + DRAFT_STALE_SECONDS < time(NULL))
+            unlinkat(folder, entry->d_name, 0);
+}
+
+/* Losing a race to another put is no failure, but a folder of that name is. */
+static bool publish(int folder, const char *draft, const char *name, const char *key, GError **err)
+{
+    if (linkat(folder, draft, folder, name, 0) < 0) {
+        if (errno != EEXIST)
+            return fail_errno(err, "put %s in the store", key);
+        if (!store_size(key, &(uint64_t){ 0 }, NULL))
+            return fail(err, CODE_FAILED_PRECONDITION,
+                        "%s in the store is not an object; move it away", key);
+    }
+    return fsync(folder) == 0 || fail_errno(err, "put %s in the store", key);
+}
+
 /* A named draft, because a network file system has no O_TMPFILE. Listings leave drafts out. */
 static bool put(const char *key, GBytes *value, int source, GError **err)
 {
@@ -140,11 +167,11 @@ static bool put(const char *key, GBytes *value, int source, GError **err)
     if (fd < 0)
         return fail_errno(err, "put %s in the store", key);
     give_as_root_is(fd);
-    bool ok = ((value ? write_bytes(value, fd) : copy(source, fd)) && fsync(fd) == 0 &&
-               (linkat(folder, draft, folder, parts[g_strv_length(parts) - 1], 0) == 0 ||
-                errno == EEXIST) &&
-               fsync(folder) == 0) ||
-              fail_errno(err, "put %s in the store", key);
+    if (!value)
+        drop_stale_drafts(folder);
+    bool ok = (value ? write_bytes(value, fd) : copy(source, fd)) && fsync(fd) == 0
+                  ? publish(folder, draft, parts[g_strv_length(parts) - 1], key, err)
+                  : fail_errno(err, "put %s in the store", key);
     unlinkat(folder, draft, 0);
     return ok;
 }
@@ -197,9 +224,15 @@ GBytes *store_get(const char *key, size_t most, GError **err)
         return NULL;
     }
     g_autofree char *data = g_malloc(size);
-    if (read(fd, data, size) != (ssize_t)size) {
-        fail_errno(err, "read %s in the store", key);
-        return NULL;
+    for (size_t done = 0; done < size;) {
+        ssize_t count = read(fd, data + done, size - done);
+
+        if (count <= 0) {
+            fail(err, CODE_INTERNAL, "read %s in the store: %s", key,
+                 count ? g_strerror(errno) : "it ends early");
+            return NULL;
+        }
+        done += count;
     }
     return g_bytes_new_take(g_steal_pointer(&data), size);
 }
@@ -227,13 +260,18 @@ GStrv store_list(const char *prefix, GError **err)
         return NULL;
     }
     g_autoptr(DIR) entries = fdopendir(fd);
-    GPtrArray *names = g_ptr_array_new();
-    for (const struct dirent *entry; entries && (entry = readdir(entries));)
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (const struct dirent *entry; entries && (errno = 0, entry = readdir(entries));)
         if (*entry->d_name != '.')
             g_ptr_array_add(names, g_strdup(entry->d_name));
+    /* Half a listing would have a sweep delete what the other half still needs. */
+    if (fd >= 0 && errno) {
+        fail_errno(err, "list %s in the store", prefix);
+        return NULL;
+    }
     g_ptr_array_sort(names, by_name);
     g_ptr_array_add(names, NULL);
-    return (GStrv)g_ptr_array_free(names, FALSE);
+    return (GStrv)g_ptr_array_free(g_steal_pointer(&names), FALSE);
 }
 
 bool store_delete(const char *key, GError **err)

@@ -245,6 +245,26 @@ static void bad_addresses_and_headers_are_explained(void **state)
     assert_error(&error, CODE_INVALID_ARGUMENT, "control character");
 }
 
+static bool refuse(struct rpc_call *call, GError **err)
+{
+    return fail(err, CODE_UNAUTHENTICATED, "no key");
+}
+
+static void refused_calls_that_are_left_open_crowd_nobody_out(void **state)
+{
+    g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func((GDestroyNotify)stream_close);
+
+    fixture.handler = refuse;
+    /* More than the server has room for. */
+    while (calls->len < 8300) {
+        for (int i = 0; i < 100; i++)
+            g_ptr_array_add(calls, open_call());
+        for (unsigned i = calls->len - 100; i < calls->len; i++)
+            assert_ends(calls->pdata[i], CODE_UNAUTHENTICATED, "no key");
+    }
+    assert_a_call_works();
+}
+
 #define TLS(test) cmocka_unit_test_setup_teardown(test, set_up_tls, tear_down)
 #define BOTH(test) PLAIN(test), TLS(test)
 
@@ -261,6 +281,7 @@ int main(void)
         BOTH(calls_dropped_before_they_are_sent_leave_nothing_behind),
         BOTH(a_restarted_server_fails_open_calls_but_not_the_next),
         PLAIN(a_public_request_is_screened),
+        PLAIN(refused_calls_that_are_left_open_crowd_nobody_out),
         TLS(tls_refuses_the_wrong_name_and_the_wrong_authority),
         PLAIN(bad_addresses_and_headers_are_explained),
     };

@@ -158,6 +158,39 @@ static void one_that_cannot_be_opened_says_so_at_each_call(void **state)
     assert_error(&error, CODE_FAILED_PRECONDITION, "set `store`");
 }
 
+static void a_put_fails_if_something_else_has_its_key(void **state)
+{
+    assert_true(put("a/b/c", ""));
+    assert_false(put("a/b", "lost"));
+    assert_error(&error, CODE_FAILED_PRECONDITION, "a/b");
+    assert_lists("a", "b");
+}
+
+static void a_large_put_clears_away_old_drafts_and_nothing_else(void **state)
+{
+    const struct timespec long_ago[] = { { 1000 }, { 1000 } };
+    scoped_fd int source = memfd_create("source", 0);
+
+    assert_true(put("p/old", "kept") && g_file_set_contents("store/p/.old", "", 0, NULL) &&
+                g_file_set_contents("store/p/.in-use", "", 0, NULL));
+    assert_int_equal(utimensat(AT_FDCWD, "store/p/.old", long_ago, 0), 0);
+    assert_int_equal(utimensat(AT_FDCWD, "store/p/old", long_ago, 0), 0);
+    assert_true(store_put_file("p/new", source, &error));
+    assert_false(g_file_test("store/p/.old", G_FILE_TEST_EXISTS));
+    assert_true(g_file_test("store/p/.in-use", G_FILE_TEST_EXISTS));
+    assert_holds("p/old", "kept");
+}
+
+static void pruning_takes_one_folders_own_objects(void **state)
+{
+    assert_true(put("p/a", "") && put("p/q/b", "") &&
+                g_file_set_contents("store/p/q/.draft", "", 0, NULL));
+    assert_true(store_prune("p", &error));
+    assert_lists("p", "q");
+    assert_true(store_prune("p/q", &error) && store_prune("p/q", &error));
+    assert_lists("p", "");
+}
+
 #define in_new_store(test) cmocka_unit_test_setup_teardown(test, open_new, remove_it)
 
 int main(void)
@@ -168,6 +201,9 @@ int main(void)
         in_new_store(a_listing_is_sorted_and_has_no_drafts),
         in_new_store(of_writers_that_race_one_wins_whole),
         in_new_store(nothing_leads_out_of_it),
+        in_new_store(a_put_fails_if_something_else_has_its_key),
+        in_new_store(a_large_put_clears_away_old_drafts_and_nothing_else),
+        in_new_store(pruning_takes_one_folders_own_objects),
         in_new_store(what_root_puts_there_is_its_users_too),
         in_new_store(one_that_cannot_be_opened_says_so_at_each_call),
     };
