@@ -30,9 +30,10 @@ class SimulatedFleet(Fleet):
         scheme = "tls+tcp" if tls else "tcp"
         self.schedulers = [f"{scheme}://127.0.0.{n}:{self.port + 1}" for n in (1, 2)]
         both = " ".join(self.schedulers)
-        self.configure("api1", "api", schedulers=both)
-        self.configure("scheduler1", "scheduler", listen=self.schedulers[0])
-        self.configure("scheduler2", "scheduler", listen=self.schedulers[1])
+        store = self.scratch / "store"
+        self.configure("api1", "api", schedulers=both, store=store)
+        self.configure("scheduler1", "scheduler", listen=self.schedulers[0], store=store)
+        self.configure("scheduler2", "scheduler", listen=self.schedulers[1], store=store)
 
     def files(self, program):
         return self.folder / self.hosts[0]
