@@ -20,7 +20,6 @@
 
 #define NEW_ROOT RUN_DIR
 
-/* Names that this architecture lacks are passed over. */
 static const char allowed_calls[] =
     "accept4 bind brk clock_gettime clock_nanosleep close connect dup epoll_create1 epoll_ctl "
     "epoll_pwait epoll_wait eventfd2 exit exit_group fcntl fstat futex getdents64 getegid geteuid "
@@ -39,6 +38,7 @@ static const struct {
     { SCMP_SYS(socket), { 0, SCMP_CMP_EQ, AF_INET6 } },
     { SCMP_SYS(ioctl), { 1, SCMP_CMP_EQ, FIONBIO } },
     { SCMP_SYS(ioctl), { 1, SCMP_CMP_EQ, FIONREAD } },
+    { SCMP_SYS(ioctl), { 1, SCMP_CMP_EQ, TIOCOUTQ } },
     { SCMP_SYS(clone), { 0, SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD } },
 };
 

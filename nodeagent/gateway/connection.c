@@ -46,26 +46,39 @@ static void replace_text(char **text, const char *other)
     *text = g_strdup(other);
 }
 
-/* Takes in what a head says, and cuts the flow if that is not allowed. */
+static bool is_web(const flow *self)
+{
+    return self->ends.port == HTTP_PORT || self->ends.port == HTTPS_PORT;
+}
+
+/* Whether a connection that needed its name would have been refused for this. */
+static bool is_unverifiable(const flow *self, const struct finding *found)
+{
+    if (found->kind == FOUND_HEAD)
+        return found->hides_name || (!found->name && is_web(self));
+    return found->kind == FOUND_END && is_web(self) && !g_str_equal(self->protocol, "tls");
+}
+
+/* Takes in what was found, and cuts the flow if that is not allowed. */
 static bool admit(struct connection *self, const struct finding *found)
 {
     flow *f = self->flow;
+    bool loose = self->rigor == RIGOR_LOOSE;
     bool moves = f->claimed && found->name && !g_str_equal(f->claimed, found->name);
 
-    if (found->kind == FOUND_ODDITY) {
-        flow_cut(f, found->oddity);
-    } else if (found->kind == FOUND_HEAD) {
+    if (found->kind == FOUND_HEAD || found->kind == FOUND_ODDITY)
         f->protocol = found->protocol;
-        if (found->name)
-            replace_text(&f->claimed, found->name);
-        const char *reason = flow_judge(f);
-        if (!reason && moves && self->rigor != RIGOR_LOOSE)
-            reason = "a second host on one connection";
-        if (!reason && found->hides_name && self->rigor != RIGOR_LOOSE)
-            reason = "TLS with an encrypted hello (ECH), which could name any server; turn ECH off";
-        if (reason)
-            flow_cut(f, reason);
-    }
+    if (found->name)
+        replace_text(&f->claimed, found->name);
+    f->unverified |= loose && is_unverifiable(f, found);
+
+    const char *reason = found->oddity ?: flow_judge(f);
+    if (!reason && !loose && moves)
+        reason = "a second host on one connection";
+    if (!reason && !loose && found->hides_name)
+        reason = "TLS with an encrypted hello (ECH), which could name any server; turn ECH off";
+    if (reason)
+        flow_cut(f, reason);
     return !f->cut;
 }
 
@@ -182,11 +195,6 @@ static bool is_granted(const flow *self, const char *name)
     return name && interceptor_covers(self->guest->interceptor, name, self->ends.port);
 }
 
-static bool is_web(const flow *self)
-{
-    return self->ends.port == HTTP_PORT || self->ends.port == HTTPS_PORT;
-}
-
 /* Why an address will not do, where no name was given. */
 static const char *judge_bare(const flow *self)
 {
@@ -251,8 +259,6 @@ static void serve(struct connection *self)
         flow_cut(f, judge_bare(f));
     else if (found.kind == FOUND_NOTHING && self->rigor == RIGOR_WEB)
         flow_cut(f, self->guest_ended ? NULL : "it sent no TLS hello or HTTP request in time");
-    else if (found.kind != FOUND_HEAD && flow_judge(f))
-        flow_cut(f, flow_judge(f));
     if (!admit(self, &found) || !dial(f))
         return;
     flow_report(f, NULL);

@@ -1,5 +1,8 @@
 #include "nodeagent/gateway/flow.h"
 
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+
 #include "nodeagent/gateway/events.h"
 #include "nodeagent/gateway/machine.h"
 #include "nodeagent/gateway/settings.h"
@@ -8,12 +11,14 @@
 #define DEFAULT_BYTES_PER_SECOND 125000000
 #define LOOKUPS_MAX 256
 
-/*
- * Each takes up to two fibers, and a process has mappings for about 32,000. Once the node is
- * crowded, the rest is kept for guests that have few.
- */
+#define DELIVERY_MS 300000
+#define DELIVERY_PAUSE_MAX_MS 500
+
+/* Each takes up to two fibers, and a process has mappings for about 32,000. */
 #define NODE_FLOWS_MAX 14000
-#define NODE_FLOWS_CROWDED 10000
+#define FDS_PER_FLOW 4
+#define OTHER_FDS 64
+/* The last quarter of the node's flows is kept for guests that have fewer than this. */
 #define FEW_FLOWS 16
 
 /* A guest may move this much time's worth ahead of its rate, in portions of a tenth of it. */
@@ -25,6 +30,15 @@ static const char *const protocols[] = {
 };
 
 static unsigned node_flows;
+static unsigned node_flows_max;
+
+void flows_prepare(void)
+{
+    struct rlimit files = { 0 };
+
+    getrlimit(RLIMIT_NOFILE, &files);
+    node_flows_max = MIN(NODE_FLOWS_MAX, (files.rlim_cur - OTHER_FDS) / FDS_PER_FLOW);
+}
 
 static const char *judge_count(const guest *owner, enum flow_kind kind)
 {
@@ -34,17 +48,39 @@ static const char *judge_count(const guest *owner, enum flow_kind kind)
         return "the sandbox has too many lookups under way";
     if (kind != FLOW_LOOKUP && owner->counts[kind] >= most)
         return "the sandbox has as many connections as it may";
-    if (node_flows >= (owner->flows.length < FEW_FLOWS ? NODE_FLOWS_MAX : NODE_FLOWS_CROWDED))
+    if (node_flows >= (owner->flows.length < FEW_FLOWS ? node_flows_max : node_flows_max / 4 * 3))
         return "the node has as many connections as it can carry";
     return NULL;
 }
 
-/* Sockets are reset when they close, in case the gateway dies, until they have been served. */
+/* An unanswered FIN counts as one byte. */
+static bool has_unsent(const io *socket)
+{
+    int queued = 0;
+
+    return socket && ioctl(io_fd(socket), TIOCOUTQ, &queued) == 0 && queued > 1 &&
+           getpeername(io_fd(socket), &(struct sockaddr){ 0 }, &(socklen_t){ 0 }) == 0;
+}
+
+/* What the kernel still sent for a closed socket could not be cut, and might reach a later guest.
+ */
+static void await_delivery(flow *self)
+{
+    g_auto(fiber_scope) limit = fiber_limit(DELIVERY_MS);
+
+    for (int64_t pause = 1; !self->cut && (has_unsent(self->client) || has_unsent(self->server));
+         pause = MIN(2 * pause, DELIVERY_PAUSE_MAX_MS))
+        if (!fiber_sleep(pause, NULL))
+            flow_cut(self, NULL);
+}
+
+/* Until now, closing a socket would reset it, in case the gateway dies. */
 static void close_gently(io *socket)
 {
+    static const struct linger usual = { 0 };
+
     if (socket)
-        setsockopt(io_fd(socket), SOL_SOCKET, SO_LINGER, &(struct linger){ 0 },
-                   sizeof(struct linger));
+        setsockopt(io_fd(socket), SOL_SOCKET, SO_LINGER, &usual, sizeof usual);
     io_close(socket);
 }
 
@@ -53,6 +89,8 @@ static void run(void *arg)
     flow *self = arg;
 
     self->serve(self);
+    if (self->kind != FLOW_UDP)
+        await_delivery(self);
     close_gently(self->server);
     close_gently(self->client);
     node_flows--;
@@ -87,6 +125,12 @@ flow *flow_start(guest *owner, enum flow_kind kind, const struct ends *ends,
     return self;
 }
 
+static const char *judge_name(const flow *self, const char *name)
+{
+    return policy_judge(self->guest->policy, name, self->ends.address, self->ends.port,
+                        self->kind == FLOW_UDP);
+}
+
 void flow_find_basis(flow *self)
 {
     const struct known_name *known = guest_name_at(self->guest, self->ends.address);
@@ -94,26 +138,32 @@ void flow_find_basis(flow *self)
     self->name = known ? g_strdup(known->name) : NULL;
     if (known && known->stand_in == self->ends.address)
         self->basis = BY_NAME;
-    else if (!is_stand_in(self->ends.address) &&
-             !policy_judge(self->guest->policy, NULL, self->ends.address, self->ends.port,
-                           self->kind == FLOW_UDP))
+    else if (!is_stand_in(self->ends.address) && !judge_name(self, NULL))
         self->basis = BY_ADDRESS;
 }
 
-static const char *judge_names(const flow *self)
+static const char *judge_by_name(const flow *self)
 {
-    const policy *rules = self->guest->policy;
-    uint16_t port = self->ends.port;
-    bool udp = self->kind == FLOW_UDP;
+    const char *reason = judge_name(self, self->name);
 
-    if (self->basis == BY_NAME)
-        return policy_judge(rules, self->name, 0, port, udp)
-                   ?: self->claimed ? policy_judge(rules, self->claimed, 0, port, udp)
-                                    : NULL;
-    if (self->basis == BY_ADDRESS)
-        return policy_judge(rules, NULL, self->ends.address, port, udp)
-                   ?: policy_judge_denied(rules, self->claimed ?: self->name, port);
-    return NULL;
+    if (!reason && self->claimed)
+        reason = judge_name(self, self->claimed);
+    if (!reason && self->unverified && !guest_is_unrestricted(self->guest))
+        reason = "web traffic that could be for any host";
+    return reason;
+}
+
+static const char *judge_by_address(const flow *self)
+{
+    const char *reason = judge_name(self, NULL);
+    bool for_that_name = self->name && (!self->claimed || g_str_equal(self->claimed, self->name));
+
+    /* After a change, it may go on as it could have begun: by a name that we resolved to there. */
+    if (reason && for_that_name && !judge_by_name(self))
+        return NULL;
+    return reason
+               ?: policy_judge_denied(self->guest->policy, self->claimed ?: self->name,
+                                      self->ends.port);
 }
 
 const char *flow_judge(const flow *self)
@@ -127,7 +177,9 @@ const char *flow_judge(const flow *self)
     if (self->kind == FLOW_UDP && settings.proxy.host)
         return "the upstream proxy carries no UDP";
 
-    const char *reason = judge_names(self);
+    if (self->basis == BY_NOTHING_YET)
+        return NULL;
+    const char *reason = self->basis == BY_NAME ? judge_by_name(self) : judge_by_address(self);
     if (reason || !self->dialled)
         return reason;
     return policy_judge_address(self->guest->policy, self->dialled, self->ends.port)

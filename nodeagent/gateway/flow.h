@@ -19,7 +19,8 @@ struct flow {
         BY_ADDRESS, /* the guest's own address is; `name` is a guess, and only `deny` counts */
     } basis;
     char *name;
-    char *claimed; /* by its last hello or request */
+    char *claimed;   /* by its last hello or request */
+    bool unverified; /* something has passed that would not have, had it needed its name */
 
     uint32_t dialled; /* 0 until it is known */
     bool dialled_here;
@@ -32,6 +33,9 @@ struct flow {
     void (*serve)(flow *self);
     GList link;
 };
+
+/* Before the gateway is confined. */
+void flows_prepare(void);
 
 /*
  * Calls serve in a fiber, even if it is cut first, and then frees the flow with its sockets. NULL,

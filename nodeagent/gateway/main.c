@@ -36,6 +36,7 @@ int main(int argc, char **argv)
         (void)fputs("paddock-gateway is started by paddock-node\n", stderr);
         return EXIT_FAILURE;
     }
+    flows_prepare();
     if (!intercept_trust("", &error) || !machine_open(&error) || !pump_open(&error) ||
         !confine(uid, &error))
         return report(error);

@@ -92,6 +92,7 @@ static bool open_channel(GError **err)
     if (channel && memcmp(&file.st_mtim, &file_time, sizeof file_time) == 0)
         return true;
     file_time = file.st_mtim;
+    uv_timer_stop(&timer);
     g_clear_pointer(&channel, ares_destroy);
     int status = ares_init_options(&channel, &options,
                                    ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_SOCK_STATE_CB);
@@ -115,7 +116,6 @@ bool resolver_use(char *const *servers, size_t count, GError **err)
     for (size_t i = 0; i < count; i++)
         g_string_append_printf(list, "%s%s", i ? "," : "", servers[i]);
     if (g_strcmp0(listed, list->str) != 0) {
-        uv_timer_stop(&timer);
         g_clear_pointer(&channel, ares_destroy);
         g_free(listed);
         listed = g_strdup(list->str);

@@ -38,7 +38,7 @@ static const struct rate {
     { "logged_rate", 50, 200 },
     { "lookup_rate", 1000, 1000 },
     { "connection_rate", 5000, 2000 },
-    { "datagram_rate", 50000, 2000 },
+    { "datagram_rate", 20000, 2000 },
 };
 
 enum {

@@ -95,14 +95,15 @@ void http_end(inspector *self)
     g_string_free(self->http.value, TRUE);
 }
 
-/* Servers disagree on a bare LF and on a folded line, and so on where a request ends. */
+/* Servers disagree on a bare CR or LF and on a folded line, and so on where a request ends. */
 static bool has_plain_lines(const char *head, size_t size)
 {
-    for (size_t i = 0; i < size; i++)
-        if (head[i] == '\n' && (i == 0 || head[i - 1] != '\r' ||
-                                (i + 1 < size && (head[i + 1] == ' ' || head[i + 1] == '\t'))))
+    char before = '\0';
+
+    for (const char *c = head; c < head + size; before = *c++)
+        if ((*c == '\n') != (before == '\r') || (before == '\n' && (*c == ' ' || *c == '\t')))
             return false;
-    return true;
+    return before == '\n';
 }
 
 /* A whole URL overrides Host, so the two must agree. */
