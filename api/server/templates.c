@@ -2,6 +2,7 @@
 
 #include "api/server/handlers.h"
 #include "api/server/scheduler.h"
+#include "common/base/language.h"
 #include "common/templates/hint.h"
 #include "common/templates/names.h"
 
@@ -130,9 +131,13 @@ static struct hint hint_of(const PbRunRequest *command)
     hint_from_files(&hint, command->manifests, command->n_manifests);
     for (size_t i = 0; i < command->n_ensure; i++)
         hint_from_line(&hint, command->ensure[i]);
+    for (size_t i = 0; i < command->n_packages; i++)
+        if (g_str_has_prefix(command->packages[i], "npm:"))
+            hint_from_line(&hint, "npm");
     /* Code in a language is no shell line, but the language's name is its program's. */
-    bool is_code = *command->language && !g_str_equal(command->language, "shell");
-    hint_from_line(&hint, is_code ? command->language : command->cmd);
+    const struct language *language = language_find(command->language);
+    bool is_code = language && !g_str_equal(language->name, "shell");
+    hint_from_line(&hint, is_code ? language->name : command->cmd);
     hint_from_argv(&hint, command->argv, command->n_argv);
     return hint;
 }

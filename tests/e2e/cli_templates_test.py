@@ -150,5 +150,10 @@ def test_auto_says_why_and_leaves_alone_what_exists(cluster, box, tenant):
     assert why(cluster, "--name", box, "--", "cargo") == (
         "base (the sandbox exists already, though the command runs cargo, which points to rust)"
     )
-    run = {"cmd": "true", "manifests": ["README.md", "go.mod"], "failIfUnbuilt": True}
-    assert cluster.api("Run", run)[1]["message"].startswith("unbuilt template go ")
+    for clue, chosen in (
+        ({"manifests": ["README.md", "go.mod"]}, "go"),
+        ({"ensure": ["cargo fetch"]}, "rust"),
+        ({"language": "Shell", "cmd": "go vet"}, "go"),
+    ):
+        reply = cluster.api("Run", {"cmd": "true", "failIfUnbuilt": True} | clue)[1]
+        assert reply["message"].startswith(f"unbuilt template {chosen} ")
