@@ -3,13 +3,14 @@ import pytest
 from fixtures import *  # noqa: F401,F403
 
 # They take longest, so they start first.
-FIRST = ["egress", "kvm", "recovery", "pool", "fleet", "isolation"]
+FIRST = ["egress", "kvm", "saved", "recovery", "pool", "fleet", "isolation"]
 
 
 def group_of(item):
     """A group's tests share a worker, and so its clusters."""
     file = item.path.stem.removesuffix("_test")
-    return "egress" if file.startswith("egress") else file
+    topic = file.partition("_")[0]
+    return topic if topic in ("egress", "saved") else file
 
 
 @pytest.hookimpl(tryfirst=True)
