@@ -1,7 +1,7 @@
 # Each folder uses only those before it.
-paddock_library(guests host/*.c network/*.c storage/*.c guests/*.c)
+paddock_library(guests host/*.c network/*.c storage/*.c guests/*.c vault/*.c snapshots/*.c)
 target_link_libraries(guests PUBLIC audit channel daemon policy m)
-paddock_uses(guests libvirt libvirt-qemu libnftnl libmnl sqlite3)
+paddock_uses(guests libvirt libvirt-qemu libnftnl libmnl sqlite3 jansson)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c sandboxes/*.c egress/*.c processes/*.c templates/*.c)
 add_executable(paddock-node ${sources})

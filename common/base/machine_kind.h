@@ -1,0 +1,6 @@
+#pragma once
+
+#include "common/base/method.h"
+
+/* Fails with FAILED_PRECONDITION, saying what differs. Either may be NULL: no memory, no news. */
+bool machine_can_load(const PbMachineKind *node, const PbMachineKind *memory, GError **err);
