@@ -5,6 +5,26 @@
 void core_take_authority(core *self, const identity *authority)
 {
     self->sealing_key = cluster_key(authority, "sealing");
+    self->store_key = cluster_key(authority, "store");
+}
+
+struct secret_key store_key_of(const core *c, const struct tenant *tenant)
+{
+    g_autofree char *purpose = tenant ? g_strdup_printf("tenant %s %" G_GINT64_FORMAT, tenant->name,
+                                                        tenant->record->created_us)
+                                      : g_strdup("everyone");
+
+    return key_derive(&c->store_key, purpose);
+}
+
+PbSavedKeys *saved_keys(const core *c, const struct tenant *tenant)
+{
+    struct secret_key own = store_key_of(c, tenant), shared = store_key_of(c, NULL);
+    PbSavedKeys keys = PB_INIT(SavedKeys);
+
+    keys.tenant = (ProtobufCBinaryData){ sizeof own.bytes, own.bytes };
+    keys.cluster = (ProtobufCBinaryData){ sizeof shared.bytes, shared.bytes };
+    return pb_copy(&keys);
 }
 
 GBytes *seal_secret(const core *c, const struct seal_label *label, const char *secret)

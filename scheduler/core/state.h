@@ -162,7 +162,7 @@ struct core {
     GQueue metered;           /* of tenants, by meter.save_ms */
     int64_t usage_pruned_day;
     GTree *documents; /* by key */
-    struct secret_key sealing_key;
+    struct secret_key sealing_key, store_key;
     GHashTable *leaves; /* of identities for grants' domains; a cache */
 
     GHashTable *sandboxes; /* by id */
