@@ -7,6 +7,7 @@
 #include "common/daemon/log.h"
 #include "nodeagent/auditing.h"
 #include "nodeagent/egress/decisions.h"
+#include "nodeagent/guests/machine.h"
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/guests/setup.h"
 #include "nodeagent/join.h"
@@ -33,6 +34,7 @@ static struct {
     char *state;
     char *images;
     char *accelerator;
+    char *cpu_model;
     char **labels;
     struct capacity_config capacity;
     uint64_t pool_min;
@@ -56,6 +58,7 @@ static const struct setting settings[] = {
     { "state", SETTING_TEXT, &config.state, true },
     { "images", SETTING_TEXT, &config.images, true },
     { "accelerator", SETTING_TEXT, &config.accelerator },
+    { "cpu_model", SETTING_TEXT, &config.cpu_model },
     { "labels", SETTING_LIST, &config.labels },
     { "overcommit", SETTING_NUMBER, &config.capacity.overcommit },
     { "memory_mib", SETTING_COUNT, &config.capacity.memory_mib },
@@ -105,6 +108,13 @@ static bool read_wish(enum accelerator_wish *wish, GError **err)
                 "127.0.0.1; set accelerator = kvm");
 }
 
+/* A node that may emulate is no fleet's, and its guests go to no other machine. */
+static bool choose_cpu(enum accelerator_wish wish, GError **err)
+{
+    return machine_choose_cpu(
+        config.cpu_model ?: (wish == WISH_KVM ? CPU_MODEL_BASELINE : CPU_MODEL_HOST), err);
+}
+
 static bool check_addresses(GError **err)
 {
     return address_check("listen", config.listen, err) &&
@@ -115,8 +125,9 @@ static bool serve(GError **err)
 {
     static struct accelerator accelerator;
     enum accelerator_wish wish;
-    identity *own =
-        read_wish(&wish, err) && check_addresses(err) ? identity_load(config.identity, err) : NULL;
+    identity *own = read_wish(&wish, err) && choose_cpu(wish, err) && check_addresses(err)
+                        ? identity_load(config.identity, err)
+                        : NULL;
     const struct template *template = own ? templates_open(err) : NULL;
 
     if (!template || !auditing_start(own, err) ||

@@ -1,4 +1,5 @@
 #include "nodeagent/service.h"
+#include "nodeagent/guests/machine.h"
 
 #include "common/rpc/client.h"
 #include "common/rpc/server.h"
@@ -157,6 +158,7 @@ bool service_register(GError **err)
     request.labels = (PbRegisterRequestLabelsEntry **)labels->pdata;
     request.n_labels = labels->len;
     request.accelerator = accelerator_name(sandboxes_accelerator()->kvm);
+    request.machine = (PbMachineKind *)machine_kind(sandboxes_accelerator()->kvm);
     request.version = PADDOCK_VERSION;
     request.fenced_disks = fenced;
     request.n_fenced_disks = g_strv_length(fenced);

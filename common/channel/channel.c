@@ -1,6 +1,8 @@
 #include "common/channel/channel.h"
 
+#include <linux/sockios.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "common/base/random.h"
 #include "common/channel/frame.h"
@@ -18,6 +20,9 @@ struct channel {
     channel_serve_fn serve;
     uint8_t nonce[NONCE_SIZE];
     bool greeted;
+    bool writing;
+    bool writes_held;
+    bool reads_held;
     GByteArray *in;
     GByteArray *out;
     GHashTable *calls;
@@ -161,7 +166,8 @@ static void lose(channel *self, const char *why)
         return;
     fail(&self->lost, CODE_UNAVAILABLE, "%s", why);
     g_hash_table_foreach_remove(self->calls, break_call, self->lost);
-    fiber_cancel(self->reader);
+    if (self->reader)
+        fiber_cancel(self->reader);
     fiber_cancel(self->writer);
     waitq_wake(&self->changed);
 }
@@ -328,7 +334,10 @@ static void read_line(void *arg)
         g_byte_array_append(self->in, buffer, size);
         read_frames(self);
     }
-    lose(self, "the guest stopped");
+    if (!self->reads_held)
+        lose(self, "the guest stopped");
+    self->reader = NULL;
+    waitq_wake(&self->changed);
     release(self);
 }
 
@@ -342,7 +351,7 @@ static void write_line(void *arg)
     channel *self = arg;
 
     while (!self->lost) {
-        if (!self->out->len) {
+        if (!self->out->len || self->writes_held) {
             waitq_wait(&self->changed, NULL);
             continue;
         }
@@ -351,8 +360,10 @@ static void write_line(void *arg)
         self->out = g_byte_array_sized_new(batch->len);
         if (batch->len >= BACKLOG_MAX)
             g_hash_table_foreach(self->calls, wake_call, NULL);
+        self->writing = true;
         if (!io_write(self->line, batch->data, batch->len, NULL))
             lose(self, "the guest stopped");
+        self->writing = false;
     }
     release(self);
 }
@@ -418,6 +429,37 @@ void *channel_call(channel *self, enum method_id method, const void *request, GE
     g_autoptr(stream) call = channel_open(self, method, err);
 
     return call ? stream_unary(call, request, methods[method].response, err) : NULL;
+}
+
+static bool is_drained(const channel *self)
+{
+    int unread = 0;
+
+    return !self->writing && ioctl(io_fd(self->line), SIOCOUTQ, &unread) == 0 && !unread;
+}
+
+bool channel_hold(channel *self, int64_t ms)
+{
+    g_auto(fiber_scope) limit = fiber_shield(ms);
+
+    self->writes_held = true;
+    while (!self->lost && !is_drained(self) && fiber_sleep(1, NULL))
+        continue;
+    self->reads_held = true;
+    if (self->reader)
+        fiber_cancel(self->reader);
+    g_auto(fiber_scope) patient = fiber_shield(NO_DEADLINE);
+    while (self->reader)
+        waitq_wait(&self->changed, NULL);
+    return is_drained(self);
+}
+
+void channel_go_on(channel *self)
+{
+    self->writes_held = self->reads_held = false;
+    if (!self->lost)
+        self->reader = fiber_go(read_line, g_rc_box_acquire(self));
+    waitq_wake(&self->changed);
 }
 
 bool channel_is_lost(const channel *self)

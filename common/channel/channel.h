@@ -32,6 +32,13 @@ stream *channel_open(channel *self, enum method_id method, GError **err);
 /* A whole unary call; free the reply with pb_free. */
 void *channel_call(channel *self, enum method_id method, const void *request, GError **err);
 
+/*
+ * Leaves the line alone until channel_go_on, having waited up to `ms` for the peer to take all that
+ * was written. False if it did not, and so may stop in the middle of a frame.
+ */
+bool channel_hold(channel *self, int64_t ms);
+void channel_go_on(channel *self);
+
 /* Whether the line has closed or a rule was broken. Either is final. */
 bool channel_is_lost(const channel *self);
 

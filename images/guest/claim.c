@@ -12,11 +12,17 @@
 #include "images/guest/furnish.h"
 #include "images/guest/guest.h"
 #include "images/guest/hardening/harden.h"
+#include "images/guest/sever.h"
 #include "images/guest/trust.h"
 
 #define SEED_MAX 64
 
 struct profile profile;
+
+static struct {
+    char *hostname;
+    uint32_t address;
+} claimed;
 
 static bool set_clock(int64_t unix_nanos, GError **err)
 {
@@ -58,23 +64,23 @@ static bool set_names(const PbClaimRequest *request, GError **err)
 {
     if (sethostname(request->hostname, strlen(request->hostname)) < 0)
         return fail_errno(err, "set the host name");
+    g_free(claimed.hostname);
+    claimed.hostname = g_strdup(request->hostname);
     return rewrite(HOSTNAME_FILE, request->hostname, err) &&
            rewrite(MACHINE_ID_FILE, request->machine_id, err);
 }
 
 static bool set_address(uint32_t address, uint32_t gateway, GError **err)
 {
-    static uint32_t current;
-
-    if (address == current)
+    if (address == claimed.address)
         return true;
     /* The node carries no IPv6, and its solicitations would keep an idle guest awake. */
-    if (!current &&
+    if (!claimed.address &&
         !(sysctl_set("net/ipv6/conf/eth0/disable_ipv6", "1", err) && netif_up("lo", 0, err)))
         return false;
     if (!netif_up("eth0", address, err) || !netif_route_by(gateway, err))
         return false;
-    current = address;
+    claimed.address = address;
     return true;
 }
 
@@ -150,4 +156,19 @@ bool serve_claim(const PbClaimRequest *request, PbNothing *response, GError **er
     if (request->used_disk)
         make_workdir(NULL);
     return !request->hardened || harden(request, err);
+}
+
+bool serve_reclaim(const PbClaimRequest *request, PbNothing *response, GError **err)
+{
+    if (!set_clock(request->unix_nanos, err) || !reseed(&request->seed, err))
+        return false;
+    sever_connections(claimed.address);
+    /* A sandbox that is only resumed keeps what its tenant has made of its names. */
+    if ((g_strcmp0(claimed.hostname, request->hostname) != 0 && !set_names(request, err)) ||
+        !set_address(request->address, request->gateway, err))
+        return false;
+    sever_neighbour(request->gateway);
+    set_profile(request);
+    make_workdir(NULL);
+    return true;
 }

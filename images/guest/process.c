@@ -14,6 +14,7 @@
 #include "common/base/fd.h"
 #include "common/base/language.h"
 #include "images/guest/hardening/harden.h"
+#include "images/guest/hold.h"
 #include "images/guest/limits.h"
 
 #define OPEN_FILES_MAX 65536
@@ -219,6 +220,8 @@ static pid_t launch_child(struct launch *launch)
 
 process *process_start(const struct process_spec *spec, GError **err)
 {
+    if (!hold_wait(err))
+        return NULL;
     struct launch launch = { .spec = spec, .cgroup = take_cgroup(err), .failed_at = STEP_DONE };
 
     if (launch.cgroup < 0)

@@ -14,6 +14,13 @@
 #define QUICK_PROBE_MS 6000
 #define FINAL_PROBE_MS 60000
 
+static bool chose_kvm;
+
+bool accelerator_is_kvm(void)
+{
+    return chose_kvm;
+}
+
 char *accelerator_fingerprint(bool kvm)
 {
     g_autofree char *boot = NULL;
@@ -86,6 +93,7 @@ bool accelerator_choose(enum accelerator_wish wish, const struct template *templ
     if (!known &&
         !probe(host, template, wish == WISH_AUTO ? QUICK_PROBE_MS : FINAL_PROBE_MS, out, err))
         return false;
+    chose_kvm = out->kvm;
     return out->kvm || wish == WISH_AUTO ||
            fail(err, CODE_FAILED_PRECONDITION,
                 "KVM does not work: %s. Turn on virtualization for this host, or use one that has "

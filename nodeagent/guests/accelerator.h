@@ -23,6 +23,9 @@ static inline char *accelerator_name(bool kvm)
 bool accelerator_choose(enum accelerator_wish wish, const struct template *template,
                         struct accelerator *out, GError **err);
 
+/* What that chose. */
+bool accelerator_is_kvm(void);
+
 /* Changes when saved memory may stop loading: with QEMU, and under KVM with each boot of the host.
  */
 char *accelerator_fingerprint(bool kvm);

@@ -32,8 +32,8 @@ static GStrv merged_env(const struct template *template, const PbSettings *setti
     return g_strv_builder_end(env);
 }
 
-bool guest_claim(vm *target, const struct template *template, const PbPlacement *placement,
-                 bool used_disk, GError **err)
+static bool claim(vm *target, enum method_id method, const struct template *template,
+                  const PbPlacement *placement, bool used_disk, GError **err)
 {
     const PbSettings *settings = placement->settings;
     struct tap tap = tap_of(vm_slot(target));
@@ -66,13 +66,25 @@ bool guest_claim(vm *target, const struct template *template, const PbPlacement 
         int64_t sent = now_ms();
 
         request.unix_nanos = g_get_real_time() * 1000;
-        if (!call(target, METHOD_CLAIM, &request, err))
+        if (!call(target, method, &request, err))
             return false;
         if (now_ms() - sent < CLOCK_ERROR_MS)
             break;
         request.used_disk = true;
     }
     return true;
+}
+
+bool guest_claim(vm *target, const struct template *template, const PbPlacement *placement,
+                 bool used_disk, GError **err)
+{
+    return claim(target, METHOD_CLAIM, template, placement, used_disk, err);
+}
+
+bool guest_reclaim(vm *target, const struct template *template, const PbPlacement *placement,
+                   GError **err)
+{
+    return claim(target, METHOD_RECLAIM, template, placement, true, err);
 }
 
 static bool run(vm *target, const char *command, GError **err)

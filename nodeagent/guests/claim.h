@@ -10,6 +10,10 @@
 bool guest_claim(vm *target, const struct template *template, const PbPlacement *placement,
                  bool used_disk, GError **err);
 
+/* The same for one that was restored from a sandbox's memory. */
+bool guest_reclaim(vm *target, const struct template *template, const PbPlacement *placement,
+                   GError **err);
+
 /*
  * Claims it for nobody and runs a command, if there is one. That proves that it works, and does the
  * slow first run of that code before a caller is waiting.

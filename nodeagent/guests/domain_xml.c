@@ -1,6 +1,8 @@
 #include "nodeagent/guests/domain_xml.h"
 
+#include "nodeagent/guests/machine.h"
 #include "nodeagent/network/layout.h"
+#include "nodeagent/storage/drives.h"
 
 #define MMIO "<address type='virtio-mmio'/>"
 
@@ -54,26 +56,79 @@ static void add_kernel(GString *xml, const struct domain_plan *plan)
         plan->tsc_khz);
 }
 
+static void add_cpu(GString *xml, bool kvm)
+{
+    g_auto(GStrv) features = machine_cpu_features(kvm);
+
+    add(xml, features ? "<cpu mode='custom' check='none'><model fallback='forbid'>qemu64</model>"
+                      : "<cpu mode='host-passthrough'>");
+    for (char **feature = features; feature && *feature; feature++)
+        add(xml, "<feature policy='require' name='%s'/>", *feature);
+    /* Nested guests are a large part of KVM's attack surface. */
+    if (kvm)
+        add(xml, "<feature policy='disable' name='vmx'/><feature policy='disable' name='svm'/>");
+    add(xml, "</cpu>");
+}
+
 static void add_machine(GString *xml, const struct domain_plan *plan)
 {
     add(xml, "<os><type arch='x86_64' machine='microvm'>hvm</type>");
     if (plan->origin != VM_CLONE)
         add_kernel(xml, plan);
     add(xml, "</os><on_reboot>destroy</on_reboot>");
-    if (plan->shape.kvm) {
-        add(xml, "<features><acpi/></features><cpu mode='host-passthrough'>");
-        /* Nested guests are a large part of KVM's attack surface. */
-        add(xml, "<feature policy='disable' name='vmx'/><feature policy='disable' name='svm'/>");
-    } else {
+    if (plan->shape.kvm)
+        add(xml, "<features><acpi/></features>");
+    else
         add(xml, "<features><acpi/><tcg><tb-cache unit='MiB'>%d</tb-cache></tcg></features>",
             CODE_CACHE_MIB);
-        /* Without arat, an idle guest ticks 250 times a second. The rest is x86-64-v2. */
-        add(xml, "<cpu mode='custom' check='none'><model fallback='forbid'>qemu64</model>");
-        static const char *const features[] = { "arat", "ssse3", "sse4.1", "sse4.2", "popcnt" };
-        for (size_t i = 0; i < G_N_ELEMENTS(features); i++)
-            add(xml, "<feature policy='require' name='%s'/>", features[i]);
+    add_cpu(xml, plan->shape.kvm);
+}
+
+/* Every layer is named, and so is the chain's end: no file's own header chooses what is opened. */
+static void add_drive(GString *xml, const char *disk_id, const char *path,
+                      const PbSavedDrive *drive)
+{
+    /* A full host disk pauses the guest: an I/O error would cost it unwritten data. */
+    add(xml,
+        "<disk type='file'><driver name='qemu' type='%s' cache='writeback' discard='unmap' "
+        "error_policy='enospace'/><source file='%s'/>",
+        drive->n_layers ? "qcow2" : "raw", path);
+    for (size_t i = drive->n_layers; i-- > 0;) {
+        g_autofree char *layer = drives_part(disk_id, drive->layers[i]);
+
+        add(xml, "<backingStore type='file'><format type='qcow2'/><source file='%s'/>", layer);
     }
-    add(xml, "</cpu>");
+    add(xml, "<backingStore/>");
+    for (size_t i = 0; i < drive->n_layers; i++)
+        add(xml, "</backingStore>");
+    if (!drive->number)
+        add(xml, "<target dev='" WRITABLE_DISK "' bus='virtio'/><serial>writable</serial>" MMIO);
+    else
+        add(xml,
+            "<target dev='sd%c' bus='scsi'/><serial>drive%u</serial>"
+            "<address type='drive' controller='0' bus='0' target='0' unit='%u'/>",
+            'a' + drive->number, drive->number, drive->number);
+    add(xml, "</disk>");
+}
+
+char *drive_xml(const char *disk_id, const PbSavedDrive *drive)
+{
+    GString *xml = g_string_new(NULL);
+    g_autofree char *path = drive_path(disk_id, drive->number);
+
+    add_drive(xml, disk_id, path, drive);
+    return g_string_free(xml, FALSE);
+}
+
+static void add_drives(GString *xml, const struct domain_plan *plan)
+{
+    if (!plan->drives)
+        add_drive(xml, NULL, plan->disk, &(PbSavedDrive)PB_INIT(SavedDrive));
+    for (size_t i = 0; plan->drives && i < plan->drives->n_drives; i++) {
+        g_autofree char *drive = drive_xml(plan->disk_id, plan->drives->drives[i]);
+
+        g_string_append(xml, drive);
+    }
 }
 
 static void add_devices(GString *xml, const struct domain_plan *plan)
@@ -83,12 +138,7 @@ static void add_devices(GString *xml, const struct domain_plan *plan)
         "<disk type='file'><driver name='qemu' type='%s'/><source file='%s'/><backingStore/>"
         "<target dev='vda' bus='virtio'/><serial>template</serial><readonly/>" MMIO "</disk>",
         plan->shape.template->joined ? "vmdk" : "raw", plan->shape.template->root);
-    /* A full host disk pauses the guest: an I/O error would cost it unwritten data. */
-    add(xml,
-        "<disk type='file'><driver name='qemu' type='raw' cache='writeback' discard='unmap' "
-        "error_policy='enospace'/><source file='%s'/>"
-        "<target dev='" WRITABLE_DISK "' bus='virtio'/><serial>writable</serial>" MMIO "</disk>",
-        plan->disk);
+    add_drives(xml, plan);
     /* Unlike microvm's own bus, this one takes more disks while the guest runs. */
     add(xml, "<controller type='scsi' model='virtio-scsi'>" MMIO "</controller>");
     /* Taps are not bridged, so clones may share one MAC address. */

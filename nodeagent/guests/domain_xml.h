@@ -39,6 +39,8 @@ struct domain_plan {
     const struct boot_files *boot;
     const char *name;
     const char *disk;
+    const char *disk_id;
+    const PbDriveList *drives; /* NULL for one raw file */
     const char *tap;
     const char *channel;
     const char *console; /* a file, or NULL to discard it */
@@ -47,3 +49,6 @@ struct domain_plan {
 };
 
 char *domain_xml(const struct domain_plan *plan);
+
+/* A volume, to attach. */
+char *drive_xml(const char *disk_id, const PbSavedDrive *drive);

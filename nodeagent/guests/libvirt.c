@@ -34,6 +34,8 @@ static const char settings[] = "user = \"+%u\"\n"
                                "cgroup_controllers = [\"cpu\", \"cpuacct\", \"memory\"]\n";
 
 static virConnect *connection;
+static unsigned long version;
+static GHashTable *left_paused;
 
 static void *dispatch_events(void *unused)
 {
@@ -60,7 +62,16 @@ static void resume_later(void *arg)
     log_warning("guest %s is paused because the node's disk is full; free some space",
                 virDomainGetName(domain));
     fiber_sleep(FULL_DISK_RETRY_MS, NULL);
-    fiber_offload(resume, domain, NULL);
+    if (!g_hash_table_contains(left_paused, virDomainGetName(domain)))
+        fiber_offload(resume, domain, NULL);
+}
+
+void libvirt_leave_paused(const char *name, bool leave)
+{
+    if (leave)
+        g_hash_table_add(left_paused, g_strdup(name));
+    else
+        g_hash_table_remove(left_paused, name);
 }
 
 static void start_resume_later(void *domain)
@@ -130,7 +141,6 @@ static void cap_logs(void *unused)
 static bool open_driver(void *unused, GError **err)
 {
     g_autofree char *text = g_strdup_printf(settings, slots_spare_uid(), slots_spare_uid());
-    unsigned long version;
 
     if (!folder_make(LIBVIRT_DIR "/etc", 0700, err) ||
         !g_file_set_contents(LIBVIRT_DIR "/etc/qemu.conf", text, -1, err))
@@ -158,6 +168,7 @@ bool libvirt_open(GError **err)
     g_setenv("LIBVIRT_DEBUG", "error", FALSE);
     /* Without /usr/sbin, libvirt does not spend 7 ms a guest on running tc for a tap's queue. */
     g_setenv("PATH", "/usr/bin", TRUE);
+    left_paused = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     fiber_go(cap_logs, NULL);
     return fiber_offload(open_driver, NULL, err);
 }
@@ -165,6 +176,11 @@ bool libvirt_open(GError **err)
 virConnect *libvirt_connection(void)
 {
     return connection;
+}
+
+char *libvirt_qemu_series(void)
+{
+    return g_strdup_printf("%lu.%lu", version / 1000000, version / 1000 % 1000);
 }
 
 bool fail_libvirt(GError **err, const char *doing)
@@ -179,7 +195,8 @@ char *libvirt_monitor(virDomain *domain, const char *command, GError **err)
     if (virDomainQemuMonitorCommand(domain, command, &reply, 0) < 0)
         fail_libvirt(err, "talk to QEMU");
     else if (!g_str_has_prefix(reply, "{\"return\""))
-        fail(err, CODE_INTERNAL, "QEMU refused %s: %s", command, reply);
+        fail(err, strstr(reply, "No space") ? CODE_RESOURCE_EXHAUSTED : CODE_INTERNAL,
+             "QEMU refused %.60s: %.300s", command, reply);
     else
         return g_steal_pointer(&reply);
     return NULL;

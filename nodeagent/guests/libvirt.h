@@ -16,6 +16,12 @@ bool libvirt_open(GError **err);
 /* Its calls block, so they belong in fiber_offload. */
 virConnect *libvirt_connection(void);
 
+/* Such as "10.0". A point release loads what the others of its series saved. */
+char *libvirt_qemu_series(void);
+
+/* A guest that pauses for a full disk is tried again each second, unless it is to be left. */
+void libvirt_leave_paused(const char *name, bool leave);
+
 /* False, with this thread's last libvirt error after `doing`. */
 bool fail_libvirt(GError **err, const char *doing);
 

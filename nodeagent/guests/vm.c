@@ -9,14 +9,15 @@
 
 #include "common/base/fd.h"
 #include "common/daemon/log.h"
-#include "common/loop/io.h"
-#include "nodeagent/guests/libvirt.h"
+#include "nodeagent/guests/suspend.h"
+#include "nodeagent/guests/vm_private.h"
 #include "nodeagent/host/files.h"
 #include "nodeagent/host/slots.h"
 #include "nodeagent/host/tsc.h"
 #include "nodeagent/network/namespace.h"
 #include "nodeagent/network/tap.h"
 #include "nodeagent/storage/cache.h"
+#include "nodeagent/storage/drives.h"
 
 #define CHANNELS_DIR PRIVATE_DIR "/channels"
 
@@ -29,14 +30,6 @@
 #define LOAD_POLL_US 2000
 #define FORGET_POLL_US 5000
 #define FORGET_POLLS 2000
-
-struct vm {
-    char *name; /* DISK-SLOT, which is all that a later process needs to adopt it */
-    int slot;
-    virDomain *domain;
-    io *process;
-    channel *channel;
-};
 
 struct job {
     vm *vm;
@@ -51,7 +44,8 @@ static char *channel_path(const vm *self)
 
 static bool open_process(vm *self, GError **err)
 {
-    int fd = pidfd_open(libvirt_pid(self->name), 0);
+    self->pid = libvirt_pid(self->name);
+    int fd = pidfd_open(self->pid, 0);
 
     if (fd < 0)
         return fail_errno(err, "find the QEMU of %s", self->name);
@@ -59,7 +53,7 @@ static bool open_process(vm *self, GError **err)
     return self->process != NULL;
 }
 
-static bool open_channel(vm *self, bool adopted, GError **err)
+static bool open_channel(vm *self, bool torn, GError **err)
 {
     g_autofree char *path = channel_path(self);
     struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -68,7 +62,7 @@ static bool open_channel(vm *self, bool adopted, GError **err)
     g_strlcpy(address.sun_path, path, sizeof address.sun_path);
     if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
         return fail_errno(err, "connect to the guest %s", self->name);
-    self->channel = channel_to_guest(g_steal_fd(&fd), adopted, NULL, err);
+    self->channel = channel_to_guest(g_steal_fd(&fd), torn, NULL, err);
     return self->channel != NULL;
 }
 
@@ -106,17 +100,26 @@ static bool load_devices(void *arg, GError **err)
     return reply != NULL;
 }
 
-vm *vm_start(const struct vm_shape *shape, enum vm_origin origin, const char *image,
-             const disk *writable, GError **err)
+static vm *vm_new(const char *disk_id, int slot)
 {
-    int slot = cache_fetch(shape->template, err) ? slot_take(err) : NO_SLOT;
+    vm *self = g_new(vm, 1);
+
+    *self = (vm){ .name = g_strdup_printf("%s-%d", disk_id, slot),
+                  .disk_id = g_strdup(disk_id),
+                  .slot = slot,
+                  .image_ram = -1 };
+    return self;
+}
+
+static vm *create(const struct vm_shape *shape, enum vm_origin origin, const char *image,
+                  const disk *writable, bool torn, GError **err)
+{
+    g_autoptr(PbDriveList) drives = drives_list(writable->id, err);
+    int slot = drives && cache_fetch(shape->template, err) ? slot_take(err) : NO_SLOT;
 
     if (slot == NO_SLOT)
         return NULL;
-    g_autoptr(vm) self = g_new0(vm, 1);
-    self->slot = slot;
-    self->name = g_strdup_printf("%s-%d", writable->id, slot);
-
+    g_autoptr(vm) self = vm_new(writable->id, slot);
     struct tap tap = tap_of(slot);
     g_autofree char *socket_path = channel_path(self);
     g_autofree char *console = origin == VM_SOURCE ? g_strconcat(image, IMAGE_CONSOLE, NULL) : NULL;
@@ -126,7 +129,8 @@ vm *vm_start(const struct vm_shape *shape, enum vm_origin origin, const char *im
         .image = image,
         .boot = catalog_boot_files(),
         .name = self->name,
-        .disk = writable->path,
+        .disk_id = writable->id,
+        .drives = drives,
         .tap = tap.name,
         .channel = socket_path,
         .console = console,
@@ -138,12 +142,34 @@ vm *vm_start(const struct vm_shape *shape, enum vm_origin origin, const char *im
         return NULL;
     }
     /* QEMU inherits the namespace, so even one that is broken into has no network. */
-    if (!disk_give(writable->id, slot_uid(slot), err) || !tap_create(slot, err) ||
+    if (!disk_give(writable->id, slot_uid(slot), err) ||
+        !note_begin(self, shape, origin == VM_CLONE ? image : NULL, err) ||
+        !tap_create(slot, err) ||
         !namespace_offload(create_domain, &(struct job){ self, xml, shape->memory_mib }, err) ||
-        !open_process(self, err) || !open_channel(self, false, err) ||
-        (origin == VM_CLONE && !fiber_offload(load_devices, &(struct job){ self, image }, err)))
+        !open_process(self, err) || !open_channel(self, torn, err))
         return NULL;
     return g_steal_pointer(&self);
+}
+
+vm *vm_start_waiting(const struct vm_shape *shape, const char *image, const disk *writable,
+                     bool torn, GError **err)
+{
+    return create(shape, VM_CLONE, image, writable, torn, err);
+}
+
+bool vm_load_devices(vm *self, const char *image, GError **err)
+{
+    return fiber_offload(load_devices, &(struct job){ self, image }, err);
+}
+
+vm *vm_start(const struct vm_shape *shape, enum vm_origin origin, const char *image,
+             const disk *writable, GError **err)
+{
+    g_autoptr(vm) self = create(shape, origin, image, writable, false, err);
+
+    return self && (origin != VM_CLONE || vm_load_devices(self, image, err))
+               ? g_steal_pointer(&self)
+               : NULL;
 }
 
 void vm_kill(vm *self)
@@ -158,6 +184,7 @@ static void sweep(const char *name, bool crashed)
 
     /* The uid will be another guest's. */
     disk_give(disk_id, 0, NULL);
+    note_remove(disk_id);
     remove_matching(CHANNELS_DIR "/%s", name);
     libvirt_sweep(name, crashed);
 }
@@ -183,6 +210,7 @@ void vm_stop(vm *self)
 
     /* libvirt's own way is a SIGTERM, which flushes disks, and a poll every 200 ms. */
     vm_kill(self);
+    g_clear_pointer(&self->release, stream_close);
     channel_free(self->channel);
     if (self->process)
         io_wait(self->process, UV_READABLE, NULL);
@@ -191,6 +219,10 @@ void vm_stop(vm *self)
     g_clear_pointer(&self->domain, virDomainFree);
     tap_remove(self->slot);
     slot_release(self->slot);
+    libvirt_leave_paused(self->name, false);
+    fd_close(&self->image_ram);
+    pb_free(self->note);
+    g_free(self->disk_id);
     g_free(self->name);
     g_free(self);
 }
@@ -208,16 +240,8 @@ int vm_slot(const vm *self)
 static bool save_devices(void *arg, GError **err)
 {
     const struct job *job = arg;
-    /* No Xen is involved: it is QEMU's only way to save the devices without the memory. */
-    g_autofree char *command =
-        g_strdup_printf("{\"execute\":\"xen-save-devices-state\",\"arguments\":{\"filename\":\"%"
-                        "s\",\"live\":false}}",
-                        job->text);
 
-    if (virDomainSuspend(job->vm->domain) < 0)
-        return fail_libvirt(err, "suspend a guest");
-    g_autofree char *reply = libvirt_monitor(job->vm->domain, command, err);
-    return reply != NULL;
+    return vm_tell(job->vm, "stop", NULL, err) && vm_write_devices(job->vm, job->text, err);
 }
 
 bool vm_save_devices(vm *self, const char *path, GError **err)
@@ -317,9 +341,11 @@ static bool list_domains(void *arg, GError **err)
     if (virConnectListAllDomains(libvirt_connection(), domains, 0) < 0)
         return fail_libvirt(err, "list guests");
     for (virDomain **domain = *domains; *domain; domain++) {
-        /* Nobody heard of it if it paused while there was no node. */
-        if (waits_for_room(*domain, NULL))
-            virDomainResume(*domain);
+        g_autofree char *status = libvirt_monitor(*domain, QUERY_STATUS, NULL);
+
+        /* It paused for room while there was no node, or the last one died in a capture. */
+        if (status && (strstr(status, "io-error") || strstr(status, "paused")))
+            g_free(libvirt_monitor(*domain, "{\"execute\":\"cont\"}", NULL));
     }
     return true;
 }
@@ -335,11 +361,12 @@ static void adopt(virDomain *domain, GHashTable *by_disk, GPtrArray *broken)
         log_warning("the domain %s is not one of Paddock's; it is left running", name);
         return;
     }
-    vm *self = g_new(vm, 1);
-    *self = (vm){ .name = g_strdup(name), .slot = (int)slot, .domain = domain };
+    vm *self = vm_new(parts[0], (int)slot);
+    self->domain = domain;
+    note_recover(self);
     virDomainRef(domain);
     slot_hold(self->slot);
-    if (open_process(self, NULL) && open_channel(self, true, NULL))
+    if (open_process(self, NULL) && open_channel(self, true, NULL) && vm_go_on(self, NULL))
         g_hash_table_insert(by_disk, g_strdup(parts[0]), self);
     else
         g_ptr_array_add(broken, self);

@@ -14,6 +14,11 @@ typedef struct vm vm;
 vm *vm_start(const struct vm_shape *shape, enum vm_origin origin, const char *image,
              const disk *writable, GError **err);
 
+/* The same for a clone, in two steps: between them, its memory can be written. */
+vm *vm_start_waiting(const struct vm_shape *shape, const char *image, const disk *writable,
+                     bool torn, GError **err);
+bool vm_load_devices(vm *self, const char *image, GError **err);
+
 /* It never runs again, and its channel is lost. Does not wait. */
 void vm_kill(vm *self);
 
@@ -26,6 +31,9 @@ int vm_slot(const vm *self);
 
 /* Stops a source for good and writes its devices' state to a file. */
 bool vm_save_devices(vm *self, const char *path, GError **err);
+
+/* One that drives.h has made since the guest started. The guest sees it a moment later. */
+bool vm_attach_drive(vm *self, const disk *owner, unsigned number, GError **err);
 
 bool vm_grow_disk(vm *self, uint32_t size_mib, GError **err);
 

@@ -1,7 +1,7 @@
 /* File chores. They block, so on the loop thread they are for start-up and small folders. */
 #pragma once
 
-#include "common/base/error.h"
+#include "common/base/method.h"
 
 /* With exactly this mode, whether or not it was there. */
 bool folder_make(const char *path, unsigned mode, GError **err);
@@ -17,3 +17,9 @@ bool path_sync(const char *path, GError **err);
 
 /* To a new file. Holes stay holes. */
 bool copy_sparse(const char *from, const char *to, GError **err);
+
+/* False, with errno set, unless it wrote all. */
+bool write_whole(int file, const void *data, size_t size);
+
+/* A file that holds one protobuf message; free it with pb_free. */
+void *message_read(const char *path, const ProtobufCMessageDescriptor *type, GError **err);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include "common/base/fd.h"
@@ -10,6 +11,10 @@
 #include "common/daemon/log.h"
 #include "common/loop/fiber.h"
 #include "nodeagent/host/files.h"
+#include "nodeagent/host/slots.h"
+#include "nodeagent/network/namespace.h"
+#include "nodeagent/storage/drives.h"
+#include "nodeagent/storage/qcow.h"
 #include "nodeagent/storage/records.h"
 
 #define ID_BYTES 7
@@ -20,6 +25,7 @@ struct job {
     const char *file; /* to copy, or to move to */
     uint32_t size_mib;
     const PbPlacement *placement;
+    uid_t spare_uid;
 };
 
 static char *path_of(const char *id)
@@ -39,13 +45,16 @@ static disk *disk_new(const char *id)
 static bool put_record(const struct job *job, GError **err)
 {
     PbDiskRecord record = PB_INIT(DiskRecord);
+    g_autoptr(PbPlacement) placement = job->placement ? pb_copy(job->placement) : NULL;
 
     record.id = job->disk->id;
-    record.placement = (PbPlacement *)job->placement;
+    record.placement = placement;
+    if (placement && placement->saved)
+        g_clear_pointer(&placement->saved->keys, pb_free);
     return records_put_disk(&record, err);
 }
 
-static bool make_file_system(const char *path, uint32_t size_mib, GError **err)
+bool ext4_make(const char *path, uint32_t size_mib, GError **err)
 {
     /*
      * Every choice is spelled out, because the host's mke2fs.conf may be newer than the guest.
@@ -79,8 +88,10 @@ static bool fill(void *arg, GError **err)
     /* The record comes first: after a crash, a file without one would never be collected. */
     if (!put_record(job, err))
         return false;
-    return job->file ? copy_sparse(job->file, job->disk->path, err)
-                     : make_file_system(job->disk->path, job->size_mib, err);
+    if (job->file)
+        return copy_sparse(job->file, job->disk->path, err);
+    return job->size_mib ? ext4_make(job->disk->path, job->size_mib, err)
+                         : disk_make_folder(job->disk->id, err);
 }
 
 static disk *create(struct job job, GError **err)
@@ -102,6 +113,18 @@ disk *disk_copy(const char *source, GError **err)
     return create((struct job){ .file = source }, err);
 }
 
+disk *disk_begin(GError **err)
+{
+    return create((struct job){ 0 }, err);
+}
+
+bool disk_make_folder(const char *id, GError **err)
+{
+    g_autofree char *folder = drives_file(id, "");
+
+    return mkdir(folder, 0710) == 0 || errno == EEXIST || fail_errno(err, "make %s", folder);
+}
+
 static bool assign(void *arg, GError **err)
 {
     const struct job *job = arg;
@@ -116,9 +139,20 @@ bool disk_assign(const disk *self, const PbPlacement *placement, GError **err)
 
 bool disk_give(const char *id, uid_t owner, GError **err)
 {
-    g_autofree char *path = path_of(id);
+    g_autofree char *folder = drives_file(id, "");
 
-    return chown(path, owner, owner) == 0 || fail_errno(err, "hand over the disk %s", id);
+    if (owner && !disk_make_folder(id, err))
+        return false;
+    if (chown(folder, 0, owner) < 0 && errno != ENOENT)
+        return fail_errno(err, "hand over %s", folder);
+    /* Drive 0 is last, since it may have been set aside. */
+    for (unsigned number = DRIVES_MAX; number-- > 0;) {
+        g_autofree char *path = drive_path(id, number);
+
+        if (chown(path, owner, owner) < 0 && (!number || errno != ENOENT))
+            return fail_errno(err, "hand over the disk %s", id);
+    }
+    return true;
 }
 
 static bool erase(void *arg, GError **err)
@@ -127,6 +161,7 @@ static bool erase(void *arg, GError **err)
 
     if (unlink(self->path) < 0 && errno != ENOENT)
         return fail_errno(err, "delete the disk %s", self->id);
+    remove_matching(DRIVES_DIR "/%s", self->id);
     return records_delete_disk(self->id, err);
 }
 
@@ -143,6 +178,42 @@ void disk_delete(disk *self)
     g_free(self);
 }
 
+/* As the uid that has the disk, or else as one that is lent to it. */
+static bool flatten(const disk *self, const PbSavedDrive *drive, uid_t spare, const char *path,
+                    GError **err)
+{
+    g_autoptr(GPtrArray) chain = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *flat = drives_file(self->id, "flat");
+    struct stat top;
+
+    g_ptr_array_add(chain, drive_path(self->id, drive->number));
+    for (size_t i = drive->n_layers; i-- > 0;)
+        g_ptr_array_add(chain, drives_part(self->id, drive->layers[i]));
+    g_ptr_array_add(chain, NULL);
+    scoped_fd int fd = open(flat, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (fd < 0 || stat(chain->pdata[0], &top) < 0 || fchown(fd, top.st_uid ?: spare, (gid_t)-1) < 0)
+        return fail_errno(err, "make %s", flat);
+    bool ok = (top.st_uid || disk_give(self->id, spare, err)) &&
+              qcow_flatten(top.st_uid ?: spare, (char **)chain->pdata, flat, err);
+    if (!top.st_uid)
+        disk_give(self->id, 0, NULL);
+    return ok && ((fsync(fd) == 0 && rename(flat, path) == 0) || fail_errno(err, "keep %s", path));
+}
+
+static bool move_drive(const struct job *job, const PbSavedDrive *drive, const char *path,
+                       GError **err)
+{
+    g_autofree char *from = drive_path(job->disk->id, drive->number);
+
+    /* By a process that died before it could finish. */
+    if (!g_file_test(from, G_FILE_TEST_EXISTS) && g_file_test(path, G_FILE_TEST_EXISTS))
+        return true;
+    if (drive->n_layers && !flatten(job->disk, drive, job->spare_uid, path, err))
+        return false;
+    return ((drive->n_layers || rename(from, path) == 0) && chown(path, 0, 0) == 0) ||
+           fail_errno(err, "move the disk %s to %s", job->disk->id, job->file);
+}
+
 static bool move_aside(void *arg, GError **err)
 {
     const struct job *job = arg;
@@ -151,19 +222,30 @@ static bool move_aside(void *arg, GError **err)
     /* By a process that died before it could finish. */
     if (!g_file_test(job->disk->path, G_FILE_TEST_EXISTS) && g_file_test(path, G_FILE_TEST_EXISTS))
         return true;
-    if (!folder_make(STATE_DIR "/" ASIDE, 0700, err) || !disk_give(job->disk->id, 0, err))
+    g_autoptr(PbDriveList) list = drives_list(job->disk->id, err);
+    if (!list || !folder_make(STATE_DIR "/" ASIDE, 0700, err))
         return false;
-    if (rename(job->disk->path, path) < 0)
-        return fail_errno(err, "move the disk %s to %s", job->disk->id, job->file);
+    for (unsigned number = DRIVES_MAX; number-- > 0;) {
+        const PbSavedDrive *drive = drive_find(list->drives, list->n_drives, number);
+        g_autofree char *volume = g_strdup_printf("%s.volume%u", path, number);
+
+        if (drive && !move_drive(job, drive, number ? volume : path, err))
+            return false;
+    }
     return path_sync(STATE_DIR "/" ASIDE, err);
 }
 
 char *disk_set_aside(const disk *self, const char *name, GError **err)
 {
     g_autofree char *path = g_strdup_printf(ASIDE "/%s.ext4", name);
+    int slot = slot_take(err);
 
-    return fiber_offload(move_aside, &(struct job){ self, path }, err) ? g_steal_pointer(&path)
-                                                                       : NULL;
+    if (slot == NO_SLOT)
+        return NULL;
+    bool ok = namespace_offload(move_aside,
+                                &(struct job){ self, path, .spare_uid = slot_uid(slot) }, err);
+    slot_release(slot);
+    return ok ? g_steal_pointer(&path) : NULL;
 }
 
 GStrv disks_set_aside(void)
@@ -193,7 +275,7 @@ bool disks_recover(void (*found)(disk *self, const PbPlacement *placement, void 
     g_autoptr(GPtrArray) records = records_list_disks(err);
     g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
 
-    if (!records || !folder_make(DISKS_DIR, 0711, err))
+    if (!records || !folder_make(DISKS_DIR, 0711, err) || !folder_make(DRIVES_DIR, 0711, err))
         return false;
     for (unsigned i = 0; i < records->len; i++) {
         const PbDiskRecord *record = records->pdata[i];

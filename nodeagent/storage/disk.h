@@ -1,6 +1,6 @@
 /*
  * A guest's writable disk: a sparse file that holds ext4, laid over the template inside the guest.
- * The host never mounts or reads one that a tenant has used.
+ * The host never mounts one, or looks into its file system. drives.h has the rest of a disk.
  */
 #pragma once
 
@@ -22,6 +22,15 @@ disk *disk_format(uint32_t size_mib, GError **err);
 /* As a copy of a file. */
 disk *disk_copy(const char *source, GError **err);
 
+/* With no file yet, for drives_lay. */
+disk *disk_begin(GError **err);
+
+/* Blocks. */
+bool ext4_make(const char *path, uint32_t size_mib, GError **err);
+
+/* That of drives.h, unless it is there. */
+bool disk_make_folder(const char *id, GError **err);
+
 /* Makes it a sandbox's: it and its record now survive a crash of the host. */
 bool disk_assign(const disk *self, const PbPlacement *placement, GError **err);
 
@@ -34,7 +43,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(disk, disk_delete)
 
 /*
  * Moves its file out of the node's keeping, even while a guest writes to it. Gives the new path,
- * within the state folder.
+ * within the state folder. Of a restored disk that is a copy, so flush the guest first.
  */
 char *disk_set_aside(const disk *self, const char *name, GError **err);
 

@@ -1,0 +1,24 @@
+/* For the files that make up a vm. */
+#pragma once
+
+#include "common/loop/io.h"
+#include "nodeagent/guests/libvirt.h"
+#include "nodeagent/guests/vm.h"
+
+struct vm {
+    char *name; /* DISK-SLOT, which is all that a later process needs to adopt it */
+    char *disk_id;
+    int slot;
+    virDomain *domain;
+    io *process;
+    pid_t pid;
+    channel *channel;
+    PbGuestNote *note;
+    int image_ram;
+    stream *release; /* the call that is to undo a hold */
+    bool suspended;
+};
+
+bool note_begin(vm *self, const struct vm_shape *shape, const char *image, GError **err);
+void note_recover(vm *self);
+void note_remove(const char *disk_id);
