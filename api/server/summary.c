@@ -145,6 +145,11 @@ static bool is_map(const ProtobufCFieldDescriptor *field)
            g_str_equal(entry->fields[0].name, "key") && g_str_equal(entry->fields[1].name, "value");
 }
 
+static bool is_text_map(const ProtobufCFieldDescriptor *map)
+{
+    return ((const ProtobufCMessageDescriptor *)map->descriptor)->fields[1].type == PROTOBUF_C_TYPE_STRING;
+}
+
 static void add_value(GString *out, const ProtobufCFieldDescriptor *field, const void *value)
 {
     if (is_map(field)) {
@@ -169,7 +174,7 @@ static void add_field(GString *out, const void *message, const ProtobufCFieldDes
     const void *first;
     size_t count = values_of(message, field, &first);
     bool nested = field->type == PROTOBUF_C_TYPE_MESSAGE && !is_map(field);
-    bool hidden = field->type == PROTOBUF_C_TYPE_BYTES || (nested && depth == DEPTH_MAX) ||
+    bool hidden = field->type == PROTOBUF_C_TYPE_BYTES || (nested && depth == DEPTH_MAX) || (is_map(field) && !is_text_map(field)) ||
                   (field->type == PROTOBUF_C_TYPE_STRING && !is_harmless(field->name));
 
     if (!count)

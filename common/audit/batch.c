@@ -3,6 +3,7 @@
 #include <openssl/core_names.h>
 
 #define BATCH_VERSION 1
+#define LINKS_MAX 4096
 
 sealer *sealer_new(const struct secret_key *key)
 {
@@ -56,6 +57,23 @@ struct link_in_chain batch_link(const PbAuditBatch *batch)
     memcpy(link.head.digest, link.from_digest, DIGEST_SIZE);
     digest_advance(link.head.digest, link.mac);
     return link;
+}
+
+PbAnchorChainRequest *anchor_request(const char *chain, const GArray *links, unsigned *count)
+{
+    const struct link_in_chain *all = (struct link_in_chain *)links->data;
+    size_t taken = *count = MIN(links->len, LINKS_MAX);
+    g_autofree uint8_t *macs = g_malloc_n(taken, DIGEST_SIZE);
+    PbAnchorChainRequest request = PB_INIT(AnchorChainRequest);
+
+    for (size_t i = 0; i < taken; i++)
+        memcpy(macs + i * DIGEST_SIZE, all[i].mac, DIGEST_SIZE);
+    request.chain = (char *)chain;
+    request.from_digest = (ProtobufCBinaryData){ DIGEST_SIZE, (uint8_t *)all->from_digest };
+    request.macs = (ProtobufCBinaryData){ taken * DIGEST_SIZE, macs };
+    request.sequence = all[taken - 1].head.sequence;
+    request.hour = all[taken - 1].head.hour;
+    return pb_copy(&request);
 }
 
 GBytes *batch_seal(const struct chain *chain, const struct head *head, int64_t hour,

@@ -20,6 +20,9 @@ struct link_in_chain {
 
 struct link_in_chain batch_link(const PbAuditBatch *batch);
 
+/* Asks for the first *count of those links, of which there is at least one, to be anchored. */
+PbAnchorChainRequest *anchor_request(const char *chain, const GArray *links, unsigned *count);
+
 /* A segment of one batch, which follows `head`. There is at least one record, each a GBytes. */
 GBytes *batch_seal(const struct chain *chain, const struct head *head, int64_t hour,
                    uint64_t source, const GPtrArray *records, struct link_in_chain *link);

@@ -12,7 +12,6 @@
 #define PACE_MS 1000
 #define FLUSH_MS 1000
 #define ASK_MS 2000
-#define LINKS_MAX 4096
 /* Files that are shipped in a row before the anchor gets its turn. */
 #define RUN_MAX 16
 
@@ -107,23 +106,14 @@ static bool ship_files(GError **err)
 
 static void anchor(void)
 {
-    GArray *waiting = self.pen->unanchored;
-    const struct link_in_chain *links = (struct link_in_chain *)waiting->data;
-    unsigned count = MIN(waiting->len, LINKS_MAX);
-    g_autofree uint8_t *macs = g_malloc_n(count, DIGEST_SIZE);
-    PbAnchorChainRequest request = PB_INIT(AnchorChainRequest);
+    unsigned count;
+    g_autoptr(PbAnchorChainRequest) request =
+        anchor_request(self.pen->chain.name, self.pen->unanchored, &count);
     g_autoptr(GError) error = NULL;
+    g_autoptr(PbNothing) reply = ask(METHOD_ANCHOR_CHAIN, request, &error);
 
-    for (size_t i = 0; i < count; i++)
-        memcpy(macs + i * DIGEST_SIZE, links[i].mac, DIGEST_SIZE);
-    request.chain = (char *)self.pen->chain.name;
-    request.from_digest = (ProtobufCBinaryData){ DIGEST_SIZE, (uint8_t *)links->from_digest };
-    request.macs = (ProtobufCBinaryData){ (size_t)count * DIGEST_SIZE, macs };
-    request.sequence = links[count - 1].head.sequence;
-    request.hour = links[count - 1].head.hour;
-    g_autoptr(PbNothing) reply = ask(METHOD_ANCHOR_CHAIN, &request, &error);
     if (reply)
-        g_array_remove_range(waiting, 0, count);
+        g_array_remove_range(self.pen->unanchored, 0, count);
     self.stale |= error_code(error) == CODE_ABORTED;
     self.anchor_at_ms = now_ms() + MAX(self.pen->opened->anchor_ms, reply ? 0 : PACE_MS);
 }

@@ -1,6 +1,6 @@
 /*
  * Reads, checks and prunes the whole audit log, which takes the key that only schedulers have.
- * Each call blocks, does a bounded amount of work, and may be made on any thread.
+ * Each call blocks, and may be made on any thread.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ struct auditor {
     struct secret_key root;
     const char *cluster_id;
     int64_t first_hour; /* earlier ones have expired */
-    int64_t budget;     /* about how many bytes to read for one page */
+    int64_t budget;     /* about how many bytes to read for one page, or of one chain */
 };
 
 /* Whose entries may be shown. */
@@ -29,5 +29,11 @@ PbListAuditResponse *auditor_search(const struct auditor *self, struct reader re
 PbVerifyAuditResponse *auditor_verify(const struct auditor *self, GHashTable *anchors,
                                       const char *page_token, GError **err);
 
-/* Deletes what expired more than an hour ago, and so is no longer being read. It has no budget. */
+/*
+ * A writer that is gone, or a scheduler that stands by, cannot anchor its last batches. This gives
+ * a PbAnchorChainRequest for each chain that goes on soundly past its anchor.
+ */
+GPtrArray *auditor_find_unanchored(const struct auditor *self, GHashTable *anchors, GError **err);
+
+/* Deletes what expired more than an hour ago, and so is no longer being read. */
 bool auditor_sweep(const struct auditor *self, GError **err);

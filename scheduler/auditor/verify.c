@@ -104,3 +104,26 @@ PbVerifyAuditResponse *auditor_verify(const struct auditor *self, GHashTable *an
     reply.next_page_token = next ?: "";
     return names ? pb_copy(&reply) : NULL;
 }
+
+GPtrArray *auditor_find_unanchored(const struct auditor *self, GHashTable *anchors, GError **err)
+{
+    g_autoptr(GPtrArray) names = list_chains(self, anchors, "", err);
+    g_autoptr(GPtrArray) requests = g_ptr_array_new_with_free_func(pb_free);
+
+    for (unsigned i = 0; names && i < names->len; i++) {
+        struct chain chain = chain_derive(&self->root, self->cluster_id, names->pdata[i]);
+        const struct head *anchor = g_hash_table_lookup(anchors, chain.name);
+        g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(g_free);
+        g_autoptr(GArray) links = g_array_new(FALSE, FALSE, sizeof(struct link_in_chain));
+        struct walk walk = { &chain,
+                             .first_hour = self->first_hour,
+                             .at = anchor ? *anchor : (struct head){ 0 },
+                             .budget = self->budget,
+                             .faults = faults,
+                             .links = links };
+
+        if (walk_chain(&walk, NULL) && links->len && !faults->len)
+            g_ptr_array_add(requests, anchor_request(chain.name, links, &(unsigned){ 0 }));
+    }
+    return names ? g_steal_pointer(&requests) : NULL;
+}

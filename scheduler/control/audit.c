@@ -14,6 +14,7 @@
 static struct {
     core *core;
     bool leading;
+    bool restored; /* in its last reign */
     fiber *sweeper;
     /* So that reading takes one core for searches and one for checks, at most. */
     struct fiber_lock searching, verifying;
@@ -61,6 +62,7 @@ struct job {
     struct reader reader;
     GHashTable *anchors;
     GBytes *reply;
+    GPtrArray *unanchored;
 };
 
 static bool search(void *arg, GError **err)
@@ -156,23 +158,42 @@ static void *ask_self(enum method_id method, const void *request, GError **err)
     return pb_copy(&(PbNothing)PB_INIT(Nothing));
 }
 
-static bool sweep(void *auditor, GError **err)
+static bool sweep(void *arg, GError **err)
 {
-    return auditor_sweep(auditor, err);
+    struct job *job = arg;
+
+    job->unanchored = auditor_find_unanchored(&job->auditor, job->anchors, err);
+    return job->unanchored && auditor_sweep(&job->auditor, err);
+}
+
+/* If a writer has moved its anchor meanwhile, this is refused, and no harm is done. */
+static void anchor_for_others(const GPtrArray *requests)
+{
+    for (unsigned i = 0; requests && i < requests->len; i++) {
+        const PbAnchorChainRequest *request = requests->pdata[i];
+        g_autofree char *owner = chain_writer(request->chain);
+
+        chain_anchor(self.core, owner, request, NULL);
+    }
 }
 
 static void keep_sweeping(void *unused)
 {
     while (fiber_sleep(SWEEP_MS, NULL)) {
-        g_autoptr(GError) error = NULL;
-
         if (!is_in_charge())
             continue;
-        struct auditor auditor = auditor_now(self.core);
+        g_autoptr(GError) error = NULL;
+        g_autoptr(GHashTable) anchors = anchors_copy(self.core, g_get_real_time());
+        struct job job = { auditor_now(self.core), .anchors = anchors };
+
+        if (!fiber_offload(sweep, &job, &error))
+            log_warning("expired audit entries may still be in the store: %s", error->message);
+        g_autoptr(GPtrArray) unanchored = job.unanchored;
+        if (!is_in_charge() || !g_str_equal(job.auditor.cluster_id, core_cluster_id(self.core)))
+            continue;
+        anchor_for_others(unanchored);
         anchors_drop_expired(self.core);
         control.lent.act();
-        if (!fiber_offload(sweep, &auditor, &error))
-            log_warning("expired audit entries are still in the store: %s", error->message);
     }
 }
 
@@ -182,6 +203,10 @@ void control_audit_use(core *loaded, bool leading)
 
     if (usable && (usable != self.core || leading != self.leading))
         audit_link(ask_self);
+    /* The call that did it may be in the log of the cluster that it replaced. */
+    if (usable && self.restored && last_restore() && last_restore()->finished)
+        audit_record(&(struct audit_note){ "operator", .action = "restored", .target = last_restore()->checksum, .outcome = "ok" });
+    self.restored = !usable && (self.restored || (self.leading && control.restoring));
     self.core = usable;
     self.leading = leading;
     if (!self.sweeper)

@@ -200,6 +200,25 @@ static void a_writer_cannot_replace_an_earlier_batch(void **state)
     assert_faults("entry 7 was not written after the one before it");
 }
 
+static void the_leader_anchors_what_a_dead_writer_left_unless_it_is_unsound(void **state)
+{
+    struct scribe damaged = scribe_new("api.0123456789abcdef");
+
+    world.leaderless = true;
+    scribe_write(&scribe, time_of(3) + 10, 2);
+    scribe_write(&scribe, time_of(4), 2);
+    unlink(in_store(scribe_write(&damaged, time_of(0), 1)));
+    scribe_write(&damaged, time_of(1), 1);
+    assert_int_equal(verify_all().unanchored, 5);
+
+    g_autoptr(GHashTable) anchors = anchors_copy(world.core, g_get_real_time());
+    g_autoptr(GPtrArray) requests = auditor_find_unanchored(&world.auditor, anchors, NULL);
+    assert_int_equal(requests->len, 1);
+    assert_true(chain_anchor(world.core, "node-n1", requests->pdata[0], NULL));
+    assert_int_equal(verify_all().unanchored, 1);
+    assert_faults("entry 1 is missing");
+}
+
 static void retention_is_not_tampering_and_does_not_hide_any(void **state)
 {
     world.auditor.first_hour = hour_of(time_of(2));
@@ -251,6 +270,7 @@ int main(void)
         chain_story(another_writers_key_forges_nothing),
         chain_story(a_writer_cannot_rewrite_what_it_has_anchored),
         chain_story(a_writer_cannot_replace_an_earlier_batch),
+        chain_story(the_leader_anchors_what_a_dead_writer_left_unless_it_is_unsound),
         chain_story(retention_is_not_tampering_and_does_not_hide_any),
         chain_story(a_chain_that_has_expired_leaves_nothing_behind),
     };

@@ -21,7 +21,7 @@ void world_enter(const char *folder)
 
     world = (struct world){ g_strdup(folder), core_new(same_bytes) };
     world.hour = hour_of(g_get_real_time());
-    assert_true(core_found(world.core, CLUSTER_TENANT, KEY_HASH, g_get_real_time(), NULL));
+    assert_true(core_found(world.core, "first", KEY_HASH, g_get_real_time(), NULL));
     world.auditor = (struct auditor){ { { 1 } },
                                       core_cluster_id(world.core),
                                       audit_first_hour(world.core, g_get_real_time()),
@@ -86,17 +86,15 @@ struct scribe scribe_new(const char *name)
     return (struct scribe){ chain_derive(&world.auditor.root, world.auditor.cluster_id, name) };
 }
 
-static void anchor(const struct scribe *self, struct link_in_chain *link)
+static void anchor(const struct scribe *self, const struct link_in_chain *link)
 {
     g_autofree char *writer = chain_writer(self->chain.name);
-    PbAnchorChainRequest request = PB_INIT(AnchorChainRequest);
+    g_autoptr(GArray) links = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof *link), link, 1);
+    g_autoptr(PbAnchorChainRequest) request =
+        anchor_request(self->chain.name, links, &(unsigned){ 0 });
 
-    request.chain = (char *)self->chain.name;
-    request.from_digest = (ProtobufCBinaryData){ DIGEST_SIZE, link->from_digest };
-    request.macs = (ProtobufCBinaryData){ DIGEST_SIZE, link->mac };
-    request.sequence = link->head.sequence;
-    request.hour = link->head.hour;
-    chain_anchor(world.core, writer, &request, NULL);
+    if (!world.leaderless)
+        chain_anchor(world.core, writer, request, NULL);
 }
 
 const char *scribe_ship(struct scribe *self, PbAuditRecord *records, size_t count)

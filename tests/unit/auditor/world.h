@@ -8,8 +8,6 @@
 #include "scheduler/core/audit/anchors.h"
 #include "tests/unit/support.h"
 
-#define CLUSTER_TENANT "first"
-
 extern struct world {
     char *folder;
     core *core;
