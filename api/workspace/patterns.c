@@ -31,19 +31,42 @@ static void trim_spaces(char *line)
     *end = '\0';
 }
 
-/* fnmatch takes a bracket that is never closed for itself, where git matches nothing. */
-static bool is_well_formed(const char *part)
+/* The "]" that closes it, or NULL. */
+static const char *bracket_end(const char *open)
 {
-    for (const char *at = part; *at; at++) {
-        if (*at == '\\' && at[1]) {
+    const char *first = open + 1 + (open[1] == '!' || open[1] == '^');
+
+    for (const char *at = first; *at; at++) {
+        const char *class_end = g_str_has_prefix(at, "[:") ? strchr(at + 2, ']') : NULL;
+
+        if (*at == ']' && at > first)
+            return at;
+        if (class_end && class_end[-1] == ':')
+            at = class_end;
+        else if (*at == '\\' && at[1])
             at++;
-        } else if (*at == '[') {
-            at += at[1] == '!' || at[1] == '^';
-            if (!at[1] || !(at = strchr(at + 2, ']')))
-                return false;
-        }
     }
-    return true;
+    return NULL;
+}
+
+/* At each slash outside brackets. NULL if one is never closed: git then matches nothing. */
+static char **split(const char *text)
+{
+    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
+
+    for (const char *at = text, *start = text; at; at = *at ? at + 1 : NULL) {
+        bool escaped = *at == '\\' && at[1];
+
+        if (!*at || at[escaped] == '/') {
+            g_ptr_array_add(parts, g_strndup(start, at - start));
+            start = at + escaped + 1;
+        }
+        if (*at == '[' && !(at = bracket_end(at)))
+            return NULL;
+        at += escaped;
+    }
+    g_ptr_array_add(parts, NULL);
+    return (char **)g_ptr_array_free(g_steal_pointer(&parts), FALSE);
 }
 
 static void add_line(patterns *self, char *line)
@@ -57,14 +80,10 @@ static void add_line(patterns *self, char *line)
     if ((pattern.folders_only = g_str_has_suffix(line, "/")))
         line[strlen(line) - 1] = '\0';
     pattern.anchored = strchr(line, '/') != NULL;
-    pattern.parts = g_strsplit(line + (*line == '/'), "/", -1);
-    bool good = *pattern.parts != NULL;
-    for (char **part = pattern.parts; *part; part++, pattern.count++)
-        good &= is_well_formed(*part);
-    if (good)
-        g_array_append_val(self, pattern);
-    else
-        pattern_clear(&pattern);
+    if (!*line || !(pattern.parts = split(line + (*line == '/'))))
+        return;
+    pattern.count = g_strv_length(pattern.parts);
+    g_array_append_val(self, pattern);
 }
 
 patterns *patterns_parse(const char *text, size_t size)
