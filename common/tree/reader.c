@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "common/tree/bulk.h"
 #include "common/tree/stamp.h"
 
 #define ITEMS_MAX 256
@@ -24,6 +25,8 @@ struct tree_reader {
     char *path; /* of the latest entry */
     int file;   /* open while it has more */
     uint64_t left;
+    bool large;
+    struct bulk bulk;
     size_t used;
     size_t cost;
     PbTreeItem items[ITEMS_MAX];
@@ -76,6 +79,7 @@ void tree_reader_free(tree_reader *self)
     parents_clear(&self->parents);
     fd_close(&self->root);
     fd_close(&self->file);
+    bulk_clear(&self->bulk);
     g_ptr_array_unref(self->ahead);
     g_free(self->top);
     g_free(self->path);
@@ -114,6 +118,8 @@ static bool open_file(tree_reader *self, int folder, struct stat *status)
         self->left = MIN(self->left, self->length);
     if (offset && self->left && lseek(fd, (off_t)offset, SEEK_SET) < 0)
         return false;
+    self->large = status->st_size && self->left > BULK_BYTES;
+    bulk_reset(&self->bulk);
     self->file = g_steal_fd(&fd);
     return true;
 }
@@ -182,18 +188,37 @@ static bool start_entry(tree_reader *self, PbTreeItem *item, GError **err)
     return (gone && *self->path) || (self->only && errno == EACCES) || fail_read(self, err);
 }
 
-static bool read_piece(tree_reader *self, PbTreeItem *item, GError **err)
+static bool read_large(tree_reader *self, PbTreeItem *item)
+{
+    size_t room = TREE_PART_BYTES - self->cost - self->used;
+
+    if (!bulk_read(&self->bulk, self->file, MIN(room, self->left), &item->data))
+        return false;
+    self->left = item->data.len ? self->left - item->data.len : 0;
+    /* The part ends here, since another read would overwrite these bytes. */
+    self->cost += room;
+    return true;
+}
+
+static bool read_small(tree_reader *self, PbTreeItem *item)
 {
     item->data.data = self->buffer + self->used;
     for (size_t room; self->left && (room = TREE_PART_BYTES - self->cost - self->used);) {
         ssize_t count = read(self->file, self->buffer + self->used, MIN(room, self->left));
 
         if (count < 0)
-            return fail_read(self, err);
+            return false;
         self->left = count ? self->left - count : 0;
         self->used += count;
         item->data.len += count;
     }
+    return true;
+}
+
+static bool read_piece(tree_reader *self, PbTreeItem *item, GError **err)
+{
+    if (!(self->large ? read_large : read_small)(self, item))
+        return fail_read(self, err);
     item->more = self->left > 0;
     if (!item->more)
         fd_close(&self->file);

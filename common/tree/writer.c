@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "common/tree/bulk.h"
 #include "common/tree/draft.h"
 #include "common/tree/stamp.h"
 
@@ -19,6 +20,7 @@ struct tree_writer {
     const char *name;
     bool more;
     draft draft; /* not open if the entry is being skipped */
+    struct bulk bulk;
     unsigned mode;
     int64_t modified_nanos;
     uint64_t expected;
@@ -47,6 +49,7 @@ tree_writer *tree_writer_new(const char *path, const char *name, enum tree_trust
 void tree_writer_free(tree_writer *self)
 {
     draft_clear(&self->draft);
+    bulk_clear(&self->bulk);
     place_clear(&self->top_file);
     parents_clear(&self->parents);
     fd_close(&self->parents.root);
@@ -242,8 +245,12 @@ static bool start_entry(tree_writer *self, const PbTreeItem *item)
 
 static bool add_piece(tree_writer *self, const PbTreeItem *item)
 {
+    bool whole = !self->more && !item->more;
+
     self->more = item->more;
-    if (*self->draft.name && self->draft.fd >= 0 && !write_all(self->draft.fd, &item->data))
+    if (*self->draft.name && self->draft.fd >= 0 &&
+        !(whole ? write_all(self->draft.fd, &item->data)
+                : bulk_write(&self->bulk, self->draft.fd, item->data, !item->more)))
         return false;
     return self->more || end_file(self);
 }

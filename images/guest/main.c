@@ -10,7 +10,7 @@
 #include "common/channel/channel.h"
 #include "common/loop/io.h"
 #include "images/guest/boot.h"
-#include "images/guest/files/notify.h"
+#include "images/guest/files/tuning.h"
 #include "images/guest/guest.h"
 #include "images/guest/process.h"
 
@@ -66,7 +66,7 @@ static bool run(GError **err)
 {
     if (boot_mount_root(&boot_failure))
         processes_start(&boot_failure);
-    notify_raise_limits();
+    files_tune();
     scoped_fd int port = boot_open_device(CHANNEL_DEVICE, err);
     while (port >= 0 && wait_for_node(port, err)) {
         g_autoptr(channel) node = channel_to_node(fcntl(port, F_DUPFD_CLOEXEC, 0), serve, err);

@@ -2,13 +2,6 @@
 
 #include <unistd.h>
 
-#include "common/base/netif.h"
-
-void notify_raise_limits(void)
-{
-    sysctl_set("fs/inotify/max_user_watches", "65536", NULL);
-}
-
 int notify_open(GError **err)
 {
     int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);

@@ -5,9 +5,6 @@
 
 #include "common/base/error.h"
 
-/* Lifts the kernel's limits, which in a small guest are below what one large tree needs. */
-void notify_raise_limits(void);
-
 /* Non-blocking. -1 on failure. */
 int notify_open(GError **err);
 
