@@ -147,7 +147,8 @@ static bool is_map(const ProtobufCFieldDescriptor *field)
 
 static bool is_text_map(const ProtobufCFieldDescriptor *map)
 {
-    return ((const ProtobufCMessageDescriptor *)map->descriptor)->fields[1].type == PROTOBUF_C_TYPE_STRING;
+    return ((const ProtobufCMessageDescriptor *)map->descriptor)->fields[1].type ==
+           PROTOBUF_C_TYPE_STRING;
 }
 
 static void add_value(GString *out, const ProtobufCFieldDescriptor *field, const void *value)
@@ -174,7 +175,8 @@ static void add_field(GString *out, const void *message, const ProtobufCFieldDes
     const void *first;
     size_t count = values_of(message, field, &first);
     bool nested = field->type == PROTOBUF_C_TYPE_MESSAGE && !is_map(field);
-    bool hidden = field->type == PROTOBUF_C_TYPE_BYTES || (nested && depth == DEPTH_MAX) || (is_map(field) && !is_text_map(field)) ||
+    bool hidden = field->type == PROTOBUF_C_TYPE_BYTES || (nested && depth == DEPTH_MAX) ||
+                  (is_map(field) && !is_text_map(field)) ||
                   (field->type == PROTOBUF_C_TYPE_STRING && !is_harmless(field->name));
 
     if (!count)

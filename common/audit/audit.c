@@ -40,26 +40,26 @@ static PbAuditType type_named(const char *word)
     return PB_AUDIT_TYPE_COMMAND;
 }
 
-void audit_record(const struct audit_note *given)
+void audit_record(const struct audit_note *note)
 {
-    struct audit_note note = *given;
+    struct audit_note known = *note;
     PbAuditRecord record = PB_INIT(AuditRecord);
     GSList *made = NULL;
 
     if (!started)
         return;
-    if (complete && note.sandbox)
-        complete(&note);
-    record.type = type_named(note.type);
-    record.tenant = tidy(note.tenant, WORD_MAX, &made);
-    record.tenant_created_us = note.tenant_created_us;
-    record.sandbox_id = tidy(note.sandbox, WORD_MAX, &made);
-    record.sandbox_name = tidy(note.name, WORD_MAX, &made);
-    record.actor = tidy(note.actor, WORD_MAX, &made);
-    record.action = tidy(note.action, WORD_MAX, &made);
-    record.target = tidy(note.target, TEXT_MAX, &made);
-    record.outcome = tidy(note.outcome, WORD_MAX, &made);
-    record.detail = tidy(note.detail, TEXT_MAX, &made);
+    if (complete && known.sandbox)
+        complete(&known);
+    record.type = type_named(known.type);
+    record.tenant = tidy(known.tenant, WORD_MAX, &made);
+    record.tenant_created_us = known.tenant_created_us;
+    record.sandbox_id = tidy(known.sandbox, WORD_MAX, &made);
+    record.sandbox_name = tidy(known.name, WORD_MAX, &made);
+    record.actor = tidy(known.actor, WORD_MAX, &made);
+    record.action = tidy(known.action, WORD_MAX, &made);
+    record.target = tidy(known.target, TEXT_MAX, &made);
+    record.outcome = tidy(known.outcome, WORD_MAX, &made);
+    record.detail = tidy(known.detail, TEXT_MAX, &made);
     record.request_id = tidy(fiber_request_id(), WORD_MAX, &made);
     if (gate_admits(&record))
         spool_add(&record);

@@ -29,7 +29,7 @@ static struct {
     struct waitq stirred, round_ended;
 } self;
 
-static void *ask(enum method_id method, const void *request, GError **err)
+static void *ask_leader(enum method_id method, const void *request, GError **err)
 {
     g_auto(fiber_scope) limit = fiber_limit(ASK_MS);
 
@@ -67,7 +67,7 @@ static bool open_chain(GError **err)
         return false;
     g_autofree char *name = request.chain = opening.name;
     self.afresh = self.stale = false;
-    opening.reply = ask(METHOD_OPEN_CHAIN, &request, err);
+    opening.reply = ask_leader(METHOD_OPEN_CHAIN, &request, err);
     if (!opening.reply || !fiber_offload(resume, &opening, err)) {
         self.stale = true;
         return false;
@@ -110,7 +110,7 @@ static void anchor(void)
     g_autoptr(PbAnchorChainRequest) request =
         anchor_request(self.pen->chain.name, self.pen->unanchored, &count);
     g_autoptr(GError) error = NULL;
-    g_autoptr(PbNothing) reply = ask(METHOD_ANCHOR_CHAIN, request, &error);
+    g_autoptr(PbNothing) reply = ask_leader(METHOD_ANCHOR_CHAIN, request, &error);
 
     if (reply)
         g_array_remove_range(self.pen->unanchored, 0, count);
@@ -130,7 +130,7 @@ static bool is_awaited(void)
 
 static void note_outcome(const GError *error)
 {
-    if (error_code(error) == CODE_DATA_LOSS) {
+    if (error && error_code(error) == CODE_DATA_LOSS) {
         log_warning("the audit chain cannot go on, so another begins: %s", error->message);
         g_clear_pointer(&self.pen, pen_free);
         self.afresh = self.stale = true;
@@ -215,9 +215,9 @@ void shipper_wake(void)
     waitq_wake(&self.stirred);
 }
 
-void audit_link(audit_ask_fn fn)
+void audit_link(audit_ask_fn ask)
 {
-    self.ask = fn;
+    self.ask = ask;
     self.stale = true;
     shipper_wake();
 }

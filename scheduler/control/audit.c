@@ -205,7 +205,8 @@ void control_audit_use(core *loaded, bool leading)
         audit_link(ask_self);
     /* The call that did it may be in the log of the cluster that it replaced. */
     if (usable && self.restored && last_restore() && last_restore()->finished)
-        audit_record(&(struct audit_note){ "operator", .action = "restored", .target = last_restore()->checksum, .outcome = "ok" });
+        audit_record(&(struct audit_note){ "operator", .action = "restored",
+                                           .target = last_restore()->checksum, .outcome = "ok" });
     self.restored = !usable && (self.restored || (self.leading && control.restoring));
     self.core = usable;
     self.leading = leading;

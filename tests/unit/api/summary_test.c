@@ -43,7 +43,9 @@ static void secrets_stay_out_even_where_they_do_not_belong(void **state)
     assert_string_equal(summary_of(METHOD_SET_REGISTRY_LOGIN,
                                    "{\"registry\": \"r.test\", \"password\": \"s3cret\"}"),
                         "r.test | password=(hidden)");
-    assert_string_equal(summary_of(METHOD_RESTORE_CLUSTER, "{\"page\": {\"records\": [{\"key\": \"s3cret\"}]}}"), " | page.records=(hidden)");
+    assert_string_equal(
+        summary_of(METHOD_RESTORE_CLUSTER, "{\"page\": {\"records\": [{\"key\": \"s3cret\"}]}}"),
+        " | page.records=(hidden)");
     assert_string_equal(summary_of(METHOD_WRITE_FILE, "{\"path\": \"/a\", \"text\": \"s3cret\"}"),
                         "/a | text=(hidden)");
 }
