@@ -16,10 +16,11 @@ NOTHING = {
     "name": "unheard-of",
     "word": "unsaid",
     "node": "no-such-node",
+    "process": "pr-" + "0" * 24,
 }
 # What differs between any two calls, whoever makes them.
 INCIDENTAL = {"id", "createdAt", "durationMs", "cursor", "time", "start", "end", "node"}
-INCIDENTAL |= {"certificate", "fingerprint"}
+INCIDENTAL |= {"process", "certificate", "fingerprint"}
 
 
 def probes(of):
@@ -29,6 +30,7 @@ def probes(of):
     labelled = {"labels": {"team": of["word"]}}
     tenant = {"tenant": of["tenant"]}
     node = {"node": of["node"]}
+    process = {"process": of["process"]}
     return {
         "Run": runs,
         "RunStream": [{"start": run} for run in runs],
@@ -40,6 +42,14 @@ def probes(of):
         "DestroySandboxes": [labelled],
         "WatchEvents": [*sandboxes, labelled],
         "ExplainSandbox": sandboxes,
+        "ListProcesses": sandboxes,
+        "GetProcess": [process],
+        "WaitProcess": [process],
+        "ReadLogs": [process, process | {"follow": True}],
+        "CancelProcess": [process],
+        "SignalProcess": [process | {"signal": 9}],
+        "SendInput": [process | {"closeStdin": True}],
+        "StreamInput": [process | {"closeStdin": True}],
         "ConnectPort": [target | {"port": 80} for target in sandboxes],
         "SetNetwork": [target | {"policy": {"mode": "NETWORK_MODE_FULL"}} for target in sandboxes],
         "GetNetwork": sandboxes,
@@ -123,6 +133,7 @@ def victim(operator):
         owner("AddGrant", name=name, value="theirs", provider="openai")
         owner("SetRegistryLogin", registry=name, user=word, password=word)
         held = {"id": made["id"], "name": name, "word": word, "node": made["node"]}
+        held["process"] = owner("Run", sandbox=name, cmd="sleep 999", detach=True)["process"]
         yield owner, held | {"tenant": owner.tenant, "key": owner.id}
 
 
@@ -156,6 +167,7 @@ def test_another_tenants_things_get_the_answer_of_things_that_do_not_exist(admin
     assert foreign == list(answers(admin, method, NOTHING))
     assert not [word for word in theirs.values() if f'"{word}"' in "".join(foreign)]
     assert holdings() == before
+    assert "endedAt" not in owner("GetProcess", process=theirs["process"])
 
 
 @pytest.mark.parametrize("role", ROLES)

@@ -1,0 +1,85 @@
+"""`paddock shell` as a person has it, under tmux."""
+
+import re
+import subprocess
+
+import pytest
+
+from harness import BIN, assert_refused, eventually
+from outside import Client
+
+
+class Tmux:
+    def __init__(self, cluster, socket):
+        self.command = ["tmux", "-f", "/dev/null", "-S", socket]
+        self.env = cluster.env | {"PATH": f"{BIN}:{cluster.env['PATH']}", "PS1": "host> "}
+
+    def __call__(self, *args):
+        return subprocess.check_output([*self.command, *args], env=self.env, text=True)
+
+    def expect(self, pattern):
+        def shown():
+            return re.search(pattern, self("capture-pane", "-p", "-J"), re.M)
+
+        return eventually(shown, pattern)
+
+    def enter(self, line, pattern):
+        self("send-keys", "-l", line)
+        self("send-keys", "Enter")
+        return self.expect(pattern)
+
+    def resize(self, rows, columns):
+        self("resize-window", "-y", str(rows), "-x", str(columns))
+
+
+@pytest.fixture
+def tmux(cluster, tmp_path):
+    server = Tmux(cluster, tmp_path / "socket")
+    server("new-session", "-d", "-x", "100", "-y", "30", "bash", "--norc")
+    yield server
+    server("kill-server")
+
+
+def test_a_shell_is_a_real_terminal_that_can_be_left_and_found_again(cluster, box, tmux):
+    tmux.enter(f"paddock shell --name {box}", r"user@sb-")
+    tmux.enter("kept=yes; tty; stty size", r"^/dev/pts/\d+\s+30 100")
+    tmux.resize(40, 120)
+    eventually(lambda: tmux.enter("clear; stty size", r"\A(\d+ \d+)")[1] == "40 120")
+
+    tmux.enter("sh -c 'echo asleep-$((6 * 7)); exec sleep 320'", "asleep-42")
+    tmux("send-keys", "C-c")
+    tmux.enter("echo status=$? $kept", "status=130 yes")
+    tmux.enter("yes flood", r"(^flood\s+){5}")
+    tmux("send-keys", "C-c")
+    tmux.enter("clear; echo calm-$kept", "calm-yes")
+
+    tmux("send-keys", "C-]", "d")
+    process = tmux.expect(r"go back with `paddock shell (\S+)`")[1]
+    tmux.resize(35, 90)
+    tmux.enter("clear; stty -a | grep -o ' icanon'", r"\A icanon")
+    tmux.enter(f"clear; paddock shell {process}", "calm-yes")
+    tmux.enter("echo $kept $(stty size)", "yes 35 90")
+
+    # As when a connection drops.
+    tmux("respawn-pane", "-k", "bash", "--norc")
+    tmux.enter(f"paddock shell --name {box} --attach; echo ended=$?", "yes 35 90")
+    tmux.enter("set -e; false", "ended=1")
+    assert_refused(cluster.cli("input", process, input=b"echo ok\n"), "has ended")
+    assert_refused(cluster.cli("shell", "--name", box, "--attach"), "no shell is running")
+
+
+def test_a_shell_takes_piped_input_and_a_stream_can_have_a_terminal(cluster, box):
+    piped = cluster.cli("shell", "--name", box, "--", "sh", input=b"echo $((6 * 7)); exit 3\n")
+    assert (piped.returncode, b"42\r\n" in piped.stdout) == (3, True)
+    api = Client(cluster.url, cluster.token)
+    size = {"rows": 40, "columns": 120}
+    assert api("Run", sandbox=box, cmd="stty size >&2", terminal=size)["stdout"] == "40 120\r\n"
+
+
+def test_a_shell_that_nobody_is_at_lets_its_sandbox_go_idle(cluster, name):
+    api = Client(cluster.url, cluster.token)
+    run = {"sandbox": name, "detach": True, "timers": {"idleTimeoutSeconds": 1}}
+    work = api("Run", cmd="sleep 2.5", **run)["process"]
+    shell = api("Run", cmd="exec cat", terminal={"rows": 24, "columns": 80}, **run)["process"]
+    assert api("WaitProcess", process=shell)["reason"] == "END_REASON_LOST"
+    assert api("GetProcess", process=work)["reason"] == "END_REASON_EXIT"
