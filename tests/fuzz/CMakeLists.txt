@@ -1,0 +1,18 @@
+# Each NAME_fuzz.c is a libFuzzer target, which `run` builds with clang. In any other build it is a
+# unit test that replays corpus/NAME.
+file(GLOB targets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_fuzz.c)
+foreach(source ${targets})
+  cmake_path(GET source STEM name)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${name} PRIVATE wire intercept channel)
+  if(CMAKE_C_FLAGS MATCHES fuzzer-no-link)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    string(REPLACE _fuzz "" corpus ${name})
+    target_sources(${name} PRIVATE replay.c)
+    target_link_libraries(${name} PRIVATE test_support)
+    add_dependencies(unit_tests ${name})
+    add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/corpus/${corpus})
+  endif()
+endforeach()
