@@ -102,7 +102,7 @@ void bundle_expand(const char *word, const struct bundle_sources *sources, GPtrA
     for (size_t i = 0; i < sources->cluster->n_mirrors; i++)
         if (g_str_equal(sources->cluster->mirrors[i]->bundle, word))
             add_unless_null(entries, mirror_entry(sources->cluster->mirrors[i], NULL));
-    bool mirrored = entries->len > before;
+    bool mirrored = entries->len > before && !sources->denying;
     for (const char *const *host = bundle->hosts; *host && !mirrored; host++)
         g_ptr_array_add(entries, g_strdup(*host));
     if (g_str_equal(word, "npm"))

@@ -18,6 +18,7 @@ struct word_list {
 struct bundle_sources {
     const PbClusterNetwork *cluster;
     struct word_list npm_hosts, apt_hosts;
+    bool denying; /* so a mirror does not take the public hosts' place */
 };
 
 /* Adds new canonical entries: the bundle's hosts, or the word itself if it is not a bundle. */

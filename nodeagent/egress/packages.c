@@ -68,9 +68,9 @@ bool run_use_mirrors(struct run *run, GError **err)
 
 static enum package_manager usual_manager(const struct run *run, const struct template *template)
 {
-    if (g_str_equal(run->request->language, "python"))
+    if (!g_ascii_strcasecmp(run->request->language, "python"))
         return PACKAGE_PIP;
-    bool is_node = g_str_equal(run->request->language, "node") ||
+    bool is_node = !g_ascii_strcasecmp(run->request->language, "node") ||
                    g_str_equal(run->target->placement->settings->template_, "node") ||
                    (g_environ_getenv(template->env, "NODE_VERSION") &&
                     !g_environ_getenv(template->env, "PYTHON_VERSION"));

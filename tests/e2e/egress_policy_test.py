@@ -68,6 +68,12 @@ def test_a_live_policy_is_changed_shown_and_logged(admin, internet):
         "not on the allowlist",
     ]
     assert "allowed   http      second.set.test:80" in admin.ok("network", "log", "box")
+    with admin.spawn("network", "log", "box", "--refused", "--follow", bufsize=0) as follower:
+        try:
+            assert reached(admin, "box", "later.test") == []
+            eventually(lambda: "later.test" in read_line(follower.stdout), "the new refusal")
+        finally:
+            follower.kill()
     eventually(
         lambda: "not on the allowlist" in admin.ok("audit", "show", "--type", "egress"),
         "the refusal to reach the audit log",
@@ -91,6 +97,19 @@ def test_an_operators_bounds_reach_live_sandboxes(online, admin, internet):
     assert fields(admin.ok("network", "show", "box"))["Ceiling"] == "private.cap.test"
     assert_refused(admin.cli("create", "--allow", "public.cap.test"), "outside the tenant's")
     assert_refused(admin.cli("run", "--name", "box", "--package", "a", "--", "true"), "ceiling")
+
+
+def test_each_job_of_a_batch_has_its_own_network(admin, internet):
+    internet.host("usual.job.test", "other.job.test")
+    line = "getent hosts usual.job.test other.job.test | grep -o '[a-z]*.job.test'"
+    jobs = [{"id": "usual"}, {"id": "other", "allow": ["other.job.test"]}]
+    text = "".join(json.dumps(job | {"cmd": line}) + "\n" for job in jobs).encode()
+
+    results = admin.ok("batch", "/dev/stdin", "--allow", "usual.job.test", input=text)
+    found = {result["id"]: result["stdout"] for result in map(json.loads, results.splitlines())}
+    assert found == {"usual": "usual.job.test\n", "other": "other.job.test\n"}
+    bad = text + b'{"cmd": "true", "network": "full", "deny": ["a/b"]}'
+    assert_refused(admin.cli("batch", "/dev/stdin", input=bad), "3", "has no path")
 
 
 def test_a_package_is_installed_with_only_its_registry_open(online, admin, internet, request):

@@ -3,6 +3,7 @@
 #include "api/cli/pairs.h"
 #include "api/cli/values.h"
 #include "common/base/validate.h"
+#include "common/policy/entry.h"
 #include "common/run/request.h"
 
 char *job_scalar(const json_t *value)
@@ -122,11 +123,27 @@ static bool apply(json_t *request, const char *key, json_t *value, GError **err)
     return true;
 }
 
+static bool check_entries(const char *what, char *const *entries, size_t count, GError **err)
+{
+    struct net_entry entry;
+
+    for (size_t i = 0; i < count; i++)
+        if (!entry_parse(entries[i], &entry, err))
+            return fail_within(err, "%s: ", what);
+    return true;
+}
+
+static bool check_network(const PbNetworkPolicy *policy, GError **err)
+{
+    return !policy || (check_entries("allow", policy->allow, policy->n_allow, err) &&
+                       check_entries("deny", policy->deny, policy->n_deny, err));
+}
+
 static bool check(PbRunRequest *request, GError **err)
 {
     const PbSettings *settings = request->settings;
 
-    return command_prepare(request, err) &&
+    return command_prepare(request, err) && check_network(settings->network, err) &&
            size_check(settings->cpus, settings->memory_mib, settings->disk_mib, err) &&
            pairs_check_labels("labels", PAIRS_OF(request, labels), err) &&
            pairs_check_labels("node_labels", PAIRS_OF(settings, node_labels), err);

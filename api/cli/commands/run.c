@@ -149,6 +149,8 @@ static void report_start(const struct watch *watch, const PbStarted *started)
     if (started->sandbox && !given.ephemeral && isatty(STDERR_FILENO))
         say("%s sandbox %s%s", started->created ? "created" : "reused",
             describe_target(started->sandbox), watch->request->sandbox ? "" : " for this folder");
+    if (watch->request->n_packages && isatty(STDERR_FILENO))
+        say("installing packages");
     if (!started->isolation || watch->collected)
         return;
     g_autofree char *limit = timeout > 0 ? g_strdup_printf("%g s", timeout) : g_strdup("none");

@@ -47,6 +47,7 @@ PbSandboxNetwork *egress_of(core *c, const struct sandbox *sandbox)
     const PbTenantNetwork *bounds = tenant_network(c, sandbox->tenant);
     struct bundle_sources sources = sources_of(c, template_info_of(c, sandbox));
     g_autoptr(GPtrArray) allow = list_expand(WORDS_OF(policy, allow), &sources);
+    sources.denying = true;
     g_autoptr(GPtrArray) deny = list_expand(WORDS_OF(policy, deny), &sources);
     g_autoptr(GPtrArray) ceiling = ceiling_entries(c, sandbox->tenant);
     g_autoptr(GPtrArray) mirrors = mirrors_for(sources.cluster, policy);
@@ -110,7 +111,7 @@ static bool change_policy(const core *c, const struct sandbox *sandbox, PbSettin
 
     settings->network = pb_copy(asked ?: &no_policy);
     if (!choice_tidy(&settings->network, err) ||
-        !profile_expand(c, sandbox->tenant, &settings->network, err))
+        !profile_expand(c, sandbox->tenant->name, &settings->network, err))
         return false;
     if (!settings->network)
         return fail(err, CODE_INVALID_ARGUMENT,

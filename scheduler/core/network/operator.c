@@ -16,7 +16,7 @@
 #define CAS_BYTES_MAX ((size_t)512 << 10)
 #define PROXY_BYTES_MAX 2048
 #define MIRRORS_MAX 64
-#define CONNECTIONS_MAX 16384
+#define CONNECTIONS_MAX 8192
 #define BYTES_PER_SECOND_MIN 1024
 
 static const struct seal_label proxy_label = { "", "network", "upstream_proxy" };

@@ -34,13 +34,12 @@ static bool fail_unknown(const char *name, GError **err)
                 name);
 }
 
-bool profile_expand(const core *c, const struct tenant *tenant, PbNetworkPolicy **policy,
-                    GError **err)
+bool profile_expand(const core *c, const char *tenant, PbNetworkPolicy **policy, GError **err)
 {
     if (!*policy || !*(*policy)->profile)
         return true;
     const char *name = (*policy)->profile;
-    const PbDocument *own = document_find(c, tenant->name, PB_DOCUMENT_PROFILE, name);
+    const PbDocument *own = document_find(c, tenant, PB_DOCUMENT_PROFILE, name);
     const PbNetworkPolicy *profile = own ? own->profile : find_built_in(name);
 
     if (!profile)
@@ -57,15 +56,22 @@ bool profile_expand(const core *c, const struct tenant *tenant, PbNetworkPolicy 
                 "bundle such as --allow pypi");
 }
 
+bool profile_check(const core *c, const char *tenant, const PbNetworkPolicy *policy, GError **err)
+{
+    g_autoptr(PbNetworkPolicy) copy = policy ? pb_copy(policy) : NULL;
+
+    return profile_expand(c, tenant, &copy, err);
+}
+
 bool profile_resolve(const core *c, const struct tenant *tenant, PbSettings *asked,
                      PbSettings *resolved, GError **err)
 {
     const PbNetworkPolicy *stored = tenant->record->default_settings->network;
     g_autoptr(PbNetworkPolicy) usual = stored ? pb_copy(stored) : NULL;
 
-    if (!profile_expand(c, tenant, &asked->network, err))
+    if (!profile_expand(c, tenant->name, &asked->network, err))
         return false;
-    if (!profile_expand(c, tenant, &usual, err))
+    if (!profile_expand(c, tenant->name, &usual, err))
         return fail_within(err, "the tenant's default network: ");
     /* Only a sandbox's own "none" shuts out its grants. */
     if (usual && usual->mode == PB_NETWORK_MODE_NONE) {

@@ -3,6 +3,7 @@
 
 #include "scheduler/core/handlers.h"
 #include "scheduler/core/name.h"
+#include "scheduler/core/network/profile.h"
 #include "scheduler/core/record.h"
 #include "scheduler/core/reply.h"
 #include "scheduler/core/sandboxes/settings.h"
@@ -62,7 +63,8 @@ static bool store_changed(core *c, PbTenantRecord record, const PbQuotas *asked_
     g_autoptr(PbSettings) settings = settings_overlay(
         record.default_settings ? record.default_settings : &no_settings, asked_settings, err);
 
-    if (!settings || !change_quotas(&quotas, asked_quotas, err))
+    if (!settings || !profile_check(c, record.name, settings->network, err) ||
+        !change_quotas(&quotas, asked_quotas, err))
         return false;
     if (settings->n_grants)
         return fail(err, CODE_INVALID_ARGUMENT,

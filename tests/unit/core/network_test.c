@@ -137,6 +137,9 @@ static void profiles_and_defaults_lie_under_what_is_asked(void **state)
     assert_words(enforced("own"), allow, "b.test");
     assert_words(enforced("own"), deny, "c.test x.a.test");
 
+    assert_failed(
+        ASK(UPDATE_TENANT, UpdateTenantRequest, .default_settings = WITH(.profile = "cd")),
+        CODE_NOT_FOUND, "no profile cd");
     reply_of(ASK(UPDATE_TENANT, UpdateTenantRequest, .default_settings = WITH(.profile = "ci")));
     created("usual");
     assert_words(enforced("usual"), allow, "*.a.test");
@@ -219,6 +222,9 @@ static void a_mirror_stands_in_for_its_bundle_on_live_sandboxes(void **state)
     assert_words(enforced("box"), allow, "mirror.test:8443");
     assert_words(REPLY(Network, ASK(GET_NETWORK, GetNetworkRequest, "box")), reachable,
                  "10.1.0.0/16");
+
+    assert_words(REPLY(Network, SET("box", FULL, WORDS(deny, "pypi"))), deny,
+                 "files.pythonhosted.org mirror.test:8443 pypi.org");
 
     mirrors[0]->url = "https://me:pw@mirror.test/";
     assert_failed(CONFIGURE(.n_mirrors = 1, .mirrors = mirrors), CODE_INVALID_ARGUMENT, "login");
