@@ -146,6 +146,9 @@ char *domain_xml(const struct domain_plan *plan)
     add(xml, "<qemu:commandline>");
     /* There is no switch for a clone to announce itself to. */
     add_option(xml, "-global", "virtio-net-device.guest_announce=off");
+    /* Nothing sets up the old interrupt controller, so an early tick would be a divide error. */
+    if (!plan->shape.kvm)
+        add_option(xml, "-machine", "pic=off");
     if (plan->origin != VM_BOOTED)
         add_image(xml, plan);
     add(xml, "</qemu:commandline>");
