@@ -30,12 +30,14 @@ static PbEnded *await_end(stream *exec, GString *tail, GError **err)
     }
 }
 
-static bool judge(const PbEnded *ended, const GString *tail, const char *what, GError **err)
+static bool judge(const PbEnded *ended, double timeout, const GString *tail, const char *what,
+                  GError **err)
 {
     if (ended->reason == PB_END_REASON_EXIT && ended->exit_code == 0)
         return true;
     g_autofree char *text = g_strstrip(g_utf8_make_valid(tail->str, (gssize)tail->len));
-    g_autofree char *how = ended->reason == PB_END_REASON_TIMEOUT ? g_strdup("timed out")
+    g_autofree char *how = ended->reason == PB_END_REASON_TIMEOUT
+                               ? g_strdup_printf("reached its timeout of %g s", timeout)
                            : ended->reason == PB_END_REASON_OUT_OF_MEMORY
                                ? g_strdup("ran out of memory")
                                : g_strdup_printf("failed with status %d", ended->exit_code);
@@ -62,6 +64,6 @@ bool chore_run(sandbox *target, PbRunRequest *command, const char *what, GError 
         stream_end(exec, NULL);
         ended = await_end(exec, tail, &error);
     }
-    return ended ? judge(ended, tail, what, err)
+    return ended ? judge(ended, command->timeout_seconds, tail, what, err)
                  : visit_explain(target, error, "while it was prepared for the command", err);
 }

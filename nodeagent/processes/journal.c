@@ -13,8 +13,9 @@
 
 #define CHUNK_MAX ((size_t)64 << 10)
 #define CHUNK_COST 256
-/* In all. From half of this on they are written at once. */
+/* In all, and of one process. From half of either on, they are written at once. */
 #define UNSAVED_MAX (12 * MIB)
+#define UNSAVED_CHUNKS_MAX 1024
 
 static const struct ledger_limits limits = {
     .detached_log_bytes = 16 * MIB,
@@ -97,9 +98,15 @@ static void drop_outdated(process *of)
         drop_chunk(g_queue_pop_head(&of->unsaved));
 }
 
+/* One that has written little never waits for another's flood. */
+static bool is_ahead(const process *of)
+{
+    return of->unsaved.length >= (journal.unsaved > UNSAVED_MAX ? 2 : UNSAVED_CHUNKS_MAX);
+}
+
 bool journal_append(process *to, uint32_t fd, ProtobufCBinaryData data, GError **err)
 {
-    while (journal.unsaved > UNSAVED_MAX && (to->info->detached || !journal.failure))
+    while (is_ahead(to))
         if (!waitq_wait(&journal.written, err))
             return false;
     if (!data.len)
@@ -108,7 +115,8 @@ bool journal_append(process *to, uint32_t fd, ProtobufCBinaryData data, GError *
     drop_outdated(to);
     if (journal.failure && !to->info->detached)
         g_queue_clear_full(&to->unsaved, drop_chunk);
-    bool much = !journal.failure && journal.unsaved > UNSAVED_MAX / 2;
+    bool much = !journal.failure &&
+                (journal.unsaved > UNSAVED_MAX / 2 || to->unsaved.length > UNSAVED_CHUNKS_MAX / 2);
     enqueue(to, much || is_urgent(to) ? 0 : OUTPUT_DELAY_MS);
     return true;
 }

@@ -8,8 +8,9 @@
 #define OVERTIME_MS 5000
 #define OVERTIME_BYTES ((size_t)4 << 20)
 #define OVERTIME_STEP_MS 100
-/* A cancelled command may write freely in its last seconds, and its guest may be busy. */
-#define CANCEL_MS 10000
+/* A cancelled command may write freely in its last seconds. A detached one has no hurried caller.
+ */
+#define LEEWAY_MS 10000
 
 static void await_end_of_time(process *of)
 {
@@ -27,7 +28,7 @@ static void oversee(void *arg)
     g_autoptr(GError) cause = NULL;
 
     await_end_of_time(self->of);
-    if (!fiber_sleep(self->of->cancelled ? CANCEL_MS : 0, NULL))
+    if (!fiber_sleep(self->of->cancelled || self->of->info->detached ? LEEWAY_MS : 0, NULL))
         return;
     self->overtime = true;
     /* Time in which output waits for a slow client is not the guest's. */

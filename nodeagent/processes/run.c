@@ -21,14 +21,16 @@ static bool wake(struct run *run, GError **err)
     return true;
 }
 
+/* A guest that has run since before these fields would ignore them, but it refuses this call. */
 static bool check_user(struct run *run, GError **err)
 {
     g_auto(fiber_scope) limit = fiber_limit(CHECK_MS);
     g_autoptr(GError) error = NULL;
     PbCheckUserRequest request = PB_INIT(CheckUserRequest);
+    bool plain = !*run->request->user && !*run->request->language && !run->request->terminal;
 
     request.user = run->request->user;
-    return !*request.user || guest_ask(run->target, METHOD_CHECK_USER, &request, &error) ||
+    return plain || guest_ask(run->target, METHOD_CHECK_USER, &request, &error) ||
            visit_explain(run->target, error, "before the command ran", err);
 }
 

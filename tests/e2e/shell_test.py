@@ -66,6 +66,7 @@ def test_a_shell_is_a_real_terminal_that_can_be_left_and_found_again(cluster, bo
     tmux.enter("set -e; false", "ended=1")
     assert_refused(cluster.cli("input", process, input=b"echo ok\n"), "has ended")
     assert_refused(cluster.cli("shell", "--name", box, "--attach"), "no shell is running")
+    assert_refused(cluster.cli("shell", process, "--user", "root"), "leave out --user")
 
 
 def test_a_shell_takes_piped_input_and_a_stream_can_have_a_terminal(cluster, box):

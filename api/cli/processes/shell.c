@@ -9,6 +9,8 @@
 /* Not a login shell, whose profile would replace the template's PATH. */
 #define SHELL_LINE "command -v bash >/dev/null && exec bash; exec sh"
 
+extern const struct command shell_command;
+
 static gboolean reattach;
 
 static const GOptionEntry options[] = {
@@ -50,11 +52,28 @@ static bool join(struct invocation *call, char *id, bool again, GError **err)
     return workspace_fetch(api, process->sandbox_id, err);
 }
 
+/* NULL if no option that is about a new shell was given. */
+static const char *first_idle_option(bool by_id)
+{
+    for (const GOptionEntry *const *group = shell_command.options; *group; group++) {
+        if (*group == options || (*group == name_options && !by_id))
+            continue;
+        for (const GOptionEntry *option = *group; option->long_name; option++)
+            if (option->arg == G_OPTION_ARG_NONE ? *(gboolean *)option->arg_data
+                                                 : *(void **)option->arg_data != NULL)
+                return option->long_name;
+    }
+    return NULL;
+}
+
 static bool join_again(struct invocation *call, bool by_id, GError **err)
 {
-    if (call->rest)
+    const char *idle = first_idle_option(by_id);
+
+    if (idle || call->rest)
         return fail(err, CODE_INVALID_ARGUMENT,
-                    "a shell that is running takes no command; leave out the words after --");
+                    "a shell that is running stays as it is; leave out %s--%s",
+                    idle ? "" : "the words after ", idle ?: "");
     g_autofree char *id = by_id ? g_strdup(process_operand(call, err)) : find_latest(call, err);
 
     return id && join(call, id, true, err);
