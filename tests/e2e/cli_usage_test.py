@@ -13,6 +13,7 @@ COMMANDS = {
            usage template grant ca tenant key node cluster up down env doctor completion""",
     "template": "list build import delete login logout logins rules",
     "tenant": "create list show set suspend resume delete",
+    "audit": "show verify retention",
     "key": "create list revoke",
     "node": "list show set cordon uncordon drain remove token",
     "cluster": "list use status set init backup restore",

@@ -19,13 +19,13 @@ static const GOptionEntry show_options[] = {
     OPTION_TEXT("sandbox", &given.sandbox, "SANDBOX", "Only those of this id or name"),
     OPTION_TEXT("name", &given.name, "SANDBOX", "The same"),
     OPTION_LIST("type", &given.types, "command|file|lifecycle|operator|egress|credential",
-                "Only those of this type; may be repeated"),
-    OPTION_TEXT("since", &given.since, "WHEN", "From this UTC date or time, or 2h ago"),
+                "Only this type; may be repeated"),
+    OPTION_TEXT("since", &given.since, "WHEN", "From this UTC time, or 2h ago"),
     OPTION_TEXT("until", &given.until, "WHEN", "Up to this one"),
-    OPTION_TEXT("tenant", &given.tenant, "TENANT", "For an operator: only this tenant's"),
+    OPTION_TEXT("tenant", &given.tenant, "TENANT", "For operators: only this tenant"),
     OPTION_TEXT("limit", &given.limit, "N", "Only the newest N (100)"),
     OPTION_FLAG("all", &given.all, "No limit"),
-    OPTION_TEXT("page-token", &given.page_token, "TOKEN", "Go on to older ones, after a limit"),
+    OPTION_TEXT("page-token", &given.page_token, "TOKEN", "Go on to older ones"),
     { 0 },
 };
 

@@ -27,6 +27,8 @@ static void a_role_bounds_the_methods_and_none_reaches_an_inner_one(void **state
             assert_error(&error, CODE_PERMISSION_DENIED, "role is read_only");
         else if (id == METHOD_WATCH_EVENTS)
             assert_error(&error, CODE_ABORTED, "no events");
+        else if (protobuf_c_message_descriptor_get_field_by_name(methods[id].request, "process"))
+            assert_error(&error, CODE_INVALID_ARGUMENT, "process: give an id");
         assert_no_error(error);
     }
     assert_int_equal(world.script.calls[METHOD_EXPLAIN_SANDBOX], 1);

@@ -131,8 +131,8 @@ static bool serve_as_node(struct rpc_call *call, void *arg, GError **err)
     world.script.calls[call->method->id]++;
     if (g_ascii_strtoull(rpc_call_header(call, HEADER_EPOCH), NULL, 10) != world.node_epoch)
         return fail(err, CODE_NOT_FOUND, MISROUTED "no such placement");
-    if (call->method->id == METHOD_EXPLAIN_SANDBOX)
-        return stream_send_pb(call->stream, &(PbIsolation)PB_INIT(Isolation), err);
+    if (call->method->id != METHOD_ATTACH)
+        return stream_send_pb(call->stream, &(PbNothing)PB_INIT(Nothing), err);
     g_autoptr(PbRunInput) input = stream_expect(call->stream, PB_TYPE(RunInput), err);
     event.event_case = PB_RUN_EVENT_STARTED;
     event.started = &(PbStarted)PB_INIT(Started);
