@@ -73,6 +73,7 @@ class Cluster:
         self.env = {key: value for key, value in os.environ.items() if key not in foreign}
         self.env["PADDOCK_HOME"] = str(self.home)
         self.env["XDG_CONFIG_HOME"] = str(self.scratch / "config")
+        self.env["XDG_STATE_HOME"] = str(self.scratch / "state")
 
     def __enter__(self):
         return self

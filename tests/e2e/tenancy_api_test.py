@@ -29,6 +29,7 @@ def probes(of):
     runs = [target | {"cmd": "ls"} for target in [*sandboxes, {"session": of["word"]}]]
     labelled = {"labels": {"team": of["word"]}}
     tenant = {"tenant": of["tenant"]}
+    files = [target | {"path": "private"} for target in sandboxes]
     node = {"node": of["node"]}
     process = {"process": of["process"]}
     return {
@@ -42,6 +43,17 @@ def probes(of):
         "DestroySandboxes": [labelled],
         "WatchEvents": [*sandboxes, labelled],
         "ExplainSandbox": sandboxes,
+        "ReadFile": files,
+        "WriteFile": files,
+        "StatFile": files,
+        "RemoveFile": files,
+        "MakeFolder": files,
+        "WatchFiles": files,
+        "DownloadFiles": files,
+        "UploadFiles": files,
+        "MoveFile": [file | {"destination": "moved"} for file in files],
+        "ListFiles": sandboxes,
+        "ScanFolders": sandboxes,
         "ListProcesses": sandboxes,
         "GetProcess": [process],
         "WaitProcess": [process],
