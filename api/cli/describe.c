@@ -46,6 +46,13 @@ const char *describe_sandbox_count(size_t count)
     return cell("%zu sandbox%s", count, count == 1 ? "" : "es");
 }
 
+void say_pending(uint32_t sandboxes)
+{
+    if (sandboxes)
+        say("%s will follow only once their nodes can be reached",
+            describe_sandbox_count(sandboxes));
+}
+
 char *describe_labels(pair *const *labels, size_t count)
 {
     GString *text = g_string_new(count ? "" : "-");

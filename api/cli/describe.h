@@ -24,6 +24,9 @@ const char *describe_word(const ProtobufCEnumDescriptor *type, int value);
 /* "1 sandbox", "2 sandboxes". */
 const char *describe_sandbox_count(size_t count);
 
+/* Of the sandboxes that a change has not reached, if there are any. */
+void say_pending(uint32_t sandboxes);
+
 /* "a=1,b=2", or "-". */
 char *describe_labels(pair *const *labels, size_t count);
 

@@ -43,13 +43,16 @@ struct secret_key cluster_key(const identity *authority, const char *purpose)
     g_autoptr(EVP_PKEY) pair = pem_read_key(authority->key, NULL);
     g_autoptr(BIGNUM) number = NULL;
     /* The number itself, since one key has many spellings in PEM. */
-    uint8_t material[32];
+    const char *name =
+        pair && EVP_PKEY_is_a(pair, "RSA") ? OSSL_PKEY_PARAM_RSA_D : OSSL_PKEY_PARAM_PRIV_KEY;
 
-    require(pair && EVP_PKEY_get_bn_param(pair, OSSL_PKEY_PARAM_PRIV_KEY, &number) &&
-                BN_bn2binpad(number, material, sizeof material) > 0,
-            "use the authority's key, which must be P-256");
-    struct secret_key key = hkdf(material, sizeof material, purpose);
-    OPENSSL_cleanse(material, sizeof material);
+    require(pair && EVP_PKEY_get_bn_param(pair, name, &number), "read the authority's key");
+    int size = BN_num_bytes(number);
+    g_autofree uint8_t *material = g_malloc(size);
+
+    BN_bn2bin(number, material);
+    struct secret_key key = hkdf(material, size, purpose);
+    OPENSSL_cleanse(material, size);
     return key;
 }
 

@@ -90,6 +90,7 @@ static bool rotate(struct invocation *call, GError **err)
 
     if (!authority)
         return false;
+    say_pending(authority->pending_sandboxes);
     if (!call->json)
         say("sandboxes now trust the new CA; restart any process that had loaded the old one");
     print_reply(call->json, authority, "%s", authority->fingerprint);

@@ -130,6 +130,7 @@ static bool add(struct invocation *call, GError **err)
     g_autoptr(PbGrant) grant = client_call_once(METHOD_ADD_GRANT, &request, err);
     if (!grant)
         return false;
+    say_pending(grant->pending_sandboxes);
     if (!call->json)
         say("a sandbox with `--grant %s` finds its placeholder in %s", grant->name,
             describe_words(grant->variables, grant->n_variables, ", "));
@@ -182,9 +183,11 @@ static bool remove_grant(struct invocation *call, GError **err)
     if (!(request.name = command_operand(call, "grant", err)))
         return false;
     g_autoptr(PbRemoveGrantResponse) reply = client_call_once(METHOD_REMOVE_GRANT, &request, err);
-    if (reply)
-        print_reply(call->json, reply, "%s", reply->name);
-    return reply != NULL;
+    if (!reply)
+        return false;
+    say_pending(reply->pending_sandboxes);
+    print_reply(call->json, reply, "%s", reply->name);
+    return true;
 }
 
 static const struct command remove_command = {

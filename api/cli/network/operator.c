@@ -276,9 +276,7 @@ static bool tenant_network(struct invocation *call, GError **err)
                  : client_call_once(METHOD_GET_TENANT_NETWORK, &question, err);
     if (!network)
         return false;
-    if (network->pending_sandboxes)
-        say("%s will follow only once their nodes can be reached",
-            describe_sandbox_count(network->pending_sandboxes));
+    say_pending(network->pending_sandboxes);
     print_one(call->json, &(struct view){ NULL, add_tenant_network }, network);
     return true;
 }

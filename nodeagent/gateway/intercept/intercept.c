@@ -6,12 +6,15 @@
 #include "nodeagent/gateway/intercept/relay.h"
 
 #define HANDSHAKE_MS 60000
+/* Unlike one that is passed through, each can hold some hundred KiB of the gateway's memory. */
+#define CONNECTIONS_MAX 256
 
 /* Counted: each connection holds it. */
 struct interceptor {
     PbInterception *current;
     GHashTable *fronts; /* by certificate; made on first use, which keeps an update quick */
     GQueue relays;
+    unsigned connections; /* those that are still shaking hands too */
 };
 
 /* What a guest is shown in place of the server. */
@@ -194,6 +197,13 @@ static void serve(interceptor *self, const struct handover *connection)
 
 void intercept(interceptor *self, const struct handover *connection)
 {
+    if (self->connections >= CONNECTIONS_MAX) {
+        report_refusal(connection, "the sandbox has " G_STRINGIFY(
+                                       CONNECTIONS_MAX) " connections open to its grants' domains");
+        return;
+    }
+    self->connections++;
     serve(g_rc_box_acquire(self), connection);
+    self->connections--;
     g_rc_box_release_full(self, clear);
 }

@@ -2,7 +2,7 @@
 
 #include "common/grant/header.h"
 
-#define FIELD_BYTES_MAX ((size_t)128 << 10)
+#define FIELD_BYTES_MAX ((size_t)64 << 10)
 #define FIELDS_MAX 512
 #define NO_BODY 1
 
@@ -20,7 +20,7 @@ static int refuse(llhttp_t *llhttp, const char *reason)
 static int add_text(llhttp_t *llhttp, GString *text, const char *at, size_t size)
 {
     if ((self_of(llhttp)->field_bytes += size) > FIELD_BYTES_MAX)
-        return refuse(llhttp, "its headers are over 128 KiB");
+        return refuse(llhttp, "its headers are over 64 KiB");
     if (!header_value_is_valid(at, size))
         return refuse(llhttp, "a header holds a control character");
     g_string_append_len(text, at, (gssize)size);

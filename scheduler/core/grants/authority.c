@@ -101,6 +101,9 @@ bool handle_rotate_authority(core *c, call *from, const PbRotateAuthorityRequest
 
     if (!record || !*from->call_id || !g_str_equal(record->call_id, from->call_id))
         record = replace(c, from->tenant->name, from->call_id, err);
-    g_autoptr(PbAuthority) reply = record ? describe(record) : NULL;
-    return reply && reply_when_granted(c, from, NULL, reply);
+    if (!record)
+        return false;
+    g_autoptr(PbAuthority) reply = describe(record);
+    reply->pending_sandboxes = grants_resend(c, from, NULL);
+    return reply_when_stored(c, from, reply);
 }

@@ -100,8 +100,7 @@ static bool names_grant(const PbSettings *settings, const void *grant)
                  : settings->n_grants > 0;
 }
 
-bool reply_when_granted(core *c, call *from, const char *grant, const void *reply)
+unsigned grants_resend(core *c, call *from, const char *grant)
 {
-    egress_resend(c, from->tenant, names_grant, grant, from);
-    return reply_when_stored(c, from, reply);
+    return egress_resend(c, from->tenant, names_grant, grant, from);
 }

@@ -15,5 +15,5 @@ bool grants_admit(const core *c, const struct tenant *tenant, const PbSettings *
 void grants_extend_egress(core *c, const char *tenant, const PbSettings *settings,
                           PbEgress *egress);
 
-/* Answers once the change is stored, and has reached the sandboxes with that grant; NULL is any. */
-bool reply_when_granted(core *c, call *from, const char *grant, const void *reply);
+/* As egress_resend, for the caller's sandboxes with that grant, or with NULL any grant. */
+unsigned grants_resend(core *c, call *from, const char *grant);

@@ -35,7 +35,8 @@ bool handle_add_grant(core *c, call *from, const PbAddGrantRequest *request, GEr
     record.grant = grant;
     record.sealed_value.data = (uint8_t *)g_bytes_get_data(sealed, &record.sealed_value.len);
     store_document(c, DOCUMENT(tenant, grant->name, GRANT, grant, &record));
-    return reply_when_granted(c, from, grant->name, grant);
+    grant->pending_sandboxes = grants_resend(c, from, grant->name);
+    return reply_when_stored(c, from, grant);
 }
 
 bool handle_list_grants(core *c, call *from, const PbListGrantsRequest *request, GError **err)
@@ -55,6 +56,11 @@ bool handle_list_grants(core *c, call *from, const PbListGrantsRequest *request,
     return call_reply(c, from, &reply);
 }
 
+static int64_t created_us(const PbGrant *grant)
+{
+    return grant->created_at->seconds * G_USEC_PER_SEC + grant->created_at->nanos / 1000;
+}
+
 bool handle_remove_grant(core *c, call *from, const PbRemoveGrantRequest *request, GError **err)
 {
     const PbDocument *found =
@@ -65,10 +71,11 @@ bool handle_remove_grant(core *c, call *from, const PbRemoveGrantRequest *reques
         return false;
     if (!found && !from->retried)
         return fail_no_grant(request->name, err);
-    if (found)
+    if (found && !call_precedes(c, from, created_us(found->grant->grant)))
         erase_document(c, found);
     reply.name = request->name;
-    return reply_when_granted(c, from, request->name, &reply);
+    reply.pending_sandboxes = grants_resend(c, from, request->name);
+    return reply_when_stored(c, from, &reply);
 }
 
 bool handle_list_grant_providers(core *c, call *from, const PbListGrantProvidersRequest *request,

@@ -108,6 +108,9 @@ static void rotation_and_removal_are_answered_once_nodes_have_them(void **state)
     assert_int_equal((*removed->sandboxes)->egress->interception->n_credentials, 0);
     reply_of(removing);
     assert_failed(settled(ADMIN(REMOVE_GRANT, RemoveGrantRequest, "api")), CODE_NOT_FOUND, "api");
+
+    sim_unlink(node);
+    assert_int_equal(REPLY(Grant, ADD("api", SECRET, "openai"))->pending_sandboxes, 1);
 }
 
 static void grants_are_a_set_that_a_sandbox_is_made_with(void **state)

@@ -52,11 +52,28 @@ static void a_cluster_key_follows_the_authority_and_the_purpose(void **state)
     assert_memory_not_equal(&key, &foreign, sizeof key);
 }
 
+/* Sealed by another implementation of the same steps, under a key that was made for this test. */
+static void a_secret_that_was_stored_at_version_1_still_opens(void **state)
+{
+    char pem[] = "-----BEGIN PRIVATE KEY-----\n"
+                 "MIGHAgEAMBMGByqGSM49AgEGCCqGSM49AwEHBG0wawIBAQQgYeeljLQ1VxzZivlt\n"
+                 "UI8djZo40cqZvvnrTRex295wjA2hRANCAARUrDTcnpI/cW8OCD9pI6OuaIzH8ckK\n"
+                 "0F5a1WuhOHsDjmxS18pzpYJyLCsgsFVUbrQauejJKlFNBayt6w/D3vNy\n"
+                 "-----END PRIVATE KEY-----\n";
+    const struct secret_key key = cluster_key(&(identity){ .key = pem }, "sealing");
+    size_t size;
+    g_autofree uint8_t *sealed =
+        g_base64_decode("AQcHBwcHBwcHBwcHB91jbRD9ClBOAJ8oTx4U/P+9FzSRywld", &size);
+
+    assert_true(opens(&key, label, sealed, size));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_secret_opens_only_whole_and_under_its_own_key_and_label),
         cmocka_unit_test(a_cluster_key_follows_the_authority_and_the_purpose),
+        cmocka_unit_test(a_secret_that_was_stored_at_version_1_still_opens),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
