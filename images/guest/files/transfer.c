@@ -7,6 +7,7 @@
 #define TURN_MESSAGES_MAX 16
 #define TURN_BYTES ((size_t)1 << 20)
 #define STAMPS_PER_REPLY 4096
+#define FLUSHED_SINGLY 16
 
 struct download {
     file_call call;
@@ -15,6 +16,22 @@ struct download {
     tree_reader *reader;
     GPtrArray *parts; /* of GBytes */
 };
+
+/* Lost in a crash, a fetched file would look to the next sync as if it had been deleted. */
+static bool flush_only(void *arg, GError **err)
+{
+    const struct download *self = arg;
+    scoped_fd int root = open_followed(AT_FDCWD, self->call.path, O_RDONLY | O_DIRECTORY);
+    /* The whole disk may hold far more to write, such as a build's ignored outputs. */
+    bool flushed = self->only->len <= FLUSHED_SINGLY;
+
+    for (unsigned i = 0; flushed && i < self->only->len; i++) {
+        scoped_fd int fd = open_beneath(root, self->only->pdata[i], O_RDONLY | O_NONBLOCK);
+
+        flushed = fd >= 0 && fsync(fd) == 0;
+    }
+    return flushed || (root >= 0 && syncfs(root) == 0) || fail_file(err, "flush", self->call.path);
+}
 
 static bool read_turn(void *arg, GError **err)
 {
@@ -50,6 +67,8 @@ static bool download(struct download *self, stream *call, GError **err)
             return false;
         g_ptr_array_add(self->only, path);
     }
+    if (self->only->len && !as_user(&self->call, flush_only, self, err))
+        return false;
     do {
         g_ptr_array_set_size(self->parts, 0);
         if (!as_user(&self->call, read_turn, self, err))
