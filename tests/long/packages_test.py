@@ -8,6 +8,9 @@ from egress_policy_test import admin, reached  # noqa: F401
 from harness import BIN, IMAGES, PATIENCE, assert_refused, finish
 from package_hosts import Index, NpmRegistry
 
+# Emulated, npm and pip are slow.
+UNHURRIED = {"timeout": 900}
+
 
 def stand_in_for(tenant, bundle, internet, handler):
     """Test hosts under the names and ports that the bundle has in the sandbox `box`."""
@@ -25,9 +28,8 @@ def test_pip_uses_the_bundle_and_a_failed_install_shuts_it(admin, internet):  # 
 
     internet.host("pypi.org", "files.pythonhosted.org").web(Pypi)
     line = "pip install -q first && sudo pip install -q second && python3 -c 'import first, second'"
-    assert admin.ok("run", "--ephemeral", "--allow", "pypi", "--cmd", line, "--timeout", "0") == (
-        "first is installed\nsecond is installed\n"
-    )
+    run = ["run", "--ephemeral", "--allow", "pypi", "--timeout", "0", "--cmd", line]
+    assert admin.ok(*run, **UNHURRIED) == "first is installed\nsecond is installed\n"
 
     failed = admin.cli("run", "--name", "box", "--package", "absent", "--cmd", "touch ran")
     assert (failed.returncode, b"No matching distribution" in failed.stderr) == (125, True)
@@ -53,11 +55,12 @@ def test_npm_and_apt_use_the_templates_own_hosts(admin, internet):  # noqa: F811
 
     registry = stand_in_for(admin, "npm", internet, NpmRegistry)
     line = "mkdir /tmp/app && cd /tmp/app && npm install --silent --no-audit near && node_modules/.bin/near"
-    assert admin.sh("box", line, "--timeout", "0") == "near is installed\n"
+    assert admin.sh("box", line, "--timeout", "0", **UNHURRIED) == "near is installed\n"
 
     admin.ok("network", "set", "box", "--network", "none")
     line = "tiny && node -e 'require(\"tiny\")' && node -e 'import(\"tiny\")' && ls -A"
-    assert admin.sh("box", line, "--package", "tiny@1") == "tiny is installed\n" * 3
+    output = admin.sh("box", line, "--package", "tiny@1", "--timeout", "0", **UNHURRIED)
+    assert output == "tiny is installed\n" * 3
     assert admin.cli("run", "--name", "box", "--", "getent", "hosts", registry.names[0]).returncode
 
 
