@@ -25,7 +25,7 @@ static struct secret_key hkdf(const void *material, size_t size, const char *pur
 {
     g_autoptr(EVP_KDF) kdf = EVP_KDF_fetch(NULL, OSSL_KDF_NAME_HKDF, NULL);
     g_autoptr(EVP_KDF_CTX) context = EVP_KDF_CTX_new(kdf);
-    struct secret_key key;
+    struct secret_key key = { 0 };
     const OSSL_PARAM params[] = {
         OSSL_PARAM_construct_utf8_string(OSSL_KDF_PARAM_DIGEST, "SHA256", 0),
         OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_KEY, (void *)material, size),

@@ -103,13 +103,13 @@ def test_git_pushes_with_the_placeholder_and_the_secret_is_kept_nowhere(scene):
 
 def test_rotation_and_removal_reach_a_live_sandbox(scene, tmp_path):
     admin, fresh, saved = scene.admin, new_secret(), tmp_path / "secret"
-    old_ca = Path(admin.ok("ca", "path").strip()).read_text()
+    old_line = Path(admin.ok("ca", "path").strip()).read_text().splitlines()[1]
     saved.write_text(f"\ufeff{fresh}\r\n\r\n")
     admin.ok("grant", "add", "api", "--from-file", saved)
     assert admin.ok("ca", "rotate").strip() in admin.ok("ca", "show")
 
     leaf = scene.sh(
-        f"""! grep -q '{old_ca.splitlines()[3]}' $SSL_CERT_FILE /etc/ssl/certs/ca-certificates.crt &&
+        f"""! grep -q '{old_line}' $SSL_CERT_FILE /etc/ssl/certs/ca-certificates.crt &&
         env -i {CURL} -o /dev/null -w '%{{certs}}' https://api.grant.test/"""
     )
     verify = ["openssl", "verify", "-x509_strict", "-purpose", "sslserver", "-CAfile"]

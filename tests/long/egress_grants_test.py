@@ -36,7 +36,8 @@ def wheel():
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w") as archive:
         archive.writestr("hello.py", "")
-        archive.writestr("hello-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: hello\nVersion: 1")
+        about = "Metadata-Version: 2.1\nName: hello\nVersion: 1"
+        archive.writestr("hello-1.dist-info/METADATA", about)
         archive.writestr("hello-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
         archive.writestr("hello-1.dist-info/RECORD", "")
     return out.getvalue()

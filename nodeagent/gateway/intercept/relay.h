@@ -14,7 +14,7 @@ struct relay {
 };
 
 /* Until either end is done, or the fiber is cancelled. */
-void relay_run(const struct relay *self);
+void relay_run(const struct relay *relay);
 
 /* For a refusal that is not of one request. */
 void report_refusal(const struct handover *connection, const char *reason);

@@ -216,6 +216,35 @@ static void an_open_connection_takes_a_rotated_secret_and_no_blanked_one(void **
     assert_holds(hear_rest(scene.guest), " 403 ");
 }
 
+static void count_refusal(PbEgressEvent *event, void *count)
+{
+    *(int *)count += strstr(event->reason, "256 connections") != NULL;
+}
+
+static void hand_over(void *connection)
+{
+    intercept(scene.interceptor, connection);
+}
+
+static void a_sandbox_has_a_bounded_number_of_connections(void **state)
+{
+    fiber *silent[256];
+    int ends[2], refused = 0;
+
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    struct handover connection = { *ends, *ends,         .name = "a.test",
+                                   443,   count_refusal, .arg = &refused };
+    for (size_t i = 0; i < G_N_ELEMENTS(silent); i++)
+        silent[i] = fiber_spawn(hand_over, &connection);
+    exchange(GET "\r\n", GET ADDED "\r\n");
+    for (size_t i = 0; i < G_N_ELEMENTS(silent); i++)
+        fiber_stop(silent[i]);
+    assert_int_equal(refused, 1);
+    scene_connect();
+    close(ends[0]);
+    close(ends[1]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -231,6 +260,7 @@ int main(void)
         scene_test(a_websocket_passes_and_is_cut_with_its_grant),
         scene_test(other_protocols_are_not_switched_to),
         scene_test(an_open_connection_takes_a_rotated_secret_and_no_blanked_one),
+        scene_test(a_sandbox_has_a_bounded_number_of_connections),
     };
 
     return run_tests_on_loop(tests);
