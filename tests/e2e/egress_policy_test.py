@@ -58,7 +58,8 @@ def test_a_live_policy_is_changed_shown_and_logged(admin, internet):
     assert shown == {"Network": "allowlist", "Allow": "*.set.test"}
     assert b"reset" in finish(listener).stderr
     assert reached(admin, "box", *hosts) == list(hosts)
-    assert_refused(admin.cli("run", "--name", "box", "--profile", "one", "--", "true"), "network set")
+    stale = admin.cli("run", "--name", "box", "--profile", "one", "--", "true")
+    assert_refused(stale, "paddock network set")
 
     refusals = json.loads(admin.ok("network", "log", "box", "--refused", "--json"))
     assert not any(one["allowed"] for one in refusals)

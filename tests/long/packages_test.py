@@ -54,7 +54,7 @@ def test_npm_and_apt_use_the_templates_own_hosts(admin, internet):  # noqa: F811
     assert any(request.path.endswith("/InRelease") for request in debian.requests)
 
     registry = stand_in_for(admin, "npm", internet, NpmRegistry)
-    line = "mkdir /tmp/app && cd /tmp/app && npm install --silent --no-audit near && node_modules/.bin/near"
+    line = "cd $(mktemp -d) && npm install --silent --no-audit near && node_modules/.bin/near"
     assert admin.sh("box", line, "--timeout", "0", **UNHURRIED) == "near is installed\n"
 
     admin.ok("network", "set", "box", "--network", "none")

@@ -256,6 +256,31 @@ static void a_proxys_password_reaches_nodes_alone(void **state)
         assert_null(memmem(g_bytes_get_data(value, NULL), g_bytes_get_size(value), "hunter2", 7));
 }
 
+static void register_at(struct sim_node *node, char *address)
+{
+    reply_of(sim_send(node->link, METHOD_REGISTER_NODE,
+                      MESSAGE(RegisterRequest, node->store_id, address, &node->capacity)));
+}
+
+static void a_node_that_watches_hears_of_each_new_machine(void **state)
+{
+    struct sim_node *first = sim_add_node(1), *second = sim_add_node(1);
+
+    register_at(first, "203.0.113.1:7447");
+    const PbMachines *known =
+        REPLY(Machines, sim_send(first->link, METHOD_WATCH_MACHINES, MESSAGE(Machines)));
+    assert_words(known, hosts, "203.0.113.1");
+
+    struct sim_call *watch = sim_send(first->link, METHOD_WATCH_MACHINES, known);
+    register_at(second, "203.0.113.1:7448");
+    sim_pass_ms(1000);
+    assert_false(watch->done);
+    register_at(second, "node2.test:7447");
+    sim_pass_ms(1000);
+    known = REPLY(Machines, watch);
+    assert_true(words_contain(known->hosts, known->n_hosts, "node2.test"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -268,6 +293,7 @@ int main(void)
         story(a_ceiling_refuses_new_policies_and_caps_live_ones),
         story(a_mirror_stands_in_for_its_bundle_on_live_sandboxes),
         story(a_proxys_password_reaches_nodes_alone),
+        story(a_node_that_watches_hears_of_each_new_machine),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
