@@ -83,10 +83,18 @@ static bool give_folder(const char *path, const account *user, mode_t access, GE
            fail_errno(err, "give %s to the user", path);
 }
 
+static bool make_passable(const char *path, GError **err)
+{
+    struct stat info;
+
+    return make_folder(path, &info, err) &&
+           (info.st_mode & S_IXOTH || chmod(path, info.st_mode | S_IXGRP | S_IXOTH) == 0 ||
+            fail_errno(err, "open %s", path));
+}
+
 bool furnish_for_user(const char *user, GError **err)
 {
     static bool done; /* before the memory image was taken */
-    struct stat info;
 
     if (done)
         return true;
@@ -96,8 +104,8 @@ bool furnish_for_user(const char *user, GError **err)
                     "the image is to run as \"%.64s\", which its /etc/passwd and /etc/group lack; "
                     "mend its USER",
                     user);
-    done = give_folder("/workspace", owner, S_IRWXU, err) && make_folder("/mnt", &info, err) &&
-           make_folder("/mnt/user-data", &info, err) &&
+    done = give_folder("/workspace", owner, S_IRWXU, err) && make_passable("/mnt", err) &&
+           make_passable("/mnt/user-data", err) &&
            give_folder("/mnt/user-data/outputs", owner, OPEN_TO_ALL, err);
     return done;
 }

@@ -111,6 +111,7 @@ def test_a_guest_sees_what_unpacking_the_layers_would_give(tenant, registry):
         file("remade/old"),
         file("becomes-file/old"),
         folder("private", 0o2750, uid=3000000000, gid=1234),
+        folder("mnt", 0o700),
         folder("usr/lib"),
         symlink("lib", "usr/lib"),
         file("run/app/stale"),
