@@ -16,7 +16,7 @@ import pytest
 
 from harness import eventually
 from internet import DNS, NODE, TXT, Alias, Page
-from stand import FULL, NONE, RESOLVER, Stand, gateway_of
+from stand import FULL, NONE, RESOLVER, Stand, gateway_of, hello, vector
 
 zones = itertools.count()
 
@@ -90,16 +90,6 @@ def greeted(client, host, port):
     connection = client.connect(host, port)
     assert read_until(connection, b"\n") == b"220 ready\r\n"
     return connection
-
-
-def vector(width, data):
-    return len(data).to_bytes(width, "big") + data
-
-
-def hello(*names, extension=b""):
-    listed = (b"\0\0" + vector(2, vector(2, b"\0" + vector(2, name.encode()))) for name in names)
-    body = b"\3\3" + bytes(32) + b"\0\0\2\x13\1\1\0" + vector(2, b"".join(listed) + extension)
-    return b"\x16\3\1" + vector(2, b"\1" + vector(3, body))
 
 
 def test_only_allowed_names_resolve_and_no_other_query_leaves(stand, internet, zone):

@@ -30,6 +30,16 @@ def message_types():
     return found["paddock.cluster.v1.GatewayOrder"], found["paddock.cluster.v1.EgressEvent"]
 
 
+def vector(width, data):
+    return len(data).to_bytes(width, "big") + data
+
+
+def hello(*names, extension=b""):
+    listed = (b"\0\0" + vector(2, vector(2, b"\0" + vector(2, name.encode()))) for name in names)
+    body = b"\3\3" + bytes(32) + b"\0\0\2\x13\1\1\0" + vector(2, b"".join(listed) + extension)
+    return b"\x16\3\1" + vector(2, b"\1" + vector(3, body))
+
+
 def gateway_of(parent):
     """The pid of that process's gateway, or None."""
     lists = Path(f"/proc/{parent}/task").glob("*/children")
