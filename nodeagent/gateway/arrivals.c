@@ -43,8 +43,10 @@ static bool take_connection(int listener)
                         ? flow_start(owner, lookup ? FLOW_LOOKUP : FLOW_TCP, &ends,
                                      lookup ? lookup_serve_connection : connection_serve)
                         : NULL;
-    if (started)
+    if (started) {
         started->client = g_steal_pointer(&client);
+        flow_size_buffers(started, started->client);
+    }
     return true;
 }
 

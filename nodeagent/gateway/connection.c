@@ -140,6 +140,14 @@ static void await_answers(struct connection *self)
     }
 }
 
+static bool pace(size_t bytes, void *self)
+{
+    bool open = flow_await_turn(self) > 0;
+
+    flow_charge(self, bytes);
+    return open;
+}
+
 /* `found` has been admitted. */
 static void relay(struct connection *self, struct finding found)
 {
@@ -149,6 +157,9 @@ static void relay(struct connection *self, struct finding found)
     while (open && found.kind != FOUND_END) {
         found = next_finding(self);
         open = found.kind != FOUND_NOTHING && admit(self, &found) && send_found(self, &found);
+        /* One read may hold thousands of requests. */
+        if (open && found.kind == FOUND_HEAD)
+            open = pace(0, f);
     }
     if (open)
         pump(f, f->client, f->server);
@@ -162,14 +173,6 @@ static void relay(struct connection *self, struct finding found)
 static void report_use(PbEgressEvent *event, void *self)
 {
     flow_report_event(self, event);
-}
-
-static bool pace(size_t bytes, void *self)
-{
-    bool open = flow_await_turn(self) > 0;
-
-    flow_charge(self, bytes);
-    return open;
 }
 
 static void hand_over(struct connection *self)

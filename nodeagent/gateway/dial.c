@@ -35,7 +35,10 @@ static bool connect_to(flow *self, uint32_t address, uint16_t port, GError **err
     if (self->kind == FLOW_TCP)
         set_options(fd);
     self->server = io_new(fd, err);
-    return self->server && io_connect(self->server, (struct sockaddr *)&to, sizeof to, err);
+    if (!self->server)
+        return false;
+    flow_size_buffers(self, self->server);
+    return io_connect(self->server, (struct sockaddr *)&to, sizeof to, err);
 }
 
 /* Takes no more than the head: what follows is the server's, if it speaks first. */

@@ -24,6 +24,12 @@
 /* A guest may move this much time's worth ahead of its rate, in portions of a tenth of it. */
 #define BURST_US 100000
 #define PORTION_MIN ((uint64_t)4 << 10)
+/* However few its bytes, or tiny writes and requests would buy all of the gateway's time. */
+#define STEP_COST_US 20
+
+/* A guest's further sockets get small buffers: the memory for all of a host's TCP is one pool. */
+#define ROOMY_FLOWS 64
+#define TIGHT_BUFFER (64 << 10)
 
 static const char *const protocols[] = {
     [FLOW_TCP] = "tcp", [FLOW_UDP] = "udp", [FLOW_LOOKUP] = "dns"
@@ -270,7 +276,15 @@ size_t flow_await_turn(flow *self)
 void flow_charge(flow *self, size_t bytes)
 {
     int64_t now = g_get_monotonic_time();
+    int64_t cost = (int64_t)(bytes * G_USEC_PER_SEC / rate_of(self));
 
-    self->guest->paid_until_us =
-        MAX(self->guest->paid_until_us, now) + (int64_t)(bytes * G_USEC_PER_SEC / rate_of(self));
+    self->guest->paid_until_us = MAX(self->guest->paid_until_us, now) + MAX(cost, STEP_COST_US);
+}
+
+void flow_size_buffers(const flow *self, const io *socket)
+{
+    if (self->guest->counts[self->kind] <= ROOMY_FLOWS)
+        return;
+    setsockopt(io_fd(socket), SOL_SOCKET, SO_SNDBUF, &(int){ TIGHT_BUFFER }, sizeof(int));
+    setsockopt(io_fd(socket), SOL_SOCKET, SO_RCVBUF, &(int){ TIGHT_BUFFER }, sizeof(int));
 }

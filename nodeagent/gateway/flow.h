@@ -67,3 +67,6 @@ void flows_judge_again(guest *owner, bool all);
 size_t flow_await_turn(flow *self);
 bool flow_has_turn(const flow *self);
 void flow_charge(flow *self, size_t bytes);
+
+/* For each of its sockets. */
+void flow_size_buffers(const flow *self, const io *socket);

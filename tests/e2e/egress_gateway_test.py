@@ -428,6 +428,27 @@ def test_connections_and_bandwidth_are_limited_for_each_sandbox(stand, internet,
     client.set(mode=NONE)
 
 
+def test_stalled_connections_hold_up_nobody_and_lose_nothing(stand, internet, zone):
+    data = os.urandom(1 << 20)
+    internet.host(zone).tcp(9, lambda connection: connection.sendall(data)).tcp(22, greet)
+    slow, other = stand.client(f"{zone}:9"), stand.client(f"{zone}:22")
+    address = slow.resolve(zone)
+    stalled = [slow.connect(address, 9) for _ in range(100)]
+    with greeted(other, zone, 22) as connection:
+        assert_echoes(connection)
+    for connection in reversed(stalled):
+        with connection:
+            assert read_all(connection) == data
+
+
+def test_urgent_data_does_not_wedge_a_connection(stand, internet, zone):
+    internet.host(zone).tcp(23, greet)
+    with greeted(stand.client(f"{zone}:23"), zone, 23) as connection:
+        assert_echoes(connection, b"before\n")
+        connection.send(b"!", socket.MSG_OOB)
+        assert_echoes(connection, b"after")
+
+
 def test_a_flood_of_refusals_is_told_of_within_bounds(stand, zone):
     flooder, quiet = stand.client(zone), stand.client(zone)
     for number in range(900):

@@ -140,7 +140,7 @@ def test_an_opened_loopback_does_not_lead_to_paddock(online, internet, guest):
     )
 
 
-def test_a_download_ends_with_its_gateway_and_the_next_has_a_new_one(online, internet, guest):
+def test_a_download_ends_with_its_gateway_and_the_network_outlives_it_and_the_node(online, internet, guest):
     class Endless(Page):
         def do_GET(self):
             if self.path != "/endless":
@@ -158,4 +158,9 @@ def test_a_download_ends_with_its_gateway_and_the_next_has_a_new_one(online, int
     os.kill(gateway_of(node), signal.SIGKILL)
     # A body that ends with its connection must not pass for a whole one.
     assert finish(download).returncode == 56
+    eventually(lambda: online.cli("run", "--name", guest, "--", "curl", url).returncode == 0)
+
+    # The guest outlives its node, and its policy comes back.
+    online.kill("node1")
+    online.up("--overcommit", "4")
     eventually(lambda: online.cli("run", "--name", guest, "--", "curl", url).returncode == 0)
