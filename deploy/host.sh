@@ -83,16 +83,13 @@ install_packages() {
     DEBIAN_FRONTEND=noninteractive quietly apt-get install -y -qq --no-install-recommends \
         --no-remove -o DPkg::Lock::Timeout=300 "${missing[@]}" </dev/null ||
         die "apt-get could not install the packages; mend what it reports above"
-    # Debian starts an etcd of its own, open to every local user. Paddock does not use it.
-    if [[ " ${missing[*]} " == *" etcd-server "* ]]; then
-        quietly invoke-rc.d etcd stop
-        quietly update-rc.d etcd disable
-    fi
-    # Likewise a Prometheus, where promtool has no package of its own.
-    if [[ " ${missing[*]} " == *" prometheus "* ]]; then
-        quietly invoke-rc.d prometheus stop
-        quietly update-rc.d prometheus disable
-    fi
+    # Debian starts each of these for every local user, and Paddock uses none of those.
+    local service
+    for service in etcd-server prometheus squid; do
+        [[ " ${missing[*]} " == *" $service "* ]] || continue
+        quietly invoke-rc.d "${service%-server}" stop
+        quietly update-rc.d "${service%-server}" disable
+    done
 }
 
 # build FOLDER TARGETS [CMAKE_OPTION...], as the user behind sudo if the folder can be theirs.
