@@ -95,7 +95,8 @@ static bool take_room(uint64_t *room, int layer, int outline, GError **err)
     uint64_t size = lseek(layer, 0, SEEK_END) + lseek(outline, 0, SEEK_END);
 
     if (size > *room)
-        return fail(err, CODE_INVALID_ARGUMENT, "the image is larger than the node's image_max_mib");
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "the image is larger than the node's image_max_mib");
     *room -= size;
     return true;
 }
@@ -108,8 +109,9 @@ static bool store_new(void *arg, GError **err)
     for (size_t i = self->records->len; self->keys[i]; i++) {
         scoped_fd int layer = scratch_open(self->scratch, "layer", i, err);
         scoped_fd int outline = layer < 0 ? -1 : scratch_open(self->scratch, "outline", i, err);
-        PbImportedLayer *record =
-            outline >= 0 && take_room(&room, layer, outline, err) ? imported_add(self->keys[i], layer, outline, err) : NULL;
+        PbImportedLayer *record = outline >= 0 && take_room(&room, layer, outline, err)
+                                      ? imported_add(self->keys[i], layer, outline, err)
+                                      : NULL;
 
         if (!record)
             return false;

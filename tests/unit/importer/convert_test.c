@@ -63,10 +63,10 @@ static void assert_hosts(char **hosts, size_t count, const char *const *expected
 
 static void the_settings_that_are_left_name_the_registries(void **state)
 {
-    const char *npmrc = BOM "Registry = \"https://me:pw@NPM.test:8443/\"\r\n; registry=http://no.test\r\n";
+    const char *npmrc =
+        BOM "Registry = \"https://me:pw@NPM.test:8443/\"\r\n; registry=http://no.test\r\n";
     g_autoptr(PbImageLayer) lower =
-        LAYER("0", "etc/apt/sources.list", "deb http://gone.test/ a main", "etc/npmrc",
-              npmrc,
+        LAYER("0", "etc/apt/sources.list", "deb http://gone.test/ a main", "etc/npmrc", npmrc,
               "etc/apt/sources.list.d/a.list",
               "# deb http://no.test a\n\n deb [arch=amd64] http://one.test/d a\ndeb file:/x ./\n");
     g_autoptr(PbImageLayer) upper =
