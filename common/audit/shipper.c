@@ -12,7 +12,6 @@
 #define PACE_MS 1000
 #define FLUSH_MS 1000
 #define ASK_MS 2000
-#define LINKS_MAX 4096
 /* Files that are shipped in a row before the anchor gets its turn. */
 #define RUN_MAX 16
 
@@ -30,7 +29,7 @@ static struct {
     struct waitq stirred, round_ended;
 } self;
 
-static void *ask(enum method_id method, const void *request, GError **err)
+static void *ask_leader(enum method_id method, const void *request, GError **err)
 {
     g_auto(fiber_scope) limit = fiber_limit(ASK_MS);
 
@@ -68,7 +67,7 @@ static bool open_chain(GError **err)
         return false;
     g_autofree char *name = request.chain = opening.name;
     self.afresh = self.stale = false;
-    opening.reply = ask(METHOD_OPEN_CHAIN, &request, err);
+    opening.reply = ask_leader(METHOD_OPEN_CHAIN, &request, err);
     if (!opening.reply || !fiber_offload(resume, &opening, err)) {
         self.stale = true;
         return false;
@@ -107,23 +106,14 @@ static bool ship_files(GError **err)
 
 static void anchor(void)
 {
-    GArray *waiting = self.pen->unanchored;
-    const struct link_in_chain *links = (struct link_in_chain *)waiting->data;
-    unsigned count = MIN(waiting->len, LINKS_MAX);
-    g_autofree uint8_t *macs = g_malloc_n(count, DIGEST_SIZE);
-    PbAnchorChainRequest request = PB_INIT(AnchorChainRequest);
+    unsigned count;
+    g_autoptr(PbAnchorChainRequest) request =
+        anchor_request(self.pen->chain.name, self.pen->unanchored, &count);
     g_autoptr(GError) error = NULL;
+    g_autoptr(PbNothing) reply = ask_leader(METHOD_ANCHOR_CHAIN, request, &error);
 
-    for (size_t i = 0; i < count; i++)
-        memcpy(macs + i * DIGEST_SIZE, links[i].mac, DIGEST_SIZE);
-    request.chain = (char *)self.pen->chain.name;
-    request.from_digest = (ProtobufCBinaryData){ DIGEST_SIZE, (uint8_t *)links->from_digest };
-    request.macs = (ProtobufCBinaryData){ (size_t)count * DIGEST_SIZE, macs };
-    request.sequence = links[count - 1].head.sequence;
-    request.hour = links[count - 1].head.hour;
-    g_autoptr(PbNothing) reply = ask(METHOD_ANCHOR_CHAIN, &request, &error);
     if (reply)
-        g_array_remove_range(waiting, 0, count);
+        g_array_remove_range(self.pen->unanchored, 0, count);
     self.stale |= error_code(error) == CODE_ABORTED;
     self.anchor_at_ms = now_ms() + MAX(self.pen->opened->anchor_ms, reply ? 0 : PACE_MS);
 }
@@ -140,7 +130,7 @@ static bool is_awaited(void)
 
 static void note_outcome(const GError *error)
 {
-    if (error_code(error) == CODE_DATA_LOSS) {
+    if (error && error_code(error) == CODE_DATA_LOSS) {
         log_warning("the audit chain cannot go on, so another begins: %s", error->message);
         g_clear_pointer(&self.pen, pen_free);
         self.afresh = self.stale = true;
@@ -225,9 +215,9 @@ void shipper_wake(void)
     waitq_wake(&self.stirred);
 }
 
-void audit_link(audit_ask_fn fn)
+void audit_link(audit_ask_fn ask)
 {
-    self.ask = fn;
+    self.ask = ask;
     self.stale = true;
     shipper_wake();
 }

@@ -16,7 +16,7 @@ import pytest
 
 from harness import eventually
 from internet import DNS, NODE, TXT, Alias, Page
-from stand import FULL, NONE, RESOLVER, Stand, gateway_of
+from stand import FULL, NONE, RESOLVER, Stand, gateway_of, hello, vector
 
 zones = itertools.count()
 
@@ -90,16 +90,6 @@ def greeted(client, host, port):
     connection = client.connect(host, port)
     assert read_until(connection, b"\n") == b"220 ready\r\n"
     return connection
-
-
-def vector(width, data):
-    return len(data).to_bytes(width, "big") + data
-
-
-def hello(*names, extension=b""):
-    listed = (b"\0\0" + vector(2, vector(2, b"\0" + vector(2, name.encode()))) for name in names)
-    body = b"\3\3" + bytes(32) + b"\0\0\2\x13\1\1\0" + vector(2, b"".join(listed) + extension)
-    return b"\x16\3\1" + vector(2, b"\1" + vector(3, body))
 
 
 def test_only_allowed_names_resolve_and_no_other_query_leaves(stand, internet, zone):
@@ -436,6 +426,27 @@ def test_connections_and_bandwidth_are_limited_for_each_sandbox(stand, internet,
         with contextlib.suppress(BlockingIOError):
             assert len(first.recv(1 << 16)) <= 1 << 13
     client.set(mode=NONE)
+
+
+def test_stalled_connections_hold_up_nobody_and_lose_nothing(stand, internet, zone):
+    data = os.urandom(1 << 20)
+    internet.host(zone).tcp(9, lambda connection: connection.sendall(data)).tcp(22, greet)
+    slow, other = stand.client(f"{zone}:9"), stand.client(f"{zone}:22")
+    address = slow.resolve(zone)
+    stalled = [slow.connect(address, 9) for _ in range(100)]
+    with greeted(other, zone, 22) as connection:
+        assert_echoes(connection)
+    for connection in reversed(stalled):
+        with connection:
+            assert read_all(connection) == data
+
+
+def test_urgent_data_does_not_wedge_a_connection(stand, internet, zone):
+    internet.host(zone).tcp(23, greet)
+    with greeted(stand.client(f"{zone}:23"), zone, 23) as connection:
+        assert_echoes(connection, b"before\n")
+        connection.send(b"!", socket.MSG_OOB)
+        assert_echoes(connection, b"after")
 
 
 def test_a_flood_of_refusals_is_told_of_within_bounds(stand, zone):
