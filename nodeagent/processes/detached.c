@@ -92,7 +92,7 @@ static bool collect_output(struct tending *self, overseer *watch, PbEnded *ended
         if (event->event_case != PB_COLLECTED_CHUNK || event->chunk->fd < 1 ||
             event->chunk->fd > 2 || event->chunk->offset != of->info->output_bytes)
             return fail_malformed(err);
-        if (!journal_append(of, event->chunk->fd, event->chunk->data, err))
+        if (!journal_append(of, event->chunk->fd, &event->chunk->data, err))
             return false;
         self->target->used_ms = now_ms();
         if (of->info->terminal)

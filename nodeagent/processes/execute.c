@@ -48,7 +48,7 @@ static bool relay(struct run *run, const PbOpening *launch, overseer *watch, PbE
         if (event->event_case != PB_RUN_EVENT_OUTPUT || event->output->fd < 1 ||
             event->output->fd > 2)
             return fail_malformed(err);
-        if (!journal_append(watch->of, event->output->fd, event->output->data, err) ||
+        if (!journal_append(watch->of, event->output->fd, &event->output->data, err) ||
             !stream_send(run->call, packed, err))
             return false;
     }

@@ -71,22 +71,26 @@ static void drop_chunk(void *arg)
     pb_free(chunk);
 }
 
-static void add_output(process *to, uint32_t fd, ProtobufCBinaryData data)
+static void add_output(process *to, uint32_t fd, ProtobufCBinaryData *data)
 {
     PbLogChunk *last = g_queue_peek_tail(&to->unsaved);
+    size_t size = data->len;
 
-    if (!last || last->fd != fd || last->data.len + data.len > CHUNK_MAX) {
+    if (last && last->fd == fd && last->data.len + size <= CHUNK_MAX) {
+        last->data.data = g_realloc(last->data.data, last->data.len + size);
+        memcpy(last->data.data + last->data.len, data->data, size);
+        last->data.len += size;
+    } else {
         last = pb_copy(&(PbLogChunk)PB_INIT(LogChunk));
         last->fd = fd;
         last->offset = to->info->output_bytes;
+        last->data = *data;
+        *data = (ProtobufCBinaryData){ 0 };
         g_queue_push_tail(&to->unsaved, last);
         journal.unsaved += CHUNK_COST;
     }
-    last->data.data = g_realloc(last->data.data, last->data.len + data.len);
-    memcpy(last->data.data + last->data.len, data.data, data.len);
-    last->data.len += data.len;
-    to->info->output_bytes += data.len;
-    journal.unsaved += data.len;
+    to->info->output_bytes += size;
+    journal.unsaved += size;
 }
 
 /* What the ledger would delete at once. */
@@ -104,12 +108,12 @@ static bool is_ahead(const process *of)
     return of->unsaved.length >= (journal.unsaved > UNSAVED_MAX ? 2 : UNSAVED_CHUNKS_MAX);
 }
 
-bool journal_append(process *to, uint32_t fd, ProtobufCBinaryData data, GError **err)
+bool journal_append(process *to, uint32_t fd, ProtobufCBinaryData *data, GError **err)
 {
     while (is_ahead(to))
         if (!waitq_wait(&journal.written, err))
             return false;
-    if (!data.len)
+    if (!data->len)
         return true;
     add_output(to, fd, data);
     drop_outdated(to);

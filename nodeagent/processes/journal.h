@@ -14,8 +14,8 @@ int64_t journal_keep_seconds(void);
 /* Its record has changed. Does not wait. */
 void journal_note(process *changed);
 
-/* Adds output at the end of its log. Waits only while the ledger is far behind. */
-bool journal_append(process *to, uint32_t fd, ProtobufCBinaryData data, GError **err);
+/* Adds output to its log, and may take the bytes. Waits only while the ledger is far behind. */
+bool journal_append(process *to, uint32_t fd, ProtobufCBinaryData *data, GError **err);
 
 /* Waits until every change so far has been written, or could not be. */
 bool journal_sync(GError **err);

@@ -89,7 +89,8 @@ def test_each_end_has_its_reason_and_takes_the_whole_tree(cluster, box):
 
 def test_records_outlast_their_sandbox_and_are_their_owners_alone(cluster, tenant, new_tenant):
     ann, bob = (tenant.with_key("--role", "member", "--name", name) for name in ("ann", "bob"))
-    hog = detach(ann, "hers", "fallocate -l 200M /dev/shm/a; dd if=/dev/zero bs=400M count=1; exit $?")
+    line = "fallocate -l 200M /dev/shm/a; dd if=/dev/zero bs=400M count=1; exit $?"
+    hog = detach(ann, "hers", line)
     assert end_of(ann, hog) == ("out_of_memory", 137)
     assert end_of(ann, detach(ann, "hers", "kill -9 $$")) == ("signal", 137)
     process = detach(ann, "hers", "echo private; sleep 314")

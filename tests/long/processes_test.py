@@ -1,9 +1,10 @@
-"""Floods of output, and code for Node.js, whose template takes long to build."""
+"""Floods of output, limits, a long wait, and code for Node.js, whose template is slow to build."""
 
 import re
 from pathlib import Path
 
-from harness import UP_PATIENCE, assert_refused
+from harness import UP_PATIENCE, assert_refused, eventually
+from outside import Client
 
 MIB = 1 << 20
 
@@ -39,6 +40,13 @@ def test_a_sandbox_has_a_limit_of_detached_commands(cluster, name):
     assert_refused(cluster.cli("run", "--name", name, "--detach", "--", "true"), "256 detached")
     cluster.ok("cancel", processes[0])
     assert cluster.ok("logs", "-f", cluster.sh(name, "echo room", "--detach").strip()) == "room\n"
+
+
+def test_an_ephemeral_sandbox_ends_when_its_shell_is_deserted(cluster):
+    api = Client(cluster.url, cluster.token)
+    run = api("Run", cmd="cat", detach=True, terminal={"rows": 24, "columns": 80})
+    assert api("WaitProcess", process=run["process"])["reason"] == "END_REASON_LOST"
+    eventually(lambda: api.outcome("GetSandbox", sandbox=run["sandbox"]["id"])[0] == "NOT_FOUND")
 
 
 def test_node_code_finds_its_neighbours_and_its_input(cluster, name):
