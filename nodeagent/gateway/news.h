@@ -14,4 +14,4 @@ void news_done(const GError *failure);
 /* Whether one of Paddock's programs listens on that port of this machine, or the node cannot say.
  */
 bool news_ask_is_own_port(uint16_t port);
-void news_hear_ports(const PbOwnPorts *ports);
+void news_hear_ports(const PbOwnPorts *heard);

@@ -140,7 +140,7 @@ def test_an_opened_loopback_does_not_lead_to_paddock(online, internet, guest):
     )
 
 
-def test_a_download_ends_with_its_gateway_and_the_network_outlives_it_and_the_node(online, internet, guest):
+def test_a_download_ends_with_its_gateway_and_the_network_comes_back(online, internet, guest):
     class Endless(Page):
         def do_GET(self):
             if self.path != "/endless":
@@ -151,7 +151,7 @@ def test_a_download_ends_with_its_gateway_and_the_network_outlives_it_and_the_no
     internet.host("endless.guest.test").web(Endless)
     online.ok("create", "--name", guest, "--network", "full")
     url = "http://endless.guest.test"
-    download = online.spawn("run", "--name", guest, "--", "curl", "-sN", f"{url}/endless", bufsize=0)
+    download = online.spawn("run", "--name", guest, "--cmd", f"curl -sN {url}/endless", bufsize=0)
     assert read_line(download.stdout) == "begun\n"
     reaper = online.pid("node1")
     (node, *_) = Path(f"/proc/{reaper}/task/{reaper}/children").read_text().split()

@@ -208,7 +208,8 @@ class Internet:
         flags = 0x8180 if name in self.names else 0x8183
         if at + 5 + len(body) > room:
             flags, records, body = flags | 0x200, [], b""
-        return query[:2] + struct.pack("!5H", flags, 1, len(records), 0, 0) + query[12:at + 5] + body
+        header = query[:2] + struct.pack("!5H", flags, 1, len(records), 0, 0)
+        return header + query[12:at + 5] + body
 
     def answer_stream(self, connection):
         while size := connection.recv(2, socket.MSG_WAITALL):

@@ -77,6 +77,7 @@ class Stand:
                 self.events.append(self.Event.FromString(base64.b64decode(rest)))
             else:
                 self.answers.put(rest.split(" ", 1))
+        self.answers.put((0, "the stand has ended"))
 
     def order(self, **order):
         """Returns the microseconds that it took."""
@@ -149,7 +150,8 @@ class Client:
 
     @staticmethod
     def query(name, kind=A):
-        return struct.pack("!6H", 7, 0x100, 1, 0, 0, 0) + wire_name(name) + struct.pack("!HH", kind, 1)
+        header = struct.pack("!6H", 7, 0x100, 1, 0, 0, 0)
+        return header + wire_name(name) + struct.pack("!HH", kind, 1)
 
     def resolve(self, name):
         """Its last address, or None if there is no such name."""

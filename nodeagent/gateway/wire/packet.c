@@ -45,17 +45,20 @@ bool packet_read(const uint8_t *data, size_t size, struct packet *packet)
     return ip.protocol != IPPROTO_UDP || read_udp(data + header, size - header, packet);
 }
 
-/* RFC 1071, of an even number of bytes. */
+/* RFC 1071, of an even number of bytes. The result has their byte order. */
 static uint16_t checksum(const void *data, size_t size)
 {
-    const uint8_t *bytes = data;
     uint32_t sum = 0;
 
-    for (size_t i = 0; i < size; i += 2)
-        sum += bytes[i] << 8 | bytes[i + 1];
+    for (size_t at = 0; at < size; at += sizeof(uint16_t)) {
+        uint16_t word;
+
+        memcpy(&word, (const char *)data + at, sizeof word);
+        sum += word;
+    }
     while (sum > UINT16_MAX)
         sum = (sum >> 16) + (sum & UINT16_MAX);
-    return htons(~sum);
+    return ~sum;
 }
 
 struct unreachable unreachable_for(const struct ends *ends, uint8_t code)
