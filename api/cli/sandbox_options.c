@@ -48,7 +48,7 @@ const GOptionEntry network_options[] = {
     OPTION_TEXT("network", &given.recipe.network.mode, "none|allowlist|full",
                 "What it may reach (none, or allowlist with --allow)"),
     OPTION_LIST("allow", &given.recipe.network.allow, "ENTRY",
-                "HOST, *.HOST or CIDR, with any :PORT; or pypi, npm, cargo, go, debian, github"),
+                "HOST, *.HOST or CIDR, with any :PORT; or a bundle such as pypi"),
     OPTION_LIST("deny", &given.recipe.network.deny, "ENTRY", "Refuse this, even if it is allowed"),
     { 0 },
 };

@@ -9,14 +9,17 @@ import pytest
 from harness import assert_refused
 
 COMMANDS = {
-    "": """run batch create list inspect set destroy forward events login logout whoami
-           usage template grant ca tenant key node cluster up down env doctor completion""",
+    "": """run shell ps logs wait cancel signal input cp file sync batch create list inspect set
+           destroy forward events network login logout whoami usage template grant ca audit tenant
+           key node cluster up down env doctor completion""",
     "template": "list build import delete login logout logins rules",
-    "tenant": "create list show set suspend resume delete",
+    "tenant": "create list show set network suspend resume delete",
     "audit": "show verify retention",
+    "network": "set show log profile",
+    "network profile": "set list delete",
     "key": "create list revoke",
     "node": "list show set cordon uncordon drain remove token",
-    "cluster": "list use status set init backup restore",
+    "cluster": "list use status set network init backup restore",
 }
 PATHS = [f"{group} {name}".strip() for group in COMMANDS for name in COMMANDS[group].split()]
 
@@ -200,7 +203,7 @@ def complete(cluster, *words):
 
 def test_completion_of_commands_and_options(no_cluster):
     assert complete(no_cluster, "d") == ["destroy", "down", "doctor"]
-    assert complete(no_cluster, "run", "--e") == ["--ephemeral", "--env", "--explain"]
+    assert complete(no_cluster, "run", "--e") == ["--ephemeral", "--env", "--ensure", "--explain"]
     assert complete(no_cluster, "run", "--cmd", "") == []
     assert complete(no_cluster, "run", "--", "ls", "--e") == []
     assert complete(no_cluster, "run", "--name", "") == []

@@ -25,7 +25,7 @@ static bool set(struct invocation *call, GError **err)
 
 static const struct command set_command = {
     .name = "set",
-    .summary = "Replace a sandbox's policy, or with only --deny add to it; what it forbids is cut",
+    .summary = "Replace a live sandbox's policy, or with only --deny add to it",
     .usage = "(--name NAME | ID) OPTIONS",
     .example = "paddock network set --name build --allow pypi --allow '*.example.com'",
     .options = { name_options, network_options, profile_options },
