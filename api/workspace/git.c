@@ -54,20 +54,33 @@ static void add_named_file(repository *self, const char *top, const char *const 
     add_rule_file(self, top, line ? g_strchomp(line->str) : otherwise, 0);
 }
 
-static void add_tracked(repository *self, const char *top)
+static void list_tracked(repository *self)
 {
-    g_autoptr(GString) paths =
-        ask_git(top, WORDS("ls-files", "-z", "--cached", "--ignored", "--exclude-standard", "--",
-                           *self->prefix ? self->prefix : "."));
-    size_t skip = strlen(self->prefix) + (*self->prefix != '\0');
+    self->tracked = g_ptr_array_new();
+    self->listing = ask_git(
+        self->top, WORDS("ls-files", "-z", "--cached", "--", *self->prefix ? self->prefix : "."));
+    for (size_t at = 0; self->listing && at < self->listing->len;
+         at += strlen(self->listing->str + at) + 1)
+        g_ptr_array_add(self->tracked, self->listing->str + at);
+}
 
-    for (size_t at = 0; paths && at < paths->len; at += strlen(paths->str + at) + 1) {
-        char *path = g_strdup(paths->str + at + MIN(skip, strlen(paths->str + at)));
+static int compare_start(const void *start, const void *path)
+{
+    return strncmp(start, *(char *const *)path, strlen(start));
+}
 
-        for (; *path; path = tree_parent(path))
-            g_hash_table_add(self->tracked, path);
-        g_free(path);
-    }
+/* git lists its files in the order of their bytes. */
+bool repository_tracks(repository *self, const char *path, bool is_folder)
+{
+    if (self->top && !self->tracked)
+        list_tracked(self);
+    if (!self->top || !self->tracked->len)
+        return false;
+    g_autofree char *whole = tree_join(self->prefix, path);
+    g_autofree char *below = g_strconcat(whole, "/", NULL);
+    void *paths = self->tracked->pdata;
+    return bsearch(&whole, paths, self->tracked->len, sizeof(char *), compare_names) ||
+           (is_folder && bsearch(below, paths, self->tracked->len, sizeof(char *), compare_start));
 }
 
 static char *find_top(const char *folder)
@@ -99,7 +112,7 @@ repository *repository_find(const char *folder, bool alone)
     self->prefix = g_strdup(below + (*below == '/'));
     self->rule_files = g_array_new(FALSE, FALSE, sizeof(struct rule_file));
     g_array_set_clear_func(self->rule_files, rule_file_clear);
-    self->tracked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    self->top = g_strdup(top);
     add_named_file(self, top ?: "/", WORDS("config", "--path", "core.excludesFile"), users);
     if (!top)
         return self;
@@ -111,7 +124,6 @@ repository *repository_find(const char *folder, bool alone)
         add_rule_file(self, above->str, ".gitignore", depth);
         g_string_append_printf(above, "/%s", names[depth]);
     }
-    add_tracked(self, top);
     return self;
 }
 
@@ -119,6 +131,9 @@ void repository_free(repository *self)
 {
     g_free(self->prefix);
     g_array_unref(self->rule_files);
-    g_hash_table_unref(self->tracked);
+    g_free(self->top);
+    g_clear_pointer(&self->tracked, g_ptr_array_unref);
+    if (self->listing)
+        g_string_free(self->listing, TRUE);
     g_free(self);
 }

@@ -9,13 +9,18 @@ struct rule_file {
 };
 
 typedef struct repository {
-    char *prefix;        /* from its top to the folder; "" if there is no repository */
-    GArray *rule_files;  /* of struct rule_file, the weakest first; they need not exist */
-    GHashTable *tracked; /* within the folder: tracked files that a rule names, and their parents */
+    char *top;          /* NULL if there is no repository */
+    char *prefix;       /* from there to the folder */
+    GArray *rule_files; /* of struct rule_file, the weakest first; they need not exist */
+    GString *listing;   /* of the tracked files, once it is needed */
+    GPtrArray *tracked; /* points into that */
 } repository;
 
 /* `folder` is absolute, with no link in it. With `alone`, as if no repository held it. */
 repository *repository_find(const char *folder, bool alone);
+
+/* Whether it tracks that file in the folder, or any file below that path. */
+bool repository_tracks(repository *self, const char *path, bool is_folder);
 
 void repository_free(repository *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(repository, repository_free)

@@ -181,7 +181,7 @@ static bool is_ignored_in(const ignore *self, const struct level *folder, const 
         return own == VERDICT_IGNORE;
     *tracked_only =
         folder->tracked_only || judge(folder, names, count, is_folder, false) == VERDICT_IGNORE;
-    return *tracked_only && !g_hash_table_contains(self->repository->tracked, path);
+    return *tracked_only && !repository_tracks(self->repository, path, is_folder);
 }
 
 static struct level *level_of(ignore *self, const char *folder)

@@ -208,7 +208,7 @@ static bool start_entry(struct landing *self, const PbTreeItem *item, GError **e
     self->stamp = item->stamp;
     self->modified_nanos = item->modified_nanos;
     return (self->folder >= 0 && (item->type == PB_FILE_TYPE_FILE
-                                      ? draft_open(&self->draft, self->folder)
+                                      ? draft_open(&self->draft, self->folder, 0600)
                                       : draft_link(&self->draft, self->folder, &item->data))) ||
            fail_local(self->sync, "write", self->path, err);
 }

@@ -9,7 +9,7 @@
 #define SUFFIX ".tmp"
 #define SECOND 1000000000
 
-static bool create(draft *self, int folder, const char *target)
+static bool create(draft *self, int folder, const char *target, unsigned mode)
 {
     bool made;
 
@@ -18,16 +18,16 @@ static bool create(draft *self, int folder, const char *target)
         g_snprintf(self->name, sizeof self->name, PREFIX "%08x" SUFFIX, g_random_int());
         made = target ? symlinkat(target, folder, self->name) == 0
                       : (self->fd = openat(folder, self->name,
-                                           O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) >= 0;
+                                           O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode)) >= 0;
     } while (!made && errno == EEXIST);
     if (!made)
         *self->name = '\0';
     return made;
 }
 
-bool draft_open(draft *self, int folder)
+bool draft_open(draft *self, int folder, unsigned mode)
 {
-    return create(self, folder, NULL);
+    return create(self, folder, NULL, mode & ACCESSPERMS);
 }
 
 bool draft_link(draft *self, int folder, const ProtobufCBinaryData *target)
@@ -37,18 +37,23 @@ bool draft_link(draft *self, int folder, const ProtobufCBinaryData *target)
         return false;
     }
     g_autofree char *text = g_strndup((const char *)target->data, target->len);
-    return create(self, folder, text);
+    return create(self, folder, text, 0);
 }
 
 bool draft_seal(draft *self, unsigned mode, int64_t modified_nanos)
 {
     struct timespec times[2] = { { .tv_nsec = UTIME_OMIT },
                                  { modified_nanos / SECOND, modified_nanos % SECOND } };
+    struct stat status;
 
     if (times[1].tv_nsec < 0)
         times[1] = (struct timespec){ times[1].tv_sec - 1, times[1].tv_nsec + SECOND };
-    return self->fd < 0 ||
-           (fchmod(self->fd, mode) == 0 && (!modified_nanos || futimens(self->fd, times) == 0));
+    if (self->fd < 0)
+        return true;
+    /* Looking costs far less than a change, which goes through the journal. */
+    return fstat(self->fd, &status) == 0 &&
+           ((status.st_mode & ALLPERMS) == mode || fchmod(self->fd, mode) == 0) &&
+           (!modified_nanos || futimens(self->fd, times) == 0);
 }
 
 uint64_t draft_commit(draft *self, const char *name)

@@ -10,7 +10,7 @@ typedef struct draft {
 } draft;
 
 /* Each of these blocks, and sets errno on failure. A zeroed draft is one that is not open. */
-bool draft_open(draft *self, int folder);
+bool draft_open(draft *self, int folder, unsigned mode);
 bool draft_link(draft *self, int folder, const ProtobufCBinaryData *target);
 
 /* Gives it its mode, and its time unless that is 0. */

@@ -157,24 +157,30 @@ static bool take_away(tree_writer *self, int folder)
 /* The new file stands in for the old one, so it takes its owner and by default its mode. */
 static bool start_file(tree_writer *self, int folder, const PbTreeItem *item)
 {
-    struct stat old;
     bool named = !*self->path;
+    struct stat old;
+    struct stat made;
 
     if (fstatat(folder, self->name, &old, AT_SYMLINK_NOFOLLOW) < 0)
-        return errno == ENOENT && draft_open(&self->draft, folder);
-    if (named && !S_ISREG(old.st_mode))
+        return errno == ENOENT && draft_open(&self->draft, folder, self->mode);
+    if (!S_ISREG(old.st_mode) && named)
         return errno = S_ISDIR(old.st_mode) ? EISDIR : ENOTSUP, false;
-    if ((named && faccessat(folder, self->name, W_OK, AT_EACCESS) < 0) ||
-        !draft_open(&self->draft, folder))
-        return false;
     if (!S_ISREG(old.st_mode))
-        return true;
+        return draft_open(&self->draft, folder, self->mode);
     if (!item->permissions_case)
         self->mode = old.st_mode & (self->trust == TREE_HOSTILE ? ACCESSPERMS : ALLPERMS);
     /* Or a build tool could take it for older than what it built from the last version. */
     if (self->trust == TREE_GUARDED)
         self->modified_nanos = settled_nanos();
-    return fchown(self->draft.fd, old.st_uid, old.st_gid) == 0 || !named || old.st_uid == geteuid();
+    if ((named && faccessat(folder, self->name, W_OK, AT_EACCESS) < 0) ||
+        !draft_open(&self->draft, folder, self->mode) || fstat(self->draft.fd, &made) < 0)
+        return false;
+    if ((made.st_uid == old.st_uid && made.st_gid == old.st_gid) ||
+        fchown(self->draft.fd, old.st_uid, old.st_gid) == 0)
+        return true;
+    /* It is now another user's, and must not run as that one. */
+    self->mode &= ACCESSPERMS;
+    return !named || made.st_uid == old.st_uid;
 }
 
 static bool end_file(tree_writer *self)

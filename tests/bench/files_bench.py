@@ -24,9 +24,10 @@ def small_calls(local, bare_ms):
     connection = http.client.HTTPConnection(urlsplit(local.url).netloc)
     headers = {"Content-Type": "application/json", "Authorization": f"Bearer {local.token}"}
 
-    def time_call(method, body):
+    def time_call(method, body, number):
+        path = body.get("path", "d/small").format(number)
         # Headers and a body of bytes leave in one packet.
-        packed = json.dumps({"sandbox": "live", "path": "d/small"} | body).encode()
+        packed = json.dumps(body | {"sandbox": "live", "path": path}).encode()
         started = time.perf_counter()
         connection.request("POST", f"/paddock.v1.FileService/{method}", packed, headers)
         response = connection.getresponse()
@@ -34,13 +35,14 @@ def small_calls(local, bare_ms):
         return (time.perf_counter() - started) * 1000
 
     for work, method, body in [
-        ("write 1 KiB", "WriteFile", {"text": "x" * 1024}),
+        ("write 1 KiB, a new file", "WriteFile", {"path": "new/{}", "text": "x" * 1024}),
+        ("write 1 KiB over a file", "WriteFile", {"text": "x" * 1024}),
         ("read 1 KiB", "ReadFile", {}),
         ("append", "WriteFile", {"text": "x", "append": True}),
         ("stat", "StatFile", {}),
         ("list", "ListFiles", {"path": "d"}),
     ]:
-        samples = [time_call(method, body) for _ in range(CALLS)]
+        samples = [time_call(method, body, number) for number in range(CALLS)]
         median = statistics.median(samples)
         yield {
             "work": work,

@@ -20,6 +20,7 @@ with Cluster() as local:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"value = {number}\n")
     (project / ".gitignore").write_text("__pycache__/\n*.pyc\n/build\n.env\n")
+    (project / ".env").write_text("ignored")
     assert local.shell("git init -q && git add .", cwd=project).returncode == 0
     local.ok("create", "--name", "live", "--template", "base")
     first_ms = time_paddock(local, "sync", "--name", "live", "--workspace", project)
