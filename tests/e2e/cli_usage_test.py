@@ -15,6 +15,8 @@ COMMANDS = {
     "file": "read write stat list mkdir move remove watch",
     "template": "list build import delete login logout logins rules",
     "tenant": "create list show set network suspend resume delete",
+    "grant": "add list remove providers",
+    "ca": "show path rotate",
     "audit": "show verify retention",
     "network": "set show log profile",
     "network profile": "set list delete",

@@ -30,10 +30,9 @@ static const GOptionEntry add_options[] = {
     OPTION_TEXT("header", &given.header, "NAME", "In this header (" AUTHORIZATION ")"),
     OPTION_TEXT("format", &given.format, "TEXT",
                 "Written so (\"" BEARER_FORMAT "\", or in another header \"" VALUE_MARK "\")"),
-    OPTION_LIST("rule", &given.rules, "RULE",
-                "Allow or deny requests, as in 'allow GET /v1/**'; the first match decides"),
+    OPTION_LIST("rule", &given.rules, "RULE", "Allow or deny requests, as in 'allow GET /v1/**'"),
     OPTION_LIST("env", &given.variables, "VARIABLE",
-                "Give sandboxes the placeholder in this variable (that of --from-env)"),
+                "Where sandboxes find the placeholder (as --from-env)"),
     { 0 },
 };
 
