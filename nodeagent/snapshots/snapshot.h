@@ -6,8 +6,6 @@
 
 #include "nodeagent/guests/guest.h"
 
-#define EVERY_DRIVE (-1)
-
 struct capture_order {
     guest source; /* with no vm, its disks are taken as they lie */
     const char *template_digest;
