@@ -26,7 +26,8 @@ static const char allowed_calls[] =
     "getgid getpeername getpid getrandom getsockname getsockopt gettid gettimeofday getuid lseek "
     "madvise mmap mprotect mremap munmap newfstatat pipe2 poll ppoll read readv recvfrom recvmsg "
     "restart_syscall rseq rt_sigaction rt_sigprocmask rt_sigreturn sched_yield sendmsg sendto "
-    "set_robust_list setsockopt shutdown splice stat statx sysinfo time uname write writev";
+    "set_robust_list setsockopt shutdown sigaltstack splice stat statx sysinfo time uname write "
+    "writev";
 
 static const struct {
     int call;
