@@ -18,7 +18,7 @@ void content_add(struct content *self, EVP_MD_CTX *hash, const PbTreeItem *item)
         EVP_DigestFinal_ex(hash, self->digest, NULL);
 }
 
-static bool add_file(struct content *self, EVP_MD_CTX *hash, PbTreeItem *item, int fd)
+static bool add_file(struct content *self, EVP_MD_CTX *hash, PbTreeItem item, int fd)
 {
     uint8_t buffer[64 << 10];
 
@@ -27,12 +27,11 @@ static bool add_file(struct content *self, EVP_MD_CTX *hash, PbTreeItem *item, i
 
         if (size < 0)
             return false;
-        item->data = (ProtobufCBinaryData){ size, buffer };
-        item->more = size > 0;
-        content_add(self, hash, item);
-        item->type = PB_FILE_TYPE_UNSPECIFIED;
-    } while (item->more);
-    item->data.data = NULL;
+        item.data = (ProtobufCBinaryData){ size, buffer };
+        item.more = size > 0;
+        content_add(self, hash, &item);
+        item.type = PB_FILE_TYPE_UNSPECIFIED;
+    } while (item.more);
     return true;
 }
 
@@ -51,7 +50,7 @@ bool content_read(struct content *self, int folder, const char *name, const stru
     if (target) {
         item.data = bytes_of(target);
         content_add(self, hash, &item);
-    } else if (fd < 0 || !add_file(self, hash, &item, fd)) {
+    } else if (fd < 0 || !add_file(self, hash, item, fd)) {
         return false;
     }
     return fstatat(folder, name, &after, AT_SYMLINK_NOFOLLOW) == 0 &&

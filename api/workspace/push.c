@@ -50,7 +50,7 @@ static bool plan_entry(struct push *self, int fd, const char *path, struct entry
 
     if (type == PB_FILE_TYPE_OTHER || ignore_matches(self->sync->rules, path, is_folder))
         return true;
-    if (!is_folder && is_as_synced(known, fd, tree_name(path), status)) {
+    if (known && !is_folder && is_as_synced(known, fd, tree_name(path), status)) {
         known->local = stamp_of(status);
         self->sync->index->changed = true;
         return true;

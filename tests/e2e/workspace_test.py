@@ -4,6 +4,7 @@ import json
 import signal
 
 from harness import assert_refused, finish, read_line
+from terminal import Terminal
 
 
 def tree(folder):
@@ -35,6 +36,11 @@ def test_a_sandbox_created_with_a_workspace_syncs_on_each_run(cluster, name, tmp
         assert b"new changed on both sides: kept yours" in finish(running).stderr
     assert (tmp_path / "new").read_text() == "mine"
     assert (tmp_path / "new.paddock-conflict").read_text() == "theirs\n"
+
+    with Terminal(cluster) as terminal:
+        terminal.type(f"paddock shell --name {name} -- cp new typed\n")
+        assert terminal.status() == 0
+    assert (tmp_path / "typed").read_text() == "mine"
 
     other = cluster.cli("run", "--name", name, "--workspace", tmp_path / "d", "--", "true")
     assert_refused(other, "not run", f"workspace is {tmp_path}")

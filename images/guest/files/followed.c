@@ -97,7 +97,7 @@ static void add_audit(followed *self, GHashTable *paths)
     unsigned left = self->turns.length;
 
     for (self->credit += AUDIT_ENTRIES; left > 0; left--) {
-        struct folder *folder = self->turns.head->data;
+        struct folder *folder = g_queue_peek_head(&self->turns);
 
         if (folder->entries >= self->credit)
             return;

@@ -25,7 +25,7 @@ void followed_changes(followed *self, const char *cursor, bool audit, GHashTable
 char *followed_cursor(const followed *self);
 
 /* Call before listing a folder. */
-void followed_arm(followed *self, const char *path, int folder);
+void followed_arm(followed *self, const char *path, int fd);
 
 /* And after. True if hard links are new to it, so that any other folder may have changed too. */
 bool followed_listed(followed *self, const char *path, size_t entries, bool has_links);

@@ -164,8 +164,7 @@ static void changes_that_a_folders_watch_does_not_see_are_found(void **state)
         "mv a ../outside; echo 3 >../outside/a/deep/f; mv ../outside/a a",
         "ln a/deep/f b/g; echo 4 >>b/g",
         "echo 5 >>b/g",
-        "cp -a . ../outside/copy; cd ..; rm -r there; mv outside/copy there; echo 6 "
-        ">there/b/deep/f",
+        "cd ..; cp -a there copy; rm -r there; mv copy there; echo 6 >there/b/deep/f",
     };
 
     sh(BALLAST "; cd here; mkdir -p {a,b}/deep; echo 1 >a/deep/f; echo 2 >b/deep/f");
