@@ -78,11 +78,10 @@ static EVP_CIPHER_CTX *begin(const struct secret_key *key, const struct seal_lab
     return context;
 }
 
-GBytes *seal(const struct secret_key *key, const struct seal_label *label, const char *secret,
-             const uint8_t nonce[static SEAL_NONCE_SIZE])
+GBytes *seal_bytes(const struct secret_key *key, const struct seal_label *label, const void *secret,
+                   size_t size, const uint8_t nonce[static SEAL_NONCE_SIZE])
 {
     g_autoptr(EVP_CIPHER_CTX) context = begin(key, label, nonce, true);
-    size_t size = strlen(secret);
     uint8_t *sealed = g_malloc(HEAD_SIZE + size + TAG_SIZE);
     uint8_t *tag = sealed + HEAD_SIZE + size;
     int made;
@@ -90,11 +89,17 @@ GBytes *seal(const struct secret_key *key, const struct seal_label *label, const
     *sealed = SEAL_VERSION;
     memcpy(sealed + 1, nonce, SEAL_NONCE_SIZE);
     require(
-        EVP_CipherUpdate(context, sealed + HEAD_SIZE, &made, (const uint8_t *)secret, (int)size) &&
+        EVP_CipherUpdate(context, sealed + HEAD_SIZE, &made, secret, (int)size) &&
             EVP_CipherFinal_ex(context, tag, &made) &&
             EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_GET_TAG, TAG_SIZE, tag),
         "seal a secret");
     return g_bytes_new_take(sealed, HEAD_SIZE + size + TAG_SIZE);
+}
+
+GBytes *seal(const struct secret_key *key, const struct seal_label *label, const char *secret,
+             const uint8_t nonce[static SEAL_NONCE_SIZE])
+{
+    return seal_bytes(key, label, secret, strlen(secret), nonce);
 }
 
 void secret_text_free(secret_text *self)
@@ -104,9 +109,12 @@ void secret_text_free(secret_text *self)
     g_free(self);
 }
 
-static secret_text *open_sealed(const struct secret_key *key, const struct seal_label *label,
-                                const uint8_t *sealed, size_t size)
+void *unseal_bytes(const struct secret_key *key, const struct seal_label *label,
+                   const uint8_t *sealed, size_t sealed_size, size_t *plain_size)
 {
+    if (sealed_size < HEAD_SIZE + TAG_SIZE || *sealed != SEAL_VERSION)
+        return NULL;
+    size_t size = *plain_size = sealed_size - HEAD_SIZE - TAG_SIZE;
     g_autoptr(EVP_CIPHER_CTX) context = begin(key, label, sealed + 1, false);
     g_autoptr(secret_text) secret = g_malloc0(size + 1);
     int made;
@@ -122,9 +130,7 @@ static secret_text *open_sealed(const struct secret_key *key, const struct seal_
 secret_text *unseal(const struct secret_key *key, const struct seal_label *label,
                     const uint8_t *sealed, size_t size, GError **err)
 {
-    secret_text *secret = size >= HEAD_SIZE + TAG_SIZE && *sealed == SEAL_VERSION
-                              ? open_sealed(key, label, sealed, size - HEAD_SIZE - TAG_SIZE)
-                              : NULL;
+    secret_text *secret = unseal_bytes(key, label, sealed, size, &(size_t){ 0 });
 
     if (!secret)
         fail(err, CODE_DATA_LOSS,

@@ -35,3 +35,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(secret_text, secret_text_free)
 /* Fails with DATA_LOSS. */
 secret_text *unseal(const struct secret_key *key, const struct seal_label *label,
                     const uint8_t *sealed, size_t size, GError **err);
+
+/* The same for any bytes. What is unsealed has a NUL after it, and is NULL if it is damaged. */
+GBytes *seal_bytes(const struct secret_key *key, const struct seal_label *label, const void *secret,
+                   size_t size, const uint8_t nonce[static SEAL_NONCE_SIZE]);
+void *unseal_bytes(const struct secret_key *key, const struct seal_label *label,
+                   const uint8_t *sealed, size_t sealed_size, size_t *plain_size);

@@ -1,306 +1,127 @@
 #include "common/store/store.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <linux/openat2.h>
-#include <sys/sendfile.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-
-#include "common/base/fd.h"
 #include "common/base/random.h"
+#include "common/store/backend.h"
 
-#define COPY_STEP ((size_t)64 << 20)
-#define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY)
-#define DRAFT_BYTES 12
-#define DRAFT_STALE_SECONDS (24 * 3600)
+#define CHECKS_PREFIX "checks"
+#define CHECK_ID_BYTES 12
 
-static int root = -1;
+static const struct store_backend *backend;
 static GError *unopened;
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
-
-void store_open(const char *folder)
+void store_open(const char *setting)
 {
-    g_autofree char *parent = g_path_get_dirname(folder);
-
-    fd_close(&root);
     g_clear_error(&unopened);
-    g_mkdir_with_parents(parent, 0755);
-    mkdir(folder, 0700);
-    root = open(folder, FOLDER_FLAGS | O_CLOEXEC);
-    if (root < 0)
-        fail(&unopened, CODE_FAILED_PRECONDITION,
-             "the store %s cannot be opened (%s); an operator must set `store` to a folder that "
-             "the cluster shares",
-             folder, g_strerror(errno));
-}
-
-/* The store's user is less trusted than root, so no link of its making is followed. */
-static int open_beneath(int folder, const char *path, int flags)
-{
-    struct open_how how = { .flags = flags | O_CLOEXEC | O_NONBLOCK,
-                            .mode = flags & O_CREAT ? 0400 : 0,
-                            .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS };
-
-    return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
-}
-
-static void give_as_root_is(int fd)
-{
-    struct stat info;
-
-    if (fstat(root, &info) == 0)
-        (void)!fchown(fd, info.st_uid, info.st_gid);
-}
-
-static void give_tree(int folder)
-{
-    g_autoptr(DIR) entries = fdopendir(open_beneath(folder, ".", FOLDER_FLAGS));
-
-    for (const struct dirent *entry; entries && (entry = readdir(entries));) {
-        scoped_fd int fd =
-            *entry->d_name == '.' ? -1 : open_beneath(folder, entry->d_name, O_RDONLY);
-
-        give_as_root_is(fd);
-        give_tree(fd);
-    }
-}
-
-void store_entrust(uid_t uid, gid_t gid)
-{
-    struct stat info;
-
-    if (fstat(root, &info) == 0 && info.st_uid == 0 && fchown(root, uid, gid) == 0)
-        give_tree(root);
+    backend = strstr(setting, "://") ? &s3_backend : &folder_backend;
+    backend->open(setting, &unopened);
 }
 
 static bool check_open(GError **err)
 {
-    g_assert(root >= 0 || unopened);
-    return root >= 0 || fail_with(err, unopened);
+    g_assert(backend);
+    return !unopened || fail_with(err, unopened);
 }
 
-static int make_folder(int parent, const char *name)
+bool fail_absent(const char *key, GError **err)
 {
-    bool made = mkdirat(parent, name, 0700) == 0;
-    int fd = made || errno == EEXIST ? open_beneath(parent, name, FOLDER_FLAGS) : -1;
-
-    if (made) {
-        give_as_root_is(fd);
-        fsync(parent);
-    }
-    return fd;
+    return fail(err, CODE_NOT_FOUND, "%s is not in the store", key);
 }
 
-static int make_folders(char **parts)
+bool fail_oversized(const char *key, GError **err)
 {
-    int folder = open_beneath(root, ".", FOLDER_FLAGS);
-
-    for (; folder >= 0 && parts[1]; parts++) {
-        scoped_fd int parent = folder;
-
-        folder = make_folder(parent, *parts);
-    }
-    return folder;
+    return fail(err, CODE_DATA_LOSS, "%s in the store is larger than Paddock wrote it", key);
 }
 
-static bool copy(int source, int target)
+bool store_put_new(const char *key, GBytes *value, GError **err)
 {
-    ssize_t count;
-
-    for (off_t offset = 0; (count = sendfile(target, source, &offset, COPY_STEP)) > 0;)
-        continue;
-    return count == 0;
-}
-
-static bool write_bytes(GBytes *value, int target)
-{
-    size_t size;
-    const char *data = g_bytes_get_data(value, &size);
-
-    for (ssize_t count; size; data += count, size -= count)
-        if ((count = write(target, data, size)) < 0)
-            return false;
-    return true;
-}
-
-/* A writer that is killed leaves its draft, which may be gigabytes. */
-static void drop_stale_drafts(int folder)
-{
-    g_autoptr(DIR) entries = fdopendir(open_beneath(folder, ".", FOLDER_FLAGS));
-    struct stat info;
-
-    for (const struct dirent *entry; entries && (entry = readdir(entries));)
-        if (*entry->d_name == '.' &&
-            fstatat(folder, entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
-            S_ISREG(info.st_mode) && info.st_mtime + DRAFT_STALE_SECONDS < time(NULL))
-            unlinkat(folder, entry->d_name, 0);
-}
-
-/* Losing a race to another put is no failure, but a folder of that name is. */
-static bool publish(int folder, const char *draft, const char *name, const char *key, GError **err)
-{
-    if (linkat(folder, draft, folder, name, 0) < 0) {
-        if (errno != EEXIST)
-            return fail_errno(err, "put %s in the store", key);
-        if (!store_size(key, &(uint64_t){ 0 }, NULL))
-            return fail(err, CODE_FAILED_PRECONDITION,
-                        "%s in the store is not an object; move it away", key);
-    }
-    return fsync(folder) == 0 || fail_errno(err, "put %s in the store", key);
-}
-
-/* A named draft, because a network file system has no O_TMPFILE. Listings leave drafts out. */
-static bool put(const char *key, GBytes *value, int source, GError **err)
-{
-    if (!check_open(err))
-        return false;
-    if (store_size(key, &(uint64_t){ 0 }, NULL))
-        return true;
-    g_auto(GStrv) parts = g_strsplit(key, "/", 0);
-    g_autofree char *draft = random_id(".", DRAFT_BYTES);
-    scoped_fd int folder = make_folders(parts);
-    scoped_fd int fd = folder < 0 ? -1 : open_beneath(folder, draft, O_WRONLY | O_CREAT | O_EXCL);
-
-    if (fd < 0)
-        return fail_errno(err, "put %s in the store", key);
-    give_as_root_is(fd);
-    if (!value)
-        drop_stale_drafts(folder);
-    bool ok = (value ? write_bytes(value, fd) : copy(source, fd)) && fsync(fd) == 0
-                  ? publish(folder, draft, parts[g_strv_length(parts) - 1], key, err)
-                  : fail_errno(err, "put %s in the store", key);
-    unlinkat(folder, draft, 0);
-    return ok;
+    return check_open(err) && backend->put_new(key, value, err);
 }
 
 bool store_put(const char *key, GBytes *value, GError **err)
 {
-    return put(key, value, -1, err);
-}
+    g_autoptr(GError) error = NULL;
 
-bool store_put_file(const char *key, int source, GError **err)
-{
-    return put(key, NULL, source, err);
-}
-
-static int open_object(const char *key, uint64_t *size, GError **err)
-{
-    if (!check_open(err))
-        return -1;
-    scoped_fd int fd = open_beneath(root, key, O_RDONLY);
-    struct stat info;
-
-    if (fd < 0 && errno != ENOENT) {
-        fail_errno(err, "read %s in the store", key);
-        return -1;
-    }
-    if (fd < 0 || fstat(fd, &info) < 0 || !S_ISREG(info.st_mode)) {
-        fail(err, CODE_NOT_FOUND, "%s is not in the store", key);
-        return -1;
-    }
-    *size = info.st_size;
-    return g_steal_fd(&fd);
-}
-
-bool store_size(const char *key, uint64_t *size, GError **err)
-{
-    scoped_fd int fd = open_object(key, size, err);
-
-    return fd >= 0;
+    if (store_size(key, &(uint64_t){ 0 }, &error))
+        return true;
+    return error->code == CODE_NOT_FOUND ? store_put_new(key, value, err) : fail_with(err, error);
 }
 
 GBytes *store_get(const char *key, size_t most, GError **err)
 {
-    uint64_t size;
-    scoped_fd int fd = open_object(key, &size, err);
-
-    if (fd < 0)
-        return NULL;
-    if (size > most) {
-        fail(err, CODE_DATA_LOSS, "%s in the store is larger than Paddock wrote it", key);
-        return NULL;
-    }
-    g_autofree char *data = g_malloc(size);
-    for (size_t done = 0; done < size;) {
-        ssize_t count = read(fd, data + done, size - done);
-
-        if (count <= 0) {
-            fail(err, CODE_INTERNAL, "read %s in the store: %s", key,
-                 count ? g_strerror(errno) : "it ends early");
-            return NULL;
-        }
-        done += count;
-    }
-    return g_bytes_new_take(g_steal_pointer(&data), size);
+    return check_open(err) ? backend->get(key, most, err) : NULL;
 }
 
-bool store_get_file(const char *key, int target, GError **err)
+bool store_size(const char *key, uint64_t *size, GError **err)
 {
-    scoped_fd int fd = open_object(key, &(uint64_t){ 0 }, err);
+    return check_open(err) && backend->size(key, size, err);
+}
 
-    return fd >= 0 && (copy(fd, target) || fail_errno(err, "fetch %s from the store", key));
+static void object_clear(void *object)
+{
+    g_free(((struct store_object *)object)->name);
+}
+
+static GArray *list(const char *prefix, bool scan, GError **err)
+{
+    g_autoptr(GArray) objects = g_array_new(FALSE, FALSE, sizeof(struct store_object));
+
+    g_array_set_clear_func(objects, object_clear);
+    return check_open(err) && backend->list(prefix, scan, objects, err) ? g_steal_pointer(&objects)
+                                                                        : NULL;
+}
+
+GArray *store_scan(const char *prefix, GError **err)
+{
+    return list(prefix, true, err);
 }
 
 static int by_name(const void *a, const void *b)
 {
-    return strcmp(*(char *const *)a, *(char *const *)b);
+    return strcmp(((const struct store_object *)a)->name, ((const struct store_object *)b)->name);
 }
 
 GStrv store_list(const char *prefix, GError **err)
 {
-    if (!check_open(err))
-        return NULL;
-    int fd = open_beneath(root, prefix, FOLDER_FLAGS);
+    g_autoptr(GArray) objects = list(prefix, false, err);
 
-    if (fd < 0 && errno != ENOENT) {
-        fail_errno(err, "list %s in the store", prefix);
+    if (!objects)
         return NULL;
-    }
-    g_autoptr(DIR) entries = fdopendir(fd);
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    for (const struct dirent *entry; entries && (errno = 0, entry = readdir(entries));)
-        if (*entry->d_name != '.')
-            g_ptr_array_add(names, g_strdup(entry->d_name));
-    /* Half a listing would have a sweep delete what the other half still needs. */
-    if (fd >= 0 && errno) {
-        fail_errno(err, "list %s in the store", prefix);
-        return NULL;
-    }
-    g_ptr_array_sort(names, by_name);
-    g_ptr_array_add(names, NULL);
-    return (GStrv)g_ptr_array_free(g_steal_pointer(&names), FALSE);
+    GStrv names = g_new0(char *, objects->len + 1);
+    g_array_sort(objects, by_name);
+    for (unsigned i = 0; i < objects->len; i++)
+        names[i] = g_steal_pointer(&g_array_index(objects, struct store_object, i).name);
+    return names;
 }
 
 bool store_delete(const char *key, GError **err)
 {
-    if (!check_open(err))
-        return false;
-    g_autofree char *path = g_path_get_dirname(key);
-    g_autofree char *name = g_path_get_basename(key);
-    scoped_fd int folder = open_beneath(root, path, FOLDER_FLAGS);
-
-    return (folder >= 0 && unlinkat(folder, name, 0) == 0) || errno == ENOENT ||
-           fail_errno(err, "delete %s from the store", key);
+    return check_open(err) && backend->delete(key, err);
 }
 
 bool store_prune(const char *prefix, GError **err)
 {
-    if (!check_open(err))
-        return false;
-    g_autofree char *path = g_path_get_dirname(prefix);
-    g_autofree char *name = g_path_get_basename(prefix);
-    scoped_fd int parent = open_beneath(root, path, FOLDER_FLAGS);
-    int fd = parent < 0 ? -1 : open_beneath(parent, name, FOLDER_FLAGS);
+    return check_open(err) && backend->prune(prefix, err);
+}
 
-    if (fd < 0)
-        return errno == ENOENT || fail_errno(err, "delete %s from the store", prefix);
-    g_autoptr(DIR) entries = fdopendir(fd);
-    for (const struct dirent *entry; entries && (entry = readdir(entries));)
-        if (unlinkat(fd, entry->d_name, 0) < 0 && errno != EISDIR && errno != ENOENT)
-            return fail_errno(err, "delete %s/%s from the store", prefix, entry->d_name);
-    unlinkat(parent, name, AT_REMOVEDIR);
-    return true;
+static bool read_back(const char *key, GBytes *value, GError **err)
+{
+    g_autoptr(GBytes) found = store_get(key, g_bytes_get_size(value), err);
+    g_auto(GStrv) names = found ? store_list(CHECKS_PREFIX, err) : NULL;
+
+    return names && ((g_bytes_equal(found, value) &&
+                      g_strv_contains((const char *const *)names, strchr(key, '/') + 1)) ||
+                     fail(err, CODE_FAILED_PRECONDITION,
+                          "the store does not show an object as soon as it has taken it; use a "
+                          "service that is strongly consistent"));
+}
+
+bool store_check(GError **err)
+{
+    g_autofree char *key = random_id(CHECKS_PREFIX "/", CHECK_ID_BYTES);
+    g_autoptr(GBytes) value = g_bytes_new(key, strlen(key));
+
+    if (!store_put_new(key, value, err))
+        return false;
+    bool ok = read_back(key, value, err);
+    return store_delete(key, ok ? err : NULL) && ok;
 }

@@ -9,6 +9,17 @@
 
 #include "common/base/method.h"
 
+struct vault_config {
+    uint64_t limit_mib;
+    uint64_t disk_reserve_mib;
+    int64_t recent_seconds; /* the few minutes */
+};
+
+#define VAULT_RECENT_SECONDS 300
+
+/* Before any other call. */
+bool vault_open(const struct vault_config *config, GError **err);
+
 /* A new name in the cache's file system, for root alone. What is left there goes at the start. */
 char *vault_scratch(void);
 

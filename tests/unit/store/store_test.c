@@ -2,10 +2,9 @@
 #include "tests/unit/support.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-#include "common/base/fd.h"
 #include "common/store/store.h"
 
 #define WRITERS 8
@@ -69,21 +68,6 @@ static void an_object_never_changes_until_it_is_deleted(void **state)
     assert_error(&error, CODE_NOT_FOUND, "a/b/c");
     assert_false(store_size("a/b", &(uint64_t){ 0 }, &error));
     assert_error(&error, CODE_NOT_FOUND, "a/b");
-}
-
-static void a_file_goes_in_from_its_start_and_comes_out_whole(void **state)
-{
-    scoped_fd int source = memfd_create("source", 0);
-    scoped_fd int target = memfd_create("target", 0);
-    char text[8] = "";
-    uint64_t size = 0;
-
-    assert_int_equal(write(source, "bytes", 5), 5);
-    assert_true(store_put_file("f", source, &error) && store_size("f", &size, &error) &&
-                store_get_file("f", target, &error));
-    assert_int_equal(size, 5);
-    assert_int_equal(pread(target, text, sizeof text, 0), 5);
-    assert_string_equal(text, "bytes");
 }
 
 static void a_listing_is_sorted_and_has_no_drafts(void **state)
@@ -166,16 +150,17 @@ static void a_put_fails_if_something_else_has_its_key(void **state)
     assert_lists("a", "b");
 }
 
-static void a_large_put_clears_away_old_drafts_and_nothing_else(void **state)
+static void a_scan_clears_away_old_drafts_and_nothing_else(void **state)
 {
     const struct timespec long_ago[] = { { 1000 }, { 1000 } };
-    scoped_fd int source = memfd_create("source", 0);
 
     assert_true(put("p/old", "kept") && g_file_set_contents("store/p/.old", "", 0, NULL) &&
                 g_file_set_contents("store/p/.in-use", "", 0, NULL));
     assert_int_equal(utimensat(AT_FDCWD, "store/p/.old", long_ago, 0), 0);
     assert_int_equal(utimensat(AT_FDCWD, "store/p/old", long_ago, 0), 0);
-    assert_true(store_put_file("p/new", source, &error));
+    g_autoptr(GArray) found = store_scan("p", &error);
+    assert_int_equal(found->len, 1);
+    assert_int_equal(g_array_index(found, struct store_object, 0).put_seconds, 1000);
     assert_false(g_file_test("store/p/.old", G_FILE_TEST_EXISTS));
     assert_true(g_file_test("store/p/.in-use", G_FILE_TEST_EXISTS));
     assert_holds("p/old", "kept");
@@ -197,12 +182,11 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         in_new_store(an_object_never_changes_until_it_is_deleted),
-        in_new_store(a_file_goes_in_from_its_start_and_comes_out_whole),
         in_new_store(a_listing_is_sorted_and_has_no_drafts),
         in_new_store(of_writers_that_race_one_wins_whole),
         in_new_store(nothing_leads_out_of_it),
         in_new_store(a_put_fails_if_something_else_has_its_key),
-        in_new_store(a_large_put_clears_away_old_drafts_and_nothing_else),
+        in_new_store(a_scan_clears_away_old_drafts_and_nothing_else),
         in_new_store(pruning_takes_one_folders_own_objects),
         in_new_store(what_root_puts_there_is_its_users_too),
         in_new_store(one_that_cannot_be_opened_says_so_at_each_call),
