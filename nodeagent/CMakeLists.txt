@@ -1,6 +1,7 @@
 # Each folder uses only those before it.
+add_subdirectory(content)
 paddock_library(guests host/*.c network/*.c storage/*.c guests/*.c vault/*.c snapshots/*.c)
-target_link_libraries(guests PUBLIC audit channel daemon policy m)
+target_link_libraries(guests PUBLIC audit channel content daemon policy m)
 paddock_uses(guests libvirt libvirt-qemu libnftnl libmnl sqlite3 jansson)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c sandboxes/*.c egress/*.c processes/*.c templates/*.c)

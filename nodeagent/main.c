@@ -21,7 +21,9 @@
 #include "nodeagent/sandboxes/restart.h"
 #include "nodeagent/sandboxes/sandbox.h"
 #include "nodeagent/service.h"
+#include "nodeagent/sweeping.h"
 #include "nodeagent/templates.h"
+#include "nodeagent/vault/vault.h"
 
 #define UNSET UINT64_MAX
 #define DEFAULT_POOL_MAX 16
@@ -41,6 +43,8 @@ static struct {
     uint64_t pool_max;
     uint64_t process_hours;
     struct templates_config templates;
+    struct vault_config vault;
+    uint64_t store_grace_seconds;
 } config = {
     .accelerator = "kvm",
     .capacity = { .overcommit = 1, .disk_reserve_mib = 1024 },
@@ -48,6 +52,8 @@ static struct {
     .pool_max = UNSET,
     .process_hours = 168,
     .templates = { .cache_mib = 20480, .image_max_mib = 32768 },
+    .vault = { .limit_mib = 20480, .recent_seconds = VAULT_RECENT_SECONDS },
+    .store_grace_seconds = 3600,
 };
 
 static const struct setting settings[] = {
@@ -68,6 +74,8 @@ static const struct setting settings[] = {
     { "pool_max", SETTING_COUNT, &config.pool_max },
     { "process_hours", SETTING_COUNT, &config.process_hours },
     { "template_cache_mib", SETTING_COUNT, &config.templates.cache_mib },
+    { "saved_cache_mib", SETTING_COUNT, &config.vault.limit_mib },
+    { "store_grace_seconds", SETTING_COUNT, &config.store_grace_seconds },
     { "image_max_mib", SETTING_COUNT, &config.templates.image_max_mib },
     { 0 },
 };
@@ -180,6 +188,10 @@ static bool shut_down(GError **err)
 
 static bool run(GError **err)
 {
+    config.vault.disk_reserve_mib = config.capacity.disk_reserve_mib;
+    sweeping_start(MIN(config.store_grace_seconds, UINT32_MAX));
+    if (!vault_open(&config.vault, err))
+        return false;
     return shutting_down ? shut_down(err) : serve(err);
 }
 

@@ -147,16 +147,37 @@ static bool make_room(GError **err)
                 (lacking >> 20) + 1);
 }
 
+struct copy {
+    const char *template;
+    const PbTemplateLayer *layer;
+    const PbSavedKeys *keys;
+};
+
+static bool get_layer(const struct copy *job, int file, GError **err)
+{
+    g_autoptr(GError) error = NULL;
+    struct space space;
+    g_autoptr(PbTemplateManifest) found = template_manifest(job->keys, job->template, &space, &error);
+
+    if (found && part_get(&space, job->layer->digest, file, &error))
+        return true;
+    return is_lost(error) ? fail(err, CODE_DATA_LOSS,
+                                 "%s; an operator must restore it, or remove it before the template "
+                                 "is built or imported again",
+                                 error->message)
+                          : fail_with(err, error);
+}
+
 static bool copy_layer(void *arg, GError **err)
 {
-    const PbTemplateLayer *layer = arg;
+    const PbTemplateLayer *layer = ((const struct copy *)arg)->layer;
     g_autofree char *partial = path_of(layer->digest, PARTIAL);
     g_autofree char *path = path_of(layer->digest, "");
     scoped_fd int fd = open(partial, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0444);
 
     if (fd < 0)
         return fail_errno(err, "make %s", partial);
-    bool ok = layer_get(layer, fd, err) &&
+    bool ok = get_layer(arg, fd, err) &&
               ((fsync(fd) == 0 && rename(partial, path) == 0) || fail_errno(err, "keep %s", path));
     unlink(partial);
     return ok;
@@ -167,15 +188,16 @@ static int by_digest(const void *a, const void *b)
     return strcmp(((const PbTemplateLayer *)a)->digest, ((const PbTemplateLayer *)b)->digest);
 }
 
-static bool fetch_layer(PbTemplateLayer *layer, const char *path, GError **err)
+static bool fetch_layer(const char *template, PbTemplateLayer *layer, const char *path, GError **err)
 {
     while (g_list_find_custom(arriving, layer, by_digest))
         if (!waitq_wait(&arrived, err))
             return false;
     if (touch(path))
         return true;
+    g_autoptr(PbSavedKeys) keys = catalog_keys(template);
     arriving = g_list_prepend(arriving, layer);
-    bool ok = fiber_check(err) && make_room(err) && fiber_offload(copy_layer, layer, err);
+    bool ok = fiber_check(err) && make_room(err) && fiber_offload(copy_layer, &(struct copy){ template, layer, keys }, err);
     arriving = g_list_remove(arriving, layer);
     waitq_wake(&arrived);
     if (ok)
@@ -244,14 +266,14 @@ static bool write_own_files(void *arg, GError **err)
 
 bool cache_fetch(const struct template *template, GError **err)
 {
-    if (!template->joined)
+    if (!template->joined && !template->stored)
         return true;
     wanted = g_list_prepend(wanted, (void *)template);
     /* First, since a later process learns from the manifest what a sandbox rests on. */
     bool ok = fiber_offload(write_own_files, (void *)template, err);
 
-    for (size_t i = 0; ok && is_digest(template->digest) && template->files[i]; i++)
-        ok = fetch_layer(template->manifest->layers[i], template->files[i], err);
+    for (size_t i = 0; ok && template->stored && template->files[i]; i++)
+        ok = fetch_layer(template->digest, template->manifest->layers[i], template->files[i], err);
     wanted = g_list_remove(wanted, template);
     return ok || fail_within(err, "fetch the template: ");
 }

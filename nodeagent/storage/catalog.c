@@ -12,6 +12,7 @@
 
 static struct boot_files boot = { .initrd = STATE_DIR "/initrd" };
 static GHashTable *by_digest;
+static GHashTable *lent_keys; /* by digest */
 
 static char *linked_digest(const char *link)
 {
@@ -55,6 +56,7 @@ bool catalog_open(const char *guest_archive, GError **err)
     boot.kernel = g_strdup_printf(IMAGES_DIR "/kernels/%s/vmlinux", kernel);
     boot.digest = g_strconcat(kernel, guest, NULL);
     by_digest = g_hash_table_new(g_str_hash, g_str_equal);
+    lent_keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pb_free);
     return g_file_set_contents(boot.initrd, initrd->str, (gssize)initrd->len, err);
 }
 
@@ -97,6 +99,7 @@ static const struct template *add(const char *digest, PbTemplateManifest *manife
         .digest = g_strdup(digest),
         .root = joined ? g_strconcat(CACHE_DIR "/", digest, CACHED_DISK, NULL) : files[0],
         .joined = joined,
+        .stored = *manifest->layers[0]->digest,
         .files = files,
         .size = manifest_size(manifest),
         .user = manifest->user,
@@ -186,12 +189,33 @@ static const struct template *read_built(const char *folder, GError **err)
 
 const struct template *catalog_peek(const char *digest, GError **err)
 {
-    return g_hash_table_lookup(by_digest, digest)
-               ?: (is_digest(digest) ? read_cached : read_built)(digest, err);
+    const struct template *known = g_hash_table_lookup(by_digest, digest);
+    g_autoptr(GError) error = NULL;
+
+    if (known || is_digest(digest))
+        return known ?: read_cached(digest, err);
+    /* A saved state may have brought it from another node's image folder. */
+    if (!(known = read_built(digest, &error) ?: read_cached(digest, NULL)))
+        fail_with(err, error);
+    return known;
+}
+
+void catalog_lend_keys(const char *digest, const PbSavedKeys *keys)
+{
+    if (keys)
+        g_hash_table_insert(lent_keys, g_strdup(digest), pb_copy(keys));
+}
+
+PbSavedKeys *catalog_keys(const char *digest)
+{
+    const PbSavedKeys *keys = g_hash_table_lookup(lent_keys, digest);
+
+    return keys ? pb_copy(keys) : NULL;
 }
 
 struct lookup {
     const char *digest;
+    const PbSavedKeys *keys;
     PbTemplateManifest *manifest;
 };
 
@@ -199,21 +223,42 @@ static bool read_stored(void *arg, GError **err)
 {
     struct lookup *lookup = arg;
 
-    lookup->manifest = template_manifest(lookup->digest, err);
+    lookup->manifest = template_manifest(lookup->keys, lookup->digest, &(struct space){ 0 }, err);
     return lookup->manifest ||
            fail_within(err, "the node cannot get the template (do all nodes share one store?): ");
 }
 
 const struct template *catalog_find(const char *digest, GError **err)
 {
-    struct lookup lookup = { digest };
-    const struct template *known = catalog_peek(digest, is_digest(digest) ? NULL : err);
+    bool may_ask = g_hash_table_contains(lent_keys, digest);
+    const struct template *known = catalog_peek(digest, may_ask ? NULL : err);
 
-    if (known || !is_digest(digest) || !fiber_offload(read_stored, &lookup, err))
+    if (known || !may_ask)
         return known;
+    g_autoptr(PbSavedKeys) keys = catalog_keys(digest);
+    struct lookup lookup = { digest, keys };
+
+    if (!fiber_offload(read_stored, &lookup, err))
+        return NULL;
     /* Another fiber may have been quicker. */
     if (!(known = g_hash_table_lookup(by_digest, digest)))
         return add_stored(digest, lookup.manifest);
     pb_free(lookup.manifest);
     return known;
+}
+
+bool catalog_store(const char *digest, const struct template *here, const PbSavedKeys *keys,
+                   GError **err)
+{
+    g_autoptr(GError) error = NULL;
+    struct space space;
+    g_autoptr(PbTemplateManifest) manifest = template_manifest(keys, digest, &space, &error);
+
+    if (!manifest && !(here && is_lost(error)))
+        return fail_with(err, error);
+    /* Only what an operator has put in an image folder is surely everyone's. */
+    if (!manifest && space_open(&space, keys, !is_digest(digest), err))
+        manifest = here->stored ? pb_copy(here->manifest)
+                                : manifest_with_layers(&space, here->manifest, here->files, err);
+    return manifest && manifest_put(&space, digest, manifest, here ? here->files : NULL, NULL, err);
 }

@@ -22,6 +22,7 @@ struct template
     char *digest; /* of its manifest, or else the shorter name of its folder in the image folder */
     char *root;   /* the read-only disk */
     bool joined;  /* from layers, by the cache; otherwise it is one file system */
+    bool stored;  /* its layers come from the store, not from the image folder */
     char **files; /* of its layers */
     uint64_t size;
     char *user;
@@ -49,3 +50,16 @@ const struct template *catalog_find(const char *digest, GError **err);
 
 /* The same without the store, which is enough for any sandbox that has started here. */
 const struct template *catalog_peek(const char *digest, GError **err);
+
+/* Remembers, in memory alone, the keys to fetch that template with. Accepts NULL. */
+void catalog_lend_keys(const char *digest, const PbSavedKeys *keys);
+
+/* A copy of those, for pb_free; NULL if none have been lent since the node started. */
+PbSavedKeys *catalog_keys(const char *digest);
+
+/*
+ * Sees to it that a saved state's template is whole in the store. One from the image folder goes
+ * there under its own shorter digest. `here` may be NULL. Blocks.
+ */
+bool catalog_store(const char *digest, const struct template *here, const PbSavedKeys *keys,
+                   GError **err);

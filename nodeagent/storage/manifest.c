@@ -1,8 +1,8 @@
 #include "nodeagent/storage/manifest.h"
 
-#include <unistd.h>
+#include <fcntl.h>
 
-#include "common/store/store.h"
+#include "common/base/fd.h"
 
 #define BLOCK_SIZE 4096
 #define REMEDY "; delete the template, and build or import it again"
@@ -31,7 +31,7 @@ PbTemplateManifest *manifest_unpack(const char *digest, GBytes *bytes, GError **
 {
     g_autofree char *found = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes);
 
-    if (!g_str_equal(found, digest)) {
+    if (is_digest(digest) && !g_str_equal(found, digest)) {
         fail(err, CODE_DATA_LOSS, "the manifest of the template %s is damaged" REMEDY, digest);
         return NULL;
     }
@@ -48,38 +48,43 @@ uint64_t manifest_size(const PbTemplateManifest *manifest)
     return size;
 }
 
-PbTemplateManifest *template_manifest(const char *digest, GError **err)
+PbTemplateManifest *template_manifest(const PbSavedKeys *keys, const char *digest,
+                                      struct space *space, GError **err)
 {
-    g_autofree char *key = g_strconcat(MANIFESTS_PREFIX "/", digest, NULL);
-    g_autoptr(GBytes) bytes = store_get(key, MESSAGE_MAX, err);
+    for (bool shared = false; space_open(space, keys, shared, err); shared = true) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(GBytes) bytes = root_get(space, digest, &error);
 
-    return bytes ? manifest_unpack(digest, bytes, err) : NULL;
-}
-
-char *manifest_put(const PbTemplateManifest *manifest, GError **err)
-{
-    g_autoptr(GBytes) bytes = pb_pack(manifest);
-    g_autofree char *digest = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes);
-    g_autofree char *key = g_strconcat(MANIFESTS_PREFIX "/", digest, NULL);
-
-    if (!check_manifest(manifest, err) || !store_put(key, bytes, err))
-        return NULL;
-    /* Until a manifest named them, another node might have taken them for unused. */
-    for (size_t i = 0; i < manifest->n_layers; i++) {
-        if (!layer_is_stored(manifest->layers[i], NULL)) {
-            fail(err, CODE_ABORTED, "a layer was deleted from the store meanwhile; try again");
-            return NULL;
+        if (bytes)
+            return manifest_unpack(digest, bytes, err);
+        if (shared || error->code != CODE_NOT_FOUND) {
+            fail_with(err, error);
+            break;
         }
     }
-    return g_steal_pointer(&digest);
+    return NULL;
 }
 
-static char *key_of(const PbTemplateLayer *layer)
+char *manifest_digest(const PbTemplateManifest *manifest)
 {
-    return g_strconcat(LAYERS_PREFIX "/", layer->digest, NULL);
+    g_autoptr(GBytes) bytes = pb_pack(manifest);
+
+    return g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes);
 }
 
-PbTemplateLayer *layer_put(int file, PbLayerFormat format, GError **err)
+bool manifest_put(const struct space *space, const char *digest, const PbTemplateManifest *manifest,
+                  char *const *files, const GArray *notes, GError **err)
+{
+    g_autoptr(GBytes) bytes = pb_pack(manifest);
+    g_autofree struct root_part *parts = g_new(struct root_part, manifest->n_layers);
+
+    for (size_t i = 0; i < manifest->n_layers; i++)
+        parts[i] = (struct root_part){ manifest->layers[i]->digest, files ? files[i] : NULL };
+    return check_manifest(manifest, err) &&
+           root_put(space, &(struct root){ digest, bytes, parts, manifest->n_layers, notes }, err);
+}
+
+PbTemplateLayer *layer_put(const struct space *space, int file, PbLayerFormat format, GError **err)
 {
     g_autofree char *digest = file_digest(file, err);
     PbTemplateLayer layer = PB_INIT(TemplateLayer);
@@ -89,30 +94,23 @@ PbTemplateLayer *layer_put(int file, PbLayerFormat format, GError **err)
     layer.digest = digest;
     layer.size = lseek(file, 0, SEEK_END);
     layer.format = format;
-    g_autofree char *key = key_of(&layer);
-    return store_put_file(key, file, err) ? pb_copy(&layer) : NULL;
+    return part_check(space, digest, NULL) || part_put(space, digest, file, err) ? pb_copy(&layer)
+                                                                                 : NULL;
 }
 
-bool layer_is_stored(const PbTemplateLayer *layer, GError **err)
+PbTemplateManifest *manifest_with_layers(const struct space *space, const PbTemplateManifest *built,
+                                         char *const *files, GError **err)
 {
-    g_autofree char *key = key_of(layer);
+    g_autoptr(PbTemplateManifest) manifest = pb_copy(built);
 
-    return store_size(key, &(uint64_t){ 0 }, err);
-}
+    for (size_t i = 0; files[i]; i++) {
+        scoped_fd int fd = open(files[i], O_RDONLY | O_CLOEXEC);
+        PbTemplateLayer *layer = layer_put(space, fd, PB_LAYER_FORMAT_EROFS, err);
 
-bool layer_get(const PbTemplateLayer *layer, int file, GError **err)
-{
-    g_autofree char *key = key_of(layer);
-    g_autofree char *found = NULL;
-    uint64_t size;
-
-    if (!store_size(key, &size, err) ||
-        (size == layer->size &&
-         !(store_get_file(key, file, err) && (found = file_digest(file, err)))))
-        return false;
-    return g_strcmp0(found, layer->digest) == 0 ||
-           fail(err, CODE_DATA_LOSS,
-                "%s in the store is damaged; an operator must restore it, or remove it before the "
-                "template is built or imported again",
-                key);
+        if (!layer)
+            return NULL;
+        pb_free(manifest->layers[i]);
+        manifest->layers[i] = layer;
+    }
+    return g_steal_pointer(&manifest);
 }

@@ -1,16 +1,13 @@
-/* Templates in the store: a manifest that names layers, each object under its own digest. */
+/* Templates in the store: a manifest, which is a root, and its layers, which are parts. */
 #pragma once
 
-#include "common/base/method.h"
+#include "nodeagent/content/root.h"
 #include "nodeagent/host/digest.h"
-
-#define MANIFESTS_PREFIX "manifests"
-#define LAYERS_PREFIX "layers"
 
 #define MANIFEST_VERSION 1
 #define LAYERS_MAX 127
 
-/* Checks the bytes against the digest, and then what they say. */
+/* Checks the bytes against the digest, unless that is a folder's name, and then what they say. */
 PbTemplateManifest *manifest_unpack(const char *digest, GBytes *bytes, GError **err);
 
 /* Of all its layers. */
@@ -18,16 +15,22 @@ uint64_t manifest_size(const PbTemplateManifest *manifest);
 
 /* The rest block. */
 
-/* From the store. */
-PbTemplateManifest *template_manifest(const char *digest, GError **err);
+/* From the tenant's space, or else from everyone's. Sets *space to that one. */
+PbTemplateManifest *template_manifest(const PbSavedKeys *keys, const char *digest,
+                                      struct space *space, GError **err);
 
-/* Gives its digest. Its layers must be in the store. */
-char *manifest_put(const PbTemplateManifest *manifest, GError **err);
+/*
+ * Under that digest, with `notes` to keep. A layer that the store lacks is taken from `files`,
+ * which may be NULL.
+ */
+bool manifest_put(const struct space *space, const char *digest, const PbTemplateManifest *manifest,
+                  char *const *files, const GArray *notes, GError **err);
+
+char *manifest_digest(const PbTemplateManifest *manifest);
 
 /* Puts a file in the store, under the digest that it is found to have. */
-PbTemplateLayer *layer_put(int file, PbLayerFormat format, GError **err);
+PbTemplateLayer *layer_put(const struct space *space, int file, PbLayerFormat format, GError **err);
 
-bool layer_is_stored(const PbTemplateLayer *layer, GError **err);
-
-/* Copies it from the store to an empty file, and checks the copy. */
-bool layer_get(const PbTemplateLayer *layer, int file, GError **err);
+/* A manifest from the image folder, with each of those files put in the store as its layer. */
+PbTemplateManifest *manifest_with_layers(const struct space *space, const PbTemplateManifest *built,
+                                         char *const *files, GError **err);

@@ -14,6 +14,7 @@ struct import {
     PbImportResult *image;
     GStrv keys;
     GPtrArray *records; /* of PbImportedLayer, for the lowest layers so far */
+    GArray *notes;
 };
 
 static uint64_t bytes_max;
@@ -65,7 +66,7 @@ static bool find_known(void *arg, GError **err)
 
     for (size_t i = self->records->len; self->keys[i]; i++) {
         scoped_fd int outline = scratch_create(self->scratch, "outline", i, err);
-        PbImportedLayer *record = outline < 0 ? NULL : imported_find(self->keys[i], outline);
+        PbImportedLayer *record = outline < 0 ? NULL : imported_find(self->source->space, self->keys[i], outline);
 
         if (!record)
             return outline >= 0;
@@ -110,7 +111,7 @@ static bool store_new(void *arg, GError **err)
         scoped_fd int layer = scratch_open(self->scratch, "layer", i, err);
         scoped_fd int outline = layer < 0 ? -1 : scratch_open(self->scratch, "outline", i, err);
         PbImportedLayer *record = outline >= 0 && take_room(&room, layer, outline, err)
-                                      ? imported_add(self->keys[i], layer, outline, err)
+                                      ? imported_add(self->source->space, self->keys[i], layer, outline, err)
                                       : NULL;
 
         if (!record)
@@ -174,9 +175,11 @@ static PbTemplateManifest *run(struct import *self, GError **err)
 
     if (!image || !check_description(image, err))
         return NULL;
-    g_auto(GStrv) keys = imported_keys(self->source->tenant, image);
+    g_auto(GStrv) keys = imported_keys(self->source->space, image);
     self->image = image;
     self->keys = keys;
+    for (char **key = keys; *key; key++)
+        g_array_append_vals(self->notes, imported_note(*key).bytes, 1);
     if (!find_known_in_turn(self, err))
         return NULL;
     char *first = keys[self->records->len] ?: "";
@@ -188,10 +191,10 @@ static PbTemplateManifest *run(struct import *self, GError **err)
 }
 
 PbTemplateManifest *import_image(const struct template_source *source,
-                                 template_progress_fn progress, void *arg, GError **err)
+                                 template_progress_fn progress, void *arg, GArray *notes, GError **err)
 {
     g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func(pb_free);
     g_autoptr(scratch) place = scratch_new(progress, arg, err);
 
-    return place ? run(&(struct import){ source, place, .records = records }, err) : NULL;
+    return place ? run(&(struct import){ source, place, .records = records, .notes = notes }, err) : NULL;
 }

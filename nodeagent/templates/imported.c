@@ -4,80 +4,67 @@
 
 #include "common/store/store.h"
 
-#define IMPORTS_PREFIX "imports"
-#define OUTLINES_PREFIX "outlines"
 #define RECORD_VERSION 1
-#define RECORD_SIZE_MAX 1024
 
-GStrv imported_keys(const char *tenant, const PbImportResult *image)
+GStrv imported_keys(const struct space *space, const PbImportResult *image)
 {
     GStrv keys = g_new0(char *, image->n_layers + 1);
 
     for (size_t i = 0; i < image->n_layers; i++) {
-        g_autofree char *chain = g_strdup_printf("%d\n%s\n%s\n%s", RECORD_VERSION, tenant,
-                                                 i ? keys[i - 1] : "", image->layers[i]->diff_id);
+        g_autofree char *chain = g_strdup_printf("%d\n%s\n%s", RECORD_VERSION, i ? keys[i - 1] : "",
+                                                 image->layers[i]->diff_id);
+        stored_name name = space_name(space, "import", chain);
 
-        keys[i] = g_compute_checksum_for_string(G_CHECKSUM_SHA256, chain, -1);
+        keys[i] = g_strdup(name_spell(&name).text);
     }
     return keys;
 }
 
-/* NULL also if its layer has left the store. */
-static PbImportedLayer *read_record(const char *key)
+stored_name imported_note(const char *key)
 {
-    g_autofree char *name = g_strconcat(IMPORTS_PREFIX "/", key, NULL);
-    g_autoptr(GBytes) bytes = store_get(name, RECORD_SIZE_MAX, NULL);
+    stored_name name = { 0 };
+
+    name_parse(key, &name);
+    return name;
+}
+
+PbImportedLayer *imported_find(const struct space *space, const char *key, int outline)
+{
+    stored_name name = imported_note(key);
+    g_autoptr(entry) note = entry_get(space, ENTRIES, &name, NULL);
     g_autoptr(PbImportedLayer) record =
-        bytes ? pb_unpack(PB_TYPE(ImportedLayer), bytes, NULL) : NULL;
+        note ? pb_unpack(PB_TYPE(ImportedLayer), note->body, NULL) : NULL;
 
     return record && record->version == RECORD_VERSION &&
-                   (!record->layer || layer_is_stored(record->layer, NULL))
+                   (!record->layer || part_check(space, record->layer->digest, NULL)) &&
+                   part_get(space, record->outline, outline, NULL)
                ? g_steal_pointer(&record)
                : NULL;
 }
 
-static bool forget(const char *key, GError **err)
+PbImportedLayer *imported_add(const struct space *space, const char *key, int layer, int outline,
+                              GError **err)
 {
-    g_autofree char *record = g_strconcat(IMPORTS_PREFIX "/", key, NULL);
-    g_autofree char *outline = g_strconcat(OUTLINES_PREFIX "/", key, NULL);
+    g_autofree char *digest = file_digest(outline, err);
+    PbImportedLayer record = PB_INIT(ImportedLayer);
+    bool changes = lseek(layer, 0, SEEK_END) > 0;
 
-    return store_delete(outline, err) && store_delete(record, err);
-}
-
-PbImportedLayer *imported_find(const char *key, int outline)
-{
-    g_autofree char *name = g_strconcat(OUTLINES_PREFIX "/", key, NULL);
-    g_autoptr(PbImportedLayer) record = read_record(key);
-
-    return record && store_get_file(name, outline, NULL) ? g_steal_pointer(&record) : NULL;
-}
-
-PbImportedLayer *imported_add(const char *key, int layer, int outline, GError **err)
-{
-    g_autofree char *record_name = g_strconcat(IMPORTS_PREFIX "/", key, NULL);
-    g_autofree char *outline_name = g_strconcat(OUTLINES_PREFIX "/", key, NULL);
-    g_autoptr(PbImportedLayer) record = pb_copy(&(PbImportedLayer)PB_INIT(ImportedLayer));
-
-    record->version = RECORD_VERSION;
-    if (lseek(layer, 0, SEEK_END) > 0 &&
-        !(record->layer = layer_put(layer, PB_LAYER_FORMAT_SQUASHFS, err)))
+    if (!digest || !part_put(space, digest, outline, err))
         return NULL;
-    g_autoptr(GBytes) bytes = pb_pack(record);
-    return forget(key, err) && store_put(record_name, bytes, err) &&
-                   store_put_file(outline_name, outline, err)
-               ? g_steal_pointer(&record)
+    g_autoptr(PbTemplateLayer) stored =
+        changes ? layer_put(space, layer, PB_LAYER_FORMAT_SQUASHFS, err) : NULL;
+    if (changes && !stored)
+        return NULL;
+    record.version = RECORD_VERSION;
+    record.layer = stored;
+    record.outline = digest;
+    g_autoptr(GBytes) body = pb_pack(&record);
+    g_autoptr(entry) note = entry_new(body);
+    stored_name name = imported_note(key), link = part_name(space, digest);
+    g_autofree char *earlier = object_key(space, ENTRIES, &name);
+
+    g_array_append_val(note->entries, link);
+    return store_delete(earlier, err) && entry_put(space, ENTRIES, &name, note, err)
+               ? pb_copy(&record)
                : NULL;
-}
-
-bool template_forget_imports(GError **err)
-{
-    g_auto(GStrv) keys = store_list(IMPORTS_PREFIX, err);
-
-    for (char **key = keys; key && *key; key++) {
-        g_autoptr(PbImportedLayer) record = read_record(*key);
-
-        if (!record && !forget(*key, err))
-            return false;
-    }
-    return keys != NULL;
 }

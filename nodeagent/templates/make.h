@@ -9,7 +9,7 @@ struct template_source {
     const char *image;   /* a reference with its registry spelled out */
     const char *archive; /* the path of a Docker or OCI archive */
     bool anew;           /* a recipe is built again, with the latest packages */
-    const char *tenant;  /* whose it is to be; "" for everyone's */
+    const struct space *space; /* of the tenant whose it is to be, or everyone's */
     /* For an image. The user is NULL if the tenant has no login there. */
     const char *user, *password;
     /* HOST[:PORT] or *.HOST: all that a pull may reach, its redirects and token servers too. */
@@ -25,6 +25,3 @@ char *template_make(const struct template_source *source, template_progress_fn p
 
 /* The built-in recipes' names. */
 GStrv template_recipes(void);
-
-/* After layers have been deleted from the store, deletes what was noted of them. Blocks. */
-bool template_forget_imports(GError **err);

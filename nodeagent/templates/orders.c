@@ -80,17 +80,21 @@ static void send_progress(void *arg)
     } while (fiber_sleep(NEWS_PAUSE_MS, NULL));
 }
 
+struct reading {
+    const PbSavedKeys *keys;
+    PbTemplateInfo *info;
+};
+
 /* Fills in the rest from its digest, and fails unless all of it is in the store. */
 static bool read_back(void *arg, GError **err)
 {
-    PbTemplateInfo *info = arg;
-    g_autoptr(PbTemplateManifest) manifest = template_manifest(info->digest, err);
+    const struct reading *reading = arg;
+    PbTemplateInfo *info = reading->info;
+    struct space space;
+    g_autoptr(PbTemplateManifest) manifest = template_manifest(reading->keys, info->digest, &space, err);
 
-    if (!manifest)
+    if (!manifest || !manifest_put(&space, info->digest, manifest, NULL, NULL, err))
         return false;
-    for (size_t i = 0; i < manifest->n_layers; i++)
-        if (!layer_is_stored(manifest->layers[i], err))
-            return false;
     info->npm_hosts = g_steal_pointer(&manifest->npm_hosts);
     info->n_npm_hosts = manifest->n_npm_hosts;
     info->apt_hosts = g_steal_pointer(&manifest->apt_hosts);
@@ -105,7 +109,10 @@ static char *make_from(job *self, const char *archive, uint64_t *size, GError **
     g_autofree const char **registries = g_new0(const char *, order->n_registries + 1);
     g_auto(fiber_scope) limit = fiber_limit((int64_t)WORK_MINUTES_MAX * 60000);
     g_autoptr(fiber) news = fiber_spawn(send_progress, self);
+    struct space space;
 
+    if (!space_open(&space, order->keys, false, err))
+        return NULL;
     for (size_t i = 0; i < order->n_registries; i++)
         registries[i] = order->registries[i];
     struct template_source source = {
@@ -113,7 +120,7 @@ static char *make_from(job *self, const char *archive, uint64_t *size, GError **
         .image = *order->image ? order->image : NULL,
         .archive = archive,
         .anew = order->anew,
-        .tenant = order->tenant,
+        .space = &space,
         .user = *order->user ? order->user : NULL,
         .password = order->password,
         .registries = registries,
@@ -142,7 +149,7 @@ static PbTemplateInfo *confirm(const job *self, GError **err)
 {
     g_autoptr(PbTemplateInfo) info = pb_copy(self->made);
 
-    if (fiber_offload(read_back, info, err))
+    if (fiber_offload(read_back, &(struct reading){ self->order->keys, info }, err))
         return g_steal_pointer(&info);
     if (error_code(*err) == CODE_NOT_FOUND)
         (*err)->code = CODE_ABORTED;

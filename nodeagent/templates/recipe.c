@@ -61,25 +61,20 @@ static bool run_tool(const struct template_source *source, struct build *build, 
 }
 
 struct publication {
-    char **files;
+    const struct space *space;
+    const struct template *built;
     PbTemplateManifest *manifest;
 };
 
 static bool put_layers(void *arg, GError **err)
 {
-    const struct publication *job = arg;
+    struct publication *job = arg;
+    char **files = job->built->files;
 
-    for (size_t i = 0; job->files[i]; i++) {
-        scoped_fd int fd = open(job->files[i], O_RDONLY | O_CLOEXEC);
-        PbTemplateLayer *layer = layer_put(fd, PB_LAYER_FORMAT_EROFS, err);
-
-        if (!layer)
-            return false;
-        cache_link(layer, job->files[i]);
-        pb_free(job->manifest->layers[i]);
-        job->manifest->layers[i] = layer;
-    }
-    return true;
+    job->manifest = manifest_with_layers(job->space, job->built->manifest, files, err);
+    for (size_t i = 0; job->manifest && files[i]; i++)
+        cache_link(job->manifest->layers[i], files[i]);
+    return job->manifest != NULL;
 }
 
 PbTemplateManifest *recipe_build(const struct template_source *source,
@@ -98,9 +93,7 @@ PbTemplateManifest *recipe_build(const struct template_source *source,
         catalog_find(g_hash_table_lookup(names, source->recipe) ?: source->recipe, err);
     if (!built)
         return NULL;
-    g_autoptr(PbTemplateManifest) manifest = pb_copy(built->manifest);
+    struct publication job = { source->space, built };
     progress("Storing its layers", arg);
-    return fiber_offload(put_layers, &(struct publication){ built->files, manifest }, err)
-               ? g_steal_pointer(&manifest)
-               : NULL;
+    return fiber_offload(put_layers, &job, err) ? job.manifest : NULL;
 }

@@ -14,7 +14,7 @@
 #include "scheduler/core/sandboxes/removal.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/templates/making.h"
-#include "scheduler/core/templates/sweep.h"
+#include "scheduler/core/store/sweep.h"
 #include "scheduler/core/tenants/deletion.h"
 #include "scheduler/core/tenants/key.h"
 #include "scheduler/core/tenants/tenant.h"

@@ -1,6 +1,6 @@
 #include "scheduler/core/secrets.h"
 
-#include "scheduler/core/state.h"
+#include "scheduler/core/templates/catalog.h"
 
 void core_take_authority(core *self, const identity *authority)
 {
@@ -8,11 +8,12 @@ void core_take_authority(core *self, const identity *authority)
     self->store_key = cluster_key(authority, "store");
 }
 
-struct secret_key store_key_of(const core *c, const struct tenant *tenant)
+static struct secret_key store_key_of(const core *c, const struct tenant *tenant)
 {
-    g_autofree char *purpose = tenant ? g_strdup_printf("tenant %s %" G_GINT64_FORMAT, tenant->name,
-                                                        tenant->record->created_us)
-                                      : g_strdup("everyone");
+    /* A new cluster under the same authority has other keys, and so never sweeps this one's. */
+    g_autofree char *purpose = g_strdup_printf("%s/%s/%" G_GINT64_FORMAT, c->cluster->id,
+                                               tenant ? tenant->name : "",
+                                               tenant ? tenant->record->created_us : 0);
 
     return key_derive(&c->store_key, purpose);
 }
@@ -39,4 +40,9 @@ secret_text *unseal_secret(const core *c, const struct seal_label *label,
                            const ProtobufCBinaryData *sealed, GError **err)
 {
     return unseal(&c->sealing_key, label, sealed->data, sealed->len, err);
+}
+
+PbSavedKeys *template_keys(const core *c, const struct sandbox *sandbox)
+{
+    return template_stored(c, sandbox->digest) ? saved_keys(c, sandbox->tenant) : NULL;
 }

@@ -9,10 +9,14 @@ GBytes *seal_secret(const core *c, const struct seal_label *label, const char *s
 secret_text *unseal_secret(const core *c, const struct seal_label *label,
                            const ProtobufCBinaryData *sealed, GError **err);
 
+struct sandbox;
 struct tenant;
 
-/* For a tenant's content in the store, and no later tenant's of that name. NULL is everyone. */
-struct secret_key store_key_of(const core *c, const struct tenant *tenant);
-
-/* To send with a call to a node, and never to put in a record. For pb_free. */
+/*
+ * For a tenant's content in the store, and no later tenant's of that name; NULL stands for everyone.
+ * To send with a call to a node, and never to put in a record. For pb_free.
+ */
 PbSavedKeys *saved_keys(const core *c, const struct tenant *tenant);
+
+/* The same, or NULL if its template is in its node's own image folder. */
+PbSavedKeys *template_keys(const core *c, const struct sandbox *sandbox);

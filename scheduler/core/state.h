@@ -218,12 +218,9 @@ struct core {
 
     struct {
         int64_t look_ms;
-        int64_t wanted_ms; /* since when it has waited for makings to end, or 0 */
-        bool littered;
+        int64_t thorough_ms;
         unsigned count;
-        PbSweepOrder *order; /* NULL unless one is under way */
-        uint64_t call;
-        uint32_t link;
+        uint64_t call; /* 0 unless one is under way */
     } sweep;
 
     GQueue ready; /* of calls, to be served again as this step ends */

@@ -13,3 +13,14 @@ void roots_add(roots *self, const struct tenant *tenant, const PbSavedState *sta
  * adds every state that a record names, or that a create or a restore under way starts from.
  */
 typedef void (*roots_fn)(const core *c, roots *into);
+
+/* The rest is for the sweep. */
+
+roots *roots_gather(const core *c);
+void roots_free(roots *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(roots, roots_free)
+
+/* Whether anyone wants the template or the state with that digest. */
+bool roots_have(const roots *self, const char *digest);
+
+PbSweepOrder *roots_order(const roots *self);

@@ -4,9 +4,9 @@
 #include "scheduler/core/name.h"
 #include "scheduler/core/nodes/fit.h"
 #include "scheduler/core/nodes/silence.h"
+#include "scheduler/core/secrets.h"
 #include "scheduler/core/templates/catalog.h"
 #include "scheduler/core/templates/registries.h"
-#include "scheduler/core/templates/sweep.h"
 
 /* A node gives up before this. */
 #define MAKE_TIMEOUT_MS ((int64_t)65 * 60 * 1000)
@@ -95,11 +95,6 @@ GPtrArray *makings_of(const core *c, const char *tenant)
     return found;
 }
 
-bool makings_are_running(const core *c)
-{
-    return c->makings->running.length != 0;
-}
-
 bool making_await(GQueue *list, call *from)
 {
     /* Callers who give up and come back would otherwise pile up through a long build. */
@@ -178,6 +173,7 @@ static bool send_order(core *c, struct making *self, GError **err)
     if (!check_asker(c, self, err) ||
         (*order->image && !registry_equip(c, self->asker, order, err)))
         return false;
+    order->keys = saved_keys(c, g_hash_table_lookup(c->tenants, self->tenant));
     self->attempts++;
     self->link = self->node->link->id;
     self->call = ask_node(c, self->node, METHOD_MAKE_TEMPLATE, order, self->id, MAKE_TIMEOUT_MS);
@@ -196,7 +192,7 @@ static bool has_turn(const core *c, const struct making *self)
         all += other->node == self->node;
         own += other->node == self->node && g_str_equal(other->asker, self->asker);
     }
-    return all < AT_ONCE_ON_A_NODE && own < AT_ONCE_FOR_A_TENANT && !sweep_holds_makings(c);
+    return all < AT_ONCE_ON_A_NODE && own < AT_ONCE_FOR_A_TENANT;
 }
 
 /* False if it is still to wait. */
@@ -359,8 +355,6 @@ static void conclude(core *c, struct making *self, const struct event *answer)
         fail_with(&error, answer->error);
     else
         give_name(c, self, answer->body, &error);
-    if (error)
-        sweep_note_litter(c);
     end(c, self, error);
 }
 

@@ -61,8 +61,6 @@ bool making_await(GQueue *list, call *from);
 struct node *maker_choose(const core *c, const char *tenant, const char *key, const char *recipe);
 bool fail_no_maker(GError **err);
 
-bool makings_are_running(const core *c);
-
 /* Does nothing for the id of another kind of call. */
 void making_answered(core *c, const struct event *answer);
 void makings_tick(core *c);

@@ -8,7 +8,7 @@
 #include "scheduler/core/templates/catalog.h"
 #include "scheduler/core/templates/choice.h"
 #include "scheduler/core/templates/registries.h"
-#include "scheduler/core/templates/sweep.h"
+#include "scheduler/core/store/sweep.h"
 #include "scheduler/core/tenants/key.h"
 
 static int by_name(const void *a, const void *b, void *unused)
