@@ -10,7 +10,8 @@ struct job {
     struct sweep_report report;
 };
 
-static struct metric moved = { METRIC_COUNTER, "paddock_node_store_bytes_total",
+static struct metric moved = { METRIC_COUNTER,
+                               "paddock_node_store_bytes_total",
                                "Content put in, got from and freed in the store, as it is stored.",
                                { "way" } };
 
@@ -40,8 +41,8 @@ PbSweepResult *serve_sweep_store(sandbox *target, const PbSweepOrder *request, G
 {
     struct job job = { request };
     bool ok = fiber_offload(sweep, &job, err);
-    PbSweepResult result = { PROTOBUF_C_MESSAGE_INIT(PB_TYPE(SweepResult)), job.report.again_seconds,
-                             job.report.unfinished };
+    PbSweepResult result = { PROTOBUF_C_MESSAGE_INIT(PB_TYPE(SweepResult)),
+                             job.report.again_seconds, job.report.unfinished };
 
     metric_add(&moved, (double)job.report.freed_bytes, "freed");
     if (job.report.freed_bytes)

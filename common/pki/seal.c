@@ -88,11 +88,10 @@ GBytes *seal_bytes(const struct secret_key *key, const struct seal_label *label,
 
     *sealed = SEAL_VERSION;
     memcpy(sealed + 1, nonce, SEAL_NONCE_SIZE);
-    require(
-        EVP_CipherUpdate(context, sealed + HEAD_SIZE, &made, secret, (int)size) &&
-            EVP_CipherFinal_ex(context, tag, &made) &&
-            EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_GET_TAG, TAG_SIZE, tag),
-        "seal a secret");
+    require(EVP_CipherUpdate(context, sealed + HEAD_SIZE, &made, secret, (int)size) &&
+                EVP_CipherFinal_ex(context, tag, &made) &&
+                EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_GET_TAG, TAG_SIZE, tag),
+            "seal a secret");
     return g_bytes_new_take(sealed, HEAD_SIZE + size + TAG_SIZE);
 }
 

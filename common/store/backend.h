@@ -17,5 +17,5 @@ struct store_backend {
 extern const struct store_backend folder_backend, s3_backend;
 
 /* Each is false. */
-bool fail_absent(const char *key, GError **err);
+bool fail_no_object(const char *key, GError **err);
 bool fail_oversized(const char *key, GError **err);

@@ -26,7 +26,8 @@ static bool matches(const char *pattern, const char *text)
 /* The setting is never quoted: someone may have put a password in it. */
 static bool refuse(GError **err, const char *cause)
 {
-    return fail(err, CODE_FAILED_PRECONDITION, "`store` %s; set it to a folder, or to " FORM, cause);
+    return fail(err, CODE_FAILED_PRECONDITION, "`store` %s; set it to a folder, or to " FORM,
+                cause);
 }
 
 /* NULL if it is unset or empty. */
@@ -68,7 +69,8 @@ static bool read_file(bucket *self, const char *path, GError **err)
                     "the store has no credentials (%s); add &credentials=FILE to `store`, or set "
                     "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
                     error->message);
-    g_autoptr(GRegex) remarks = g_regex_new("^" BOM "|^[ \t]*;.*", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) remarks =
+        g_regex_new("^" BOM "|^[ \t]*;.*", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autofree char *plain = g_regex_replace_literal(remarks, text, -1, 0, "", 0, NULL);
 
     if (g_key_file_load_from_data(file, plain, -1, 0, NULL)) {
@@ -113,7 +115,8 @@ static bool read_options(bucket *self, GHashTable *options, GError **err)
             return refuse(err, "has an option other than endpoint, region, credentials and ca");
     if (!matches("^(?i)https?://[][A-Za-z0-9._:-]+/?$", endpoint))
         return refuse(err, "needs an endpoint, with a host and no path or user");
-    self->endpoint = g_ascii_strdown(endpoint, (gssize)strlen(endpoint) - g_str_has_suffix(endpoint, "/"));
+    self->endpoint =
+        g_ascii_strdown(endpoint, (gssize)strlen(endpoint) - g_str_has_suffix(endpoint, "/"));
     self->region = g_strdup(g_hash_table_lookup(options, "region")
                                 ?: variable("AWS_REGION") ?: DEFAULT_REGION);
     self->authority = g_strdup(g_hash_table_lookup(options, "ca"));
@@ -130,14 +133,16 @@ static bool read_setting(bucket *self, const char *setting, GError **err)
     if (g_uri_get_userinfo(uri))
         return refuse(err, "may not hold credentials");
     const char *path = g_uri_get_path(uri);
-    g_autoptr(GHashTable) options = g_uri_parse_params(g_uri_get_query(uri) ?: "", -1, "&", 0, NULL);
+    g_autoptr(GHashTable) options =
+        g_uri_parse_params(g_uri_get_query(uri) ?: "", -1, "&", 0, NULL);
 
     if (!matches("^" WORD "$", g_uri_get_host(uri)) || g_uri_get_port(uri) >= 0)
         return refuse(err, "must start with a bucket's name");
     if (!matches("^(/" WORD ")*/?$", path))
         return refuse(err, "has a prefix with more than letters, digits and . _ - /");
     self->name = g_strdup(g_uri_get_host(uri));
-    self->prefix = g_strconcat(path + (*path == '/'), *path && !g_str_has_suffix(path, "/") ? "/" : "", NULL);
+    self->prefix =
+        g_strconcat(path + (*path == '/'), *path && !g_str_has_suffix(path, "/") ? "/" : "", NULL);
     return options ? read_options(self, options, err) : refuse(err, "has an option with no value");
 }
 

@@ -26,10 +26,11 @@ static bool open_folder(const char *folder, GError **err)
     g_mkdir_with_parents(parent, 0755);
     mkdir(folder, 0700);
     root = open(folder, FOLDER_FLAGS | O_CLOEXEC);
-    return root >= 0 || fail(err, CODE_FAILED_PRECONDITION,
-             "the store %s cannot be opened (%s); an operator must set `store` to a folder that "
-             "the cluster shares",
-             folder, g_strerror(errno));
+    return root >= 0 ||
+           fail(err, CODE_FAILED_PRECONDITION,
+                "the store %s cannot be opened (%s); an operator must set `store` to a folder that "
+                "the cluster shares",
+                folder, g_strerror(errno));
 }
 
 /* The store's user is less trusted than root, so no link of its making is followed. */
@@ -147,7 +148,7 @@ static int open_object(const char *key, uint64_t *size, GError **err)
         return -1;
     }
     if (fd < 0 || fstat(fd, &info) < 0 || !S_ISREG(info.st_mode)) {
-        fail_absent(key, err);
+        fail_no_object(key, err);
         return -1;
     }
     *size = info.st_size;
@@ -246,4 +247,5 @@ static bool prune(const char *prefix, GError **err)
     return true;
 }
 
-const struct store_backend folder_backend = { open_folder, put_new, get, size_of, list, delete_object, prune };
+const struct store_backend folder_backend = { open_folder, put_new,       get,  size_of,
+                                              list,        delete_object, prune };

@@ -172,8 +172,7 @@ static bool may_pass(const struct reply *reply)
                                reply->status == 408 || g_str_equal(reply->code, "RequestTimeout"));
 }
 
-static bool judge(const struct s3_request *request, const struct reply *reply,
-                  GError **err)
+static bool judge(const struct s3_request *request, const struct reply *reply, GError **err)
 {
     bool succeeded = reply->status / 100 == 2;
     const char *remedy = "check the endpoint and the region in `store`";
@@ -198,7 +197,7 @@ static bool judge(const struct s3_request *request, const struct reply *reply,
     if (g_str_equal(reply->code, "NoSuchBucket"))
         remedy = "create the bucket, or correct its name in `store`";
     else if (reply->status == 404 && request->key && !request->body)
-        return fail_absent(request->key, err);
+        return fail_no_object(request->key, err);
     else if (reply->status == 401 || reply->status == 403)
         remedy = "check its credentials and their rights, the region, and the clock";
     return fail(err, CODE_FAILED_PRECONDITION,
@@ -221,9 +220,8 @@ GBytes *s3_send(const bucket *to, struct s3_request *request, GError **err)
             xml_walk(complaint, note_code, &reply);
         }
         if (!may_pass(&reply) || tries == TRIES || g_get_monotonic_time() > last_us)
-            return judge(request, &reply, err)
-                       ? g_byte_array_free_to_bytes(g_steal_pointer(&body))
-                       : NULL;
+            return judge(request, &reply, err) ? g_byte_array_free_to_bytes(g_steal_pointer(&body))
+                                               : NULL;
         g_usleep(g_random_int_range(pause_us / 2, pause_us));
     }
 }

@@ -149,4 +149,5 @@ static bool prune(const char *prefix, GError **err)
     return objects != NULL;
 }
 
-const struct store_backend s3_backend = { open_bucket, put_new, get, size_of, list, delete_object, prune };
+const struct store_backend s3_backend = { open_bucket, put_new,       get,  size_of,
+                                          list,        delete_object, prune };

@@ -22,7 +22,7 @@ static bool check_open(GError **err)
     return !unopened || fail_with(err, unopened);
 }
 
-bool fail_absent(const char *key, GError **err)
+bool fail_no_object(const char *key, GError **err)
 {
     return fail(err, CODE_NOT_FOUND, "%s is not in the store", key);
 }
@@ -95,7 +95,7 @@ GStrv store_list(const char *prefix, GError **err)
 
 bool store_delete(const char *key, GError **err)
 {
-    return check_open(err) && backend->delete(key, err);
+    return check_open(err) && backend->delete (key, err);
 }
 
 bool store_prune(const char *prefix, GError **err)

@@ -120,9 +120,9 @@ entry *entry_new(GBytes *body)
 {
     entry *self = g_new(entry, 1);
 
-    *self = (entry){ g_array_new(FALSE, FALSE, sizeof(stored_name)),
-                     g_array_new(FALSE, FALSE, sizeof(stored_name)),
-                     body ? g_bytes_ref(body) : NULL };
+    *self =
+        (entry){ g_array_new(FALSE, FALSE, sizeof(stored_name)),
+                 g_array_new(FALSE, FALSE, sizeof(stored_name)), body ? g_bytes_ref(body) : NULL };
     return self;
 }
 
@@ -197,7 +197,8 @@ static entry *links_of(const PbStoredEntry *stored)
 {
     entry *self = entry_new(NULL);
 
-    g_array_append_vals(self->entries, stored->entries.data, stored->entries.len / STORED_NAME_SIZE);
+    g_array_append_vals(self->entries, stored->entries.data,
+                        stored->entries.len / STORED_NAME_SIZE);
     g_array_append_vals(self->pieces, stored->pieces.data, stored->pieces.len / STORED_NAME_SIZE);
     return self;
 }

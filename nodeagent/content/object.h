@@ -41,7 +41,8 @@ bool entry_put(const struct space *space, const char *kind, const stored_name *n
                const entry *self, GError **err);
 
 /* These fail with NOT_FOUND or DATA_LOSS. The second needs no key, and gives no body. */
-entry *entry_get(const struct space *space, const char *kind, const stored_name *name, GError **err);
+entry *entry_get(const struct space *space, const char *kind, const stored_name *name,
+                 GError **err);
 entry *entry_get_links(const char *key, GError **err);
 
 /* Whether putting the object anew would mend this. */

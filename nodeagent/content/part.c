@@ -119,8 +119,10 @@ bool part_put(const struct space *space, const char *digest, int file, GError **
 
     if (fstat(file, &info) < 0)
         return fail_errno(err, "read a file for the store");
-    struct upload job = { space, file, info.st_size, name_start(&cuts), .whole = whole,
-                          .names = index->pieces, .sizes = sizes };
+    struct upload job = { space,          file,
+                          info.st_size,   name_start(&cuts),
+                          .whole = whole, .names = index->pieces,
+                          .sizes = sizes };
     g_mutex_init(&job.lock);
     bool sent = crew_run(send_next, &job, job.size / PIECE_MIN, err);
     g_mutex_clear(&job.lock);
@@ -153,7 +155,8 @@ bool part_check(const struct space *space, const char *digest, GError **err)
 {
     g_autoptr(entry) index = read_index(space, digest, err);
 
-    return index && crew_each(look_for, &(struct download){ space, index }, index->pieces->len, err);
+    return index &&
+           crew_each(look_for, &(struct download){ space, index }, index->pieces->len, err);
 }
 
 static bool fetch_piece(size_t number, void *arg, GError **err)

@@ -202,7 +202,9 @@ bool content_sweep(const PbSweepOrder *order, uint32_t grace_seconds, struct swe
             continue;
         const PbWantedRoots *listed = g_hash_table_lookup(by_space, *space);
         g_autoptr(GHashTable) wanted = listed ? set_of(listed) : NULL;
-        struct sweep self = { { name_spell(&cluster), name_spell(&name) }, wanted, old_before, report };
+        struct sweep self = {
+            { name_spell(&cluster), name_spell(&name) }, wanted, old_before, report
+        };
         g_autoptr(reach) reached = self.reach = reach_new(&self.space);
 
         sweep_space(&self, order->thorough, first ? NULL : &first);

@@ -9,7 +9,11 @@ static PbNothing *nothing(void)
 
 PbNothing *serve_place(sandbox *target, const PbPlacement *request, GError **err)
 {
-    return sandbox_place(request, err) ? nothing() : NULL;
+    PbPlacement keyless = *request;
+
+    catalog_lend_keys(request->template_digest, request->saved ? request->saved->keys : NULL);
+    catalog_lend_keys(request->template_digest, g_steal_pointer(&keyless.template_keys));
+    return sandbox_place(&keyless, err) ? nothing() : NULL;
 }
 
 PbNothing *serve_remove(sandbox *target, const PbRemoveRequest *request, GError **err)

@@ -11,6 +11,7 @@
 #include "common/base/layers.h"
 #include "common/daemon/metrics.h"
 #include "common/loop/fiber.h"
+#include "nodeagent/content/part.h"
 #include "nodeagent/host/files.h"
 
 #define PARTIAL ".part"
@@ -157,15 +158,17 @@ static bool get_layer(const struct copy *job, int file, GError **err)
 {
     g_autoptr(GError) error = NULL;
     struct space space;
-    g_autoptr(PbTemplateManifest) found = template_manifest(job->keys, job->template, &space, &error);
+    g_autoptr(PbTemplateManifest) found =
+        template_manifest(job->keys, job->template, &space, &error);
 
     if (found && part_get(&space, job->layer->digest, file, &error))
         return true;
-    return is_lost(error) ? fail(err, CODE_DATA_LOSS,
-                                 "%s; an operator must restore it, or remove it before the template "
-                                 "is built or imported again",
-                                 error->message)
-                          : fail_with(err, error);
+    return is_lost(error)
+               ? fail(err, CODE_DATA_LOSS,
+                      "%s; an operator must restore it, or remove it before the template "
+                      "is built or imported again",
+                      error->message)
+               : fail_with(err, error);
 }
 
 static bool copy_layer(void *arg, GError **err)
@@ -188,7 +191,8 @@ static int by_digest(const void *a, const void *b)
     return strcmp(((const PbTemplateLayer *)a)->digest, ((const PbTemplateLayer *)b)->digest);
 }
 
-static bool fetch_layer(const char *template, PbTemplateLayer *layer, const char *path, GError **err)
+static bool fetch_layer(const char *template, PbTemplateLayer *layer, const char *path,
+                        GError **err)
 {
     while (g_list_find_custom(arriving, layer, by_digest))
         if (!waitq_wait(&arrived, err))
@@ -197,7 +201,8 @@ static bool fetch_layer(const char *template, PbTemplateLayer *layer, const char
         return true;
     g_autoptr(PbSavedKeys) keys = catalog_keys(template);
     arriving = g_list_prepend(arriving, layer);
-    bool ok = fiber_check(err) && make_room(err) && fiber_offload(copy_layer, &(struct copy){ template, layer, keys }, err);
+    bool ok = fiber_check(err) && make_room(err) &&
+              fiber_offload(copy_layer, &(struct copy){ template, layer, keys }, err);
     arriving = g_list_remove(arriving, layer);
     waitq_wake(&arrived);
     if (ok)

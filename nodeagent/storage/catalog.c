@@ -4,6 +4,7 @@
 
 #include "common/daemon/config.h"
 #include "common/loop/fiber.h"
+#include "nodeagent/content/part.h"
 #include "nodeagent/host/files.h"
 #include "nodeagent/storage/mirrors.h"
 

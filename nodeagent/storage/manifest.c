@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "common/base/fd.h"
+#include "nodeagent/content/root.h"
 
 #define BLOCK_SIZE 4096
 #define REMEDY "; delete the template, and build or import it again"

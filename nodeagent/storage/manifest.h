@@ -1,11 +1,13 @@
 /* Templates in the store: a manifest, which is a root, and its layers, which are parts. */
 #pragma once
 
-#include "nodeagent/content/root.h"
+#include "common/base/method.h"
 #include "nodeagent/host/digest.h"
 
 #define MANIFEST_VERSION 1
 #define LAYERS_MAX 127
+
+struct space;
 
 /* Checks the bytes against the digest, unless that is a folder's name, and then what they say. */
 PbTemplateManifest *manifest_unpack(const char *digest, GBytes *bytes, GError **err);

@@ -66,7 +66,8 @@ static bool find_known(void *arg, GError **err)
 
     for (size_t i = self->records->len; self->keys[i]; i++) {
         scoped_fd int outline = scratch_create(self->scratch, "outline", i, err);
-        PbImportedLayer *record = outline < 0 ? NULL : imported_find(self->source->space, self->keys[i], outline);
+        PbImportedLayer *record =
+            outline < 0 ? NULL : imported_find(self->source->space, self->keys[i], outline);
 
         if (!record)
             return outline >= 0;
@@ -110,9 +111,10 @@ static bool store_new(void *arg, GError **err)
     for (size_t i = self->records->len; self->keys[i]; i++) {
         scoped_fd int layer = scratch_open(self->scratch, "layer", i, err);
         scoped_fd int outline = layer < 0 ? -1 : scratch_open(self->scratch, "outline", i, err);
-        PbImportedLayer *record = outline >= 0 && take_room(&room, layer, outline, err)
-                                      ? imported_add(self->source->space, self->keys[i], layer, outline, err)
-                                      : NULL;
+        PbImportedLayer *record =
+            outline >= 0 && take_room(&room, layer, outline, err)
+                ? imported_add(self->source->space, self->keys[i], layer, outline, err)
+                : NULL;
 
         if (!record)
             return false;
@@ -191,10 +193,12 @@ static PbTemplateManifest *run(struct import *self, GError **err)
 }
 
 PbTemplateManifest *import_image(const struct template_source *source,
-                                 template_progress_fn progress, void *arg, GArray *notes, GError **err)
+                                 template_progress_fn progress, void *arg, GArray *notes,
+                                 GError **err)
 {
     g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func(pb_free);
     g_autoptr(scratch) place = scratch_new(progress, arg, err);
 
-    return place ? run(&(struct import){ source, place, .records = records, .notes = notes }, err) : NULL;
+    return place ? run(&(struct import){ source, place, .records = records, .notes = notes }, err)
+                 : NULL;
 }

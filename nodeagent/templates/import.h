@@ -8,4 +8,5 @@ bool imports_open(uint64_t image_max_mib, GError **err);
 
 /* Puts its layers in the store. */
 PbTemplateManifest *import_image(const struct template_source *source,
-                                 template_progress_fn progress, void *arg, GArray *notes, GError **err);
+                                 template_progress_fn progress, void *arg, GArray *notes,
+                                 GError **err);

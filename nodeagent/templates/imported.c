@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "common/store/store.h"
+#include "nodeagent/content/part.h"
 
 #define RECORD_VERSION 1
 

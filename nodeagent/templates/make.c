@@ -34,7 +34,8 @@ char *template_make(const struct template_source *source, template_progress_fn p
     g_autofree char *digest = manifest ? manifest_digest(manifest) : NULL;
 
     if (!manifest ||
-        !fiber_offload(publish, &(struct publication){ source->space, digest, manifest, notes }, err))
+        !fiber_offload(publish, &(struct publication){ source->space, digest, manifest, notes },
+                       err))
         return NULL;
     *size = manifest_size(manifest);
     return g_steal_pointer(&digest);

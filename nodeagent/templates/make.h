@@ -1,14 +1,15 @@
 /* Makes a template, and puts its layers and manifest in the store. */
 #pragma once
 
+#include "common/pki/space.h"
 #include "nodeagent/storage/manifest.h"
 
 /* One of the first three is set. */
 struct template_source {
-    const char *recipe;  /* the name of a built-in one */
-    const char *image;   /* a reference with its registry spelled out */
-    const char *archive; /* the path of a Docker or OCI archive */
-    bool anew;           /* a recipe is built again, with the latest packages */
+    const char *recipe;        /* the name of a built-in one */
+    const char *image;         /* a reference with its registry spelled out */
+    const char *archive;       /* the path of a Docker or OCI archive */
+    bool anew;                 /* a recipe is built again, with the latest packages */
     const struct space *space; /* of the tenant whose it is to be, or everyone's */
     /* For an image. The user is NULL if the tenant has no login there. */
     const char *user, *password;

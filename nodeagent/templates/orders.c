@@ -91,7 +91,8 @@ static bool read_back(void *arg, GError **err)
     const struct reading *reading = arg;
     PbTemplateInfo *info = reading->info;
     struct space space;
-    g_autoptr(PbTemplateManifest) manifest = template_manifest(reading->keys, info->digest, &space, err);
+    g_autoptr(PbTemplateManifest) manifest =
+        template_manifest(reading->keys, info->digest, &space, err);
 
     if (!manifest || !manifest_put(&space, info->digest, manifest, NULL, NULL, err))
         return false;

@@ -94,7 +94,8 @@ static bool take_survey(void *arg, GError **err)
         struct stat info;
 
         if (lstat(path, &info) == 0 && info.st_nlink == 1)
-            g_array_append_val(survey->files, ((struct shelved){ *name, info.st_size, info.st_ctime }));
+            g_array_append_val(survey->files,
+                               ((struct shelved){ *name, info.st_size, info.st_ctime }));
     }
     survey->free_bytes = free_bytes();
     return true;
@@ -175,10 +176,10 @@ bool shelf_make_room(uint64_t size, GError **err)
         trim(size);
     int64_t lacking = lack_of(size, free_bytes());
 
-    return lacking <= 0 ||
-           fail(err, CODE_RESOURCE_EXHAUSTED,
-                "the node's disk lacks %" G_GINT64_FORMAT " MiB for the saved state; free some space",
-                (lacking >> 20) + 1);
+    return lacking <= 0 || fail(err, CODE_RESOURCE_EXHAUSTED,
+                                "the node's disk lacks %" G_GINT64_FORMAT
+                                " MiB for the saved state; free some space",
+                                (lacking >> 20) + 1);
 }
 
 void shelf_trim_soon(void)

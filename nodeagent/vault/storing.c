@@ -20,8 +20,10 @@ typedef struct job {
     GError *failure;
 } job;
 
-static struct metric stores = { METRIC_COUNTER, "paddock_node_states_stored_total",
-                                "Tries at putting a saved state in the store.", { "code" } };
+static struct metric stores = { METRIC_COUNTER,
+                                "paddock_node_states_stored_total",
+                                "Tries at putting a saved state in the store.",
+                                { "code" } };
 
 static GHashTable *jobs; /* by id */
 static unsigned running;

@@ -13,8 +13,8 @@
 #include "scheduler/core/sandboxes/queue.h"
 #include "scheduler/core/sandboxes/removal.h"
 #include "scheduler/core/sandboxes/sandbox.h"
-#include "scheduler/core/templates/making.h"
 #include "scheduler/core/store/sweep.h"
+#include "scheduler/core/templates/making.h"
 #include "scheduler/core/tenants/deletion.h"
 #include "scheduler/core/tenants/key.h"
 #include "scheduler/core/tenants/tenant.h"
@@ -92,7 +92,6 @@ void core_free(core *self)
     g_hash_table_unref(self->deliveries);
     machines_clear(self);
     makings_free(self->makings);
-    pb_free(self->sweep.order);
     g_tree_unref(self->due);
     g_clear_error(&self->stall);
     pb_free(self->cluster);

@@ -11,9 +11,9 @@ void core_take_authority(core *self, const identity *authority)
 static struct secret_key store_key_of(const core *c, const struct tenant *tenant)
 {
     /* A new cluster under the same authority has other keys, and so never sweeps this one's. */
-    g_autofree char *purpose = g_strdup_printf("%s/%s/%" G_GINT64_FORMAT, c->cluster->id,
-                                               tenant ? tenant->name : "",
-                                               tenant ? tenant->record->created_us : 0);
+    g_autofree char *purpose =
+        g_strdup_printf("%s/%s/%" G_GINT64_FORMAT, c->cluster->id, tenant ? tenant->name : "",
+                        tenant ? tenant->record->created_us : 0);
 
     return key_derive(&c->store_key, purpose);
 }

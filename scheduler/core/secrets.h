@@ -13,8 +13,8 @@ struct sandbox;
 struct tenant;
 
 /*
- * For a tenant's content in the store, and no later tenant's of that name; NULL stands for everyone.
- * To send with a call to a node, and never to put in a record. For pb_free.
+ * For a tenant's content in the store, and no later tenant's of that name; NULL stands for
+ * everyone. To send with a call to a node, and never to put in a record. For pb_free.
  */
 PbSavedKeys *saved_keys(const core *c, const struct tenant *tenant);
 

@@ -8,6 +8,7 @@
 #include "scheduler/core/sandboxes/events.h"
 #include "scheduler/core/sandboxes/removal.h"
 #include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/secrets.h"
 
 /* A node may first have to boot the template and save its memory. */
 #define PLACE_TIMEOUT_MS 600000
@@ -345,6 +346,7 @@ static void place(core *c, struct sandbox *sandbox, struct node *node, PbSetting
     PbPlacement placement = sandbox_placement(sandbox, settings);
     g_autoptr(PbSandboxNetwork) network = placement.network =
         egress_is_needed(c, sandbox) ? egress_of(c, sandbox) : NULL;
+    g_autoptr(PbSavedKeys) keys = placement.template_keys = template_keys(c, sandbox);
 
     note_placement(c, change->creator->request_id, sandbox->id, node->name);
     change->place_link = node->link->id;
@@ -353,6 +355,7 @@ static void place(core *c, struct sandbox *sandbox, struct node *node, PbSetting
     g_hash_table_insert(c->places, &change->place_call, sandbox);
     /* It may hold secrets. */
     placement.network = NULL;
+    placement.template_keys = NULL;
     write_sandbox(c, sandbox, sandbox_record(sandbox, &placement));
 }
 

@@ -47,8 +47,8 @@ void roots_add(roots *self, const struct tenant *tenant, const PbSavedState *sta
 
 static void want_named(roots *self, const struct tenant *tenant)
 {
-    g_autoptr(GPtrArray) all =
-        documents_list(self->c, tenant ? tenant->name : EVERYONE, PB_DOCUMENT_TEMPLATE, "", SIZE_MAX);
+    g_autoptr(GPtrArray) all = documents_list(self->c, tenant ? tenant->name : EVERYONE,
+                                              PB_DOCUMENT_TEMPLATE, "", SIZE_MAX);
 
     for (unsigned i = 0; i < all->len; i++)
         want(self, tenant, ((const PbDocument *)all->pdata[i])->template_->digest);
@@ -73,7 +73,8 @@ roots *roots_gather(const core *c)
 {
     roots *self = g_new(roots, 1);
 
-    *self = (roots){ c, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref) };
+    *self =
+        (roots){ c, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref) };
     set_of(self, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(root_sources); i++)
         root_sources[i](c, self);

@@ -5,10 +5,10 @@
 #include "scheduler/core/name.h"
 #include "scheduler/core/reply.h"
 #include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/store/sweep.h"
 #include "scheduler/core/templates/catalog.h"
 #include "scheduler/core/templates/choice.h"
 #include "scheduler/core/templates/registries.h"
-#include "scheduler/core/store/sweep.h"
 #include "scheduler/core/tenants/key.h"
 
 static int by_name(const void *a, const void *b, void *unused)

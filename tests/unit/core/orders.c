@@ -1,5 +1,9 @@
 #include "tests/unit/core/orders.h"
 
+#include "common/pki/space.h"
+#include "scheduler/core/secrets.h"
+#include "scheduler/core/state.h"
+
 unsigned sim_orders(void)
 {
     unsigned count = 0;
@@ -44,4 +48,21 @@ void sim_import(char *name, char *image, const char *digest)
 {
     assert_no_error(IMPORT(image, name)->error);
     sim_made(digest, CODE_OK);
+}
+
+bool sim_sweep_keeps(const char *tenant, const char *digest)
+{
+    g_autoptr(PbSavedKeys) keys =
+        saved_keys(sim.core, g_hash_table_lookup(sim.core->tenants, tenant));
+    struct space space;
+
+    assert_true(sim.sweep && space_open(&space, keys, false, NULL));
+    assert_string_equal(sim.sweep->cluster, space.cluster.text);
+    stored_name name = space_root(&space, digest);
+    for (size_t i = 0; i < sim.sweep->n_spaces; i++)
+        for (size_t j = 0; j < sim.sweep->spaces[i]->n_roots; j++)
+            if (g_str_equal(sim.sweep->spaces[i]->space, space.name.text) &&
+                sim.sweep->spaces[i]->roots[j] == name_start(&name))
+                return true;
+    return false;
 }

@@ -19,3 +19,6 @@ void sim_made(const char *digest, enum code failure);
 
 /* From start to end. */
 void sim_import(char *name, char *image, const char *digest);
+
+/* Whether the last sweep kept that tenant's template or saved state. */
+bool sim_sweep_keeps(const char *tenant, const char *digest);

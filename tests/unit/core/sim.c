@@ -77,6 +77,16 @@ static void take_egress(action *what)
     }
 }
 
+/* The node finds nothing to free. */
+static void take_sweep(action *what)
+{
+    pb_free(sim.sweep);
+    sim.sweep = pb_unpack(PB_TYPE(SweepOrder), what->body, NULL);
+    g_bytes_unref(what->body);
+    what->body = g_bytes_new(NULL, 0);
+    g_queue_push_tail(&node_on(what->link)->answers, what);
+}
+
 static void take_actions(void)
 {
     for (;;) {
@@ -99,6 +109,8 @@ static void take_actions(void)
             take_hold(what);
         } else if (what->kind == ACTION_CALL && what->method == METHOD_SET_EGRESS && !what->id) {
             take_egress(what);
+        } else if (what->kind == ACTION_CALL && what->method == METHOD_SWEEP_STORE) {
+            take_sweep(g_steal_pointer(&what));
         } else if (what->kind == ACTION_DROP && node_on(what->link)) {
             node_on(what->link)->dropped = true;
         } else if (what->kind == ACTION_CALL) {
@@ -106,8 +118,7 @@ static void take_actions(void)
 
             assert_non_null(node);
             node->places += what->method == METHOD_PLACE;
-            bool is_order =
-                what->method == METHOD_MAKE_TEMPLATE || what->method == METHOD_SWEEP_TEMPLATES;
+            bool is_order = what->method == METHOD_MAKE_TEMPLATE;
             g_queue_push_tail(is_order ? &node->orders : &node->inbox, g_steal_pointer(&what));
         }
     }
@@ -543,5 +554,6 @@ void sim_end(void)
     g_hash_table_unref(sim.forgotten);
     g_string_free(sim.audited, TRUE);
     g_ptr_array_unref(sim.calls);
+    pb_free(sim.sweep);
     g_rand_free(sim.dice);
 }

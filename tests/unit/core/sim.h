@@ -60,6 +60,7 @@ struct sim {
     GHashTable *forgotten; /* every sandbox, key, tenant and node that a Forget has named */
     GQueue api_inbox;      /* of actions that want an answer */
     bool api_deaf;
+    PbSweepOrder *sweep; /* the last, or NULL */
     /* That calls are made with. Of acme: the members alice and alan, the admin ada, and rita who
      * only reads. Of another tenant: the operator bob and the admin oscar. */
     const char *key_id;

@@ -1,6 +1,9 @@
 #include "tests/unit/core/orders.h"
 #include "tests/unit/core/story.h"
 
+#include "scheduler/core/secrets.h"
+#include "scheduler/core/state.h"
+
 #define IMAGE "ghcr.io/team/app:1"
 #define USE(template) CREATE("", SETTINGS(template))
 #define RUN(name, session, template, weight)                                                       \
@@ -230,59 +233,38 @@ static void a_tenant_has_a_limit_and_leaves_room_for_others(void **state)
     assert_string_equal(got(USE("a"))->template_digest, "bb");
 }
 
-static void assert_sweeps(const char *digest)
-{
-    g_autoptr(PbSweepOrder) order = sim_order(METHOD_SWEEP_TEMPLATES);
-
-    assert_int_equal(order->n_digests, 1);
-    assert_string_equal(order->digests[0], digest);
-}
-
 static void a_template_is_freed_after_its_last_name_and_sandbox(void **state)
 {
     add_nodes(1);
     sim_import("one", IMAGE, "aa");
     sim_import("two", IMAGE, "aa");
     reply_of(ASK(DELETE_TEMPLATE, DeleteTemplateRequest, "one"));
-    sim_pass_ms(61000);
-    assert_int_equal(sim_orders(), 0);
+    sim_pass_ms(2000);
+    assert_true(sim_sweep_keeps("acme", "aa"));
     got(CREATE("box", SETTINGS("two")));
     reply_of(ASK(DELETE_TEMPLATE, DeleteTemplateRequest, "two"));
     sim_fail_over_and_gather();
-    sim_pass_ms(61000);
-    assert_int_equal(sim_orders(), 0);
+    g_clear_pointer(&sim.sweep, pb_free);
+    sim_pass_ms(121000);
+    assert_true(sim_sweep_keeps("acme", "aa") && sim.sweep->thorough);
     assert_string_equal(got(sim_acquire("box", "", SETTINGS("two")))->template_digest, "aa");
 
     reply_of(sim_destroy("box"));
-    IMPORT(IMAGE, "three");
-    sim_pass_ms(61000);
-    assert_int_equal(sim_orders(), 1);
-    sim_made("bb", CODE_OK);
-    sim_pass_ms(1000);
-    assert_sweeps("aa");
-    sim_made(NULL, CODE_OK);
-    sim_pass_ms(200000);
-    assert_int_equal(sim_orders(), 0);
+    sim_import("three", IMAGE, "bb");
+    sim_pass_ms(601000);
+    assert_false(sim_sweep_keeps("acme", "aa") || sim.sweep->thorough);
+    assert_true(sim_sweep_keeps("acme", "bb"));
 }
 
-static void nothing_is_made_while_an_old_leaders_sweep_may_last(void **state)
+static void a_restored_cluster_frees_nothing_for_a_week(void **state)
 {
     add_nodes(1);
-    sim_import("one", IMAGE, "aa");
-    reply_of(ASK(DELETE_TEMPLATE, DeleteTemplateRequest, "one"));
-    sim_pass_ms(2000);
-    assert_sweeps("aa");
-    sim_fail_over_and_gather();
-    struct sim_call *call = USE(IMAGE);
-
-    sim_pass_ms(120000);
-    assert_int_equal(sim_orders(), 0);
-    sim_pass_ms(20000);
-    assert_sweeps("aa");
-    sim_made(NULL, CODE_OK);
-    sim_pass_ms(1000);
-    sim_made("aa", CODE_OK);
-    assert_string_equal(got(call)->template_digest, "aa");
+    sim.core->cluster->restored_us =
+        sim.core->wall_us - 7 * G_TIME_SPAN_DAY + 5 * G_TIME_SPAN_MINUTE;
+    sim_pass_ms(240000);
+    assert_null(sim.sweep);
+    sim_pass_ms(601000);
+    assert_non_null(sim.sweep);
 }
 
 static void a_deleted_tenants_import_gets_no_name_and_is_freed(void **state)
@@ -290,12 +272,17 @@ static void a_deleted_tenants_import_gets_no_name_and_is_freed(void **state)
     add_nodes(1);
     sim.key_id = sim_add_tenant("brief");
     IMPORT(IMAGE, "left");
+    g_autoptr(PbMakeOrder) order = sim_order(METHOD_MAKE_TEMPLATE);
     assert_no_error(OPERATE(DELETE_TENANT, DeleteTenantRequest, "brief", true)->error);
     sim_pass_ms(2000);
     assert_non_null(OPERATE(CREATE_TENANT, CreateTenantRequest, "brief")->reply);
     sim_made("aa", CODE_OK);
-    sim_pass_ms(61000);
-    assert_sweeps("aa");
+    sim_pass_ms(121000);
+    assert_false(sim_sweep_keeps("brief", "aa"));
+    g_autoptr(PbSavedKeys) later =
+        saved_keys(sim.core, g_hash_table_lookup(sim.core->tenants, "brief"));
+    assert_memory_not_equal(later->tenant.data, order->keys->tenant.data, later->tenant.len);
+    assert_memory_equal(later->cluster.data, order->keys->cluster.data, later->cluster.len);
 }
 
 static const char *template_of(struct sim_call *call)
@@ -349,7 +336,7 @@ int main(void)
         story(a_pull_needs_an_allowed_registry_and_gets_only_its_own_login),
         story(a_tenant_has_a_limit_and_leaves_room_for_others),
         story(a_template_is_freed_after_its_last_name_and_sandbox),
-        story(nothing_is_made_while_an_old_leaders_sweep_may_last),
+        story(a_restored_cluster_frees_nothing_for_a_week),
         story(a_deleted_tenants_import_gets_no_name_and_is_freed),
         story(auto_builds_only_what_is_needed_and_keeps_what_exists),
     };

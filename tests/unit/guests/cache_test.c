@@ -7,6 +7,7 @@
 #include "common/base/fd.h"
 #include "common/loop/fiber.h"
 #include "common/store/store.h"
+#include "nodeagent/content/part.h"
 #include "nodeagent/host/files.h"
 #include "nodeagent/storage/cache.h"
 
@@ -16,6 +17,11 @@
 
 static GList *held;
 static GError *error;
+static uint8_t key[32];
+static PbSavedKeys keys = { PROTOBUF_C_MESSAGE_INIT(PB_TYPE(SavedKeys)),
+                            { sizeof key, key },
+                            { sizeof key, key } };
+static struct space space;
 
 static GList *in_use(void)
 {
@@ -41,10 +47,13 @@ static const struct template *publish(const char *letters)
         scoped_fd int fd = memfd_create("layer", 0);
 
         assert_true(write(fd, letters, 1) == 1 && ftruncate(fd, LAYER_SIZE) == 0);
-        manifest->layers[manifest->n_layers++] = layer_put(fd, PB_LAYER_FORMAT_SQUASHFS, NULL);
+        manifest->layers[manifest->n_layers++] =
+            layer_put(&space, fd, PB_LAYER_FORMAT_SQUASHFS, NULL);
     }
-    g_autofree char *digest = manifest_put(manifest, &error);
+    g_autofree char *digest = manifest_digest(manifest);
+    manifest_put(&space, digest, manifest, NULL, NULL, &error);
     assert_no_error(error);
+    catalog_lend_keys(digest, &keys);
     return catalog_find(digest, NULL);
 }
 
@@ -109,12 +118,11 @@ static void many_may_ask_at_once(void **state)
     assert_cached("ab");
 }
 
-static void damage(const char *prefix, const char *digest, size_t size)
+static void damage(const char *kind, stored_name name)
 {
-    g_autofree char *key = g_strconcat(prefix, "/", digest, NULL);
-    g_autoptr(GBytes) zeros = g_bytes_new_take(g_malloc0(size), size);
+    g_autofree char *object = object_key(&space, kind, &name);
 
-    assert_true(store_delete(key, NULL) && store_put(key, zeros, NULL));
+    assert_true(store_delete(object, NULL) && mark_put(object, NULL));
 }
 
 static void what_the_store_gives_is_checked(void **state)
@@ -122,15 +130,14 @@ static void what_the_store_gives_is_checked(void **state)
     const struct template *template = publish("z");
     g_autofree char *unknown = g_strnfill(strlen(template->digest), '0');
 
-    for (size_t size = LAYER_SIZE; size <= LAYER_SIZE + 1; size++) {
-        damage(LAYERS_PREFIX, template->manifest->layers[0]->digest, size);
-        assert_false(cache_fetch(template, &error));
-        assert_error(&error, CODE_DATA_LOSS, "damaged");
-        assert_int_equal(access(template->files[0], F_OK), -1);
-    }
+    damage(ENTRIES, part_name(&space, template->manifest->layers[0]->digest));
+    assert_false(cache_fetch(template, &error));
+    assert_error(&error, CODE_DATA_LOSS, "damaged");
+    assert_int_equal(access(template->files[0], F_OK), -1);
+    catalog_lend_keys(unknown, &keys);
     assert_null(catalog_find(unknown, &error));
     assert_error(&error, CODE_NOT_FOUND, "share one store");
-    damage(MANIFESTS_PREFIX, unknown, 10);
+    damage(ROOTS, space_root(&space, unknown));
     assert_null(catalog_find(unknown, &error));
     assert_error(&error, CODE_DATA_LOSS, "damaged");
 }
@@ -159,6 +166,7 @@ int main(void)
         print_error("%s\n", error ? error->message : "no temporary folder");
         return EXIT_FAILURE;
     }
+    space_open(&space, &keys, false, NULL);
     store_open(STATE_DIR "/store");
     int failures = run_tests_on_loop(tests);
     remove_matching("%s", state);
