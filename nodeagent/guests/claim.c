@@ -87,7 +87,7 @@ bool guest_reclaim(vm *target, const struct template *template, const PbPlacemen
     return claim(target, METHOD_RECLAIM, template, placement, true, err);
 }
 
-static bool run(vm *target, const char *command, GError **err)
+bool guest_run(vm *target, const char *command, GError **err)
 {
     g_auto(fiber_scope) limit = fiber_limit(GUEST_PATIENCE_MS);
     g_autoptr(stream) exec = channel_open(vm_channel(target), METHOD_EXEC, err);
@@ -122,7 +122,7 @@ bool guest_rehearse(vm *target, const struct template *template, uint32_t disk_m
     nobody.id = "sb-00000000000000000000";
     nobody.settings = &settings;
     return guest_claim(target, template, &nobody, false, err) &&
-           (!command || !*template->warm || run(target, command, err));
+           (!command || !*template->warm || guest_run(target, command, err));
 }
 
 bool guest_ping(vm *target, GError **err)

@@ -21,6 +21,9 @@ bool guest_reclaim(vm *target, const struct template *template, const PbPlacemen
 bool guest_rehearse(vm *target, const struct template *template, uint32_t disk_mib,
                     const char *command, GError **err);
 
+/* Fails unless the command succeeds. */
+bool guest_run(vm *target, const char *command, GError **err);
+
 bool guest_ping(vm *target, GError **err);
 
 /* Has it write its cached changes to the disk; if final, after ending its processes. */

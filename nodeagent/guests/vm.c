@@ -66,6 +66,11 @@ static bool open_channel(vm *self, bool torn, GError **err)
     return self->channel != NULL;
 }
 
+bool vm_connect(vm *self, bool torn, GError **err)
+{
+    return open_process(self, err) && open_channel(self, torn, err);
+}
+
 static bool create_domain(void *arg, GError **err)
 {
     const struct job *job = arg;
@@ -146,7 +151,7 @@ static vm *create(const struct vm_shape *shape, enum vm_origin origin, const cha
         !note_begin(self, shape, origin == VM_CLONE ? image : NULL, err) ||
         !tap_create(slot, err) ||
         !namespace_offload(create_domain, &(struct job){ self, xml, shape->memory_mib }, err) ||
-        !open_process(self, err) || !open_channel(self, torn, err))
+        !vm_connect(self, torn, err))
         return NULL;
     return g_steal_pointer(&self);
 }
@@ -366,7 +371,7 @@ static void adopt(virDomain *domain, GHashTable *by_disk, GPtrArray *broken)
     note_recover(self);
     virDomainRef(domain);
     slot_hold(self->slot);
-    if (open_process(self, NULL) && open_channel(self, true, NULL) && vm_go_on(self, NULL))
+    if (vm_connect(self, true, NULL) && vm_go_on(self, NULL))
         g_hash_table_insert(by_disk, g_strdup(parts[0]), self);
     else
         g_ptr_array_add(broken, self);

@@ -19,6 +19,9 @@ struct vm {
     bool suspended;
 };
 
+/* To the QEMU of its domain. */
+bool vm_connect(vm *self, bool torn, GError **err);
+
 bool note_begin(vm *self, const struct vm_shape *shape, const char *image, GError **err);
 void note_recover(vm *self);
 void note_remove(const char *disk_id);

@@ -1,15 +1,8 @@
-/* The guest's devices, with real libvirt and QEMU. Needs root and the base template. */
-#include "tests/unit/support.h"
+/* The guest's devices, with real libvirt and QEMU. */
+#include "tests/unit/guests/real.h"
 
-#include <stdio.h>
-#include <unistd.h>
-
-#include "common/base/defaults.h"
 #include "nodeagent/guests/claim.h"
 #include "nodeagent/guests/libvirt.h"
-#include "nodeagent/guests/memory_image.h"
-#include "nodeagent/guests/setup.h"
-#include "nodeagent/host/files.h"
 
 #define SMALL_MIB 64
 #define LARGE_MIB 3000
@@ -21,15 +14,6 @@ static char before_capture[] =
 
 static struct template template;
 static memory_image *image;
-
-#define assert_ok(call)                                                                            \
-    do {                                                                                           \
-        g_autoptr(GError) error = NULL;                                                            \
-        GError **err = &error;                                                                     \
-        bool ok = (call);                                                                          \
-        assert_no_error(error);                                                                    \
-        assert_true(ok);                                                                           \
-    } while (0)
 
 static void assert_runs(const guest *clone, uint32_t disk_mib, const char *command)
 {
@@ -46,20 +30,9 @@ static void assert_host_runs(const char *program, const char *path)
               g_spawn_check_wait_status(status, err));
 }
 
-static void no_disks(disk *found, const PbPlacement *placement, void *arg)
-{
-    assert_null(found);
-}
-
 static int capture(void **state)
 {
-    g_autoptr(GHashTable) vms = NULL;
-
-    assert_ok(catalog_open(g_getenv("PADDOCK_GUEST_ARCHIVE"), err) && (vms = vms_recover(err)) &&
-              disks_recover(no_disks, NULL, err));
-    g_autoptr(GHashTable) names = catalog_names();
-    const struct template *base = catalog_find(g_hash_table_lookup(names, "base"), NULL);
-    template = *base;
+    template = *real_open();
     template.warm = before_capture;
     struct size_class class = { { &template, .vcpus = 1, .memory_mib = 256 }, SMALL_MIB };
     assert_ok(image = memory_image_open(&class, err));
@@ -125,19 +98,5 @@ static int run_suite(void *unused)
 
 int main(void)
 {
-    g_autoptr(GError) error = NULL;
-    char state[] = "/var/tmp/paddock-layout-XXXXXX";
-    const char *images = g_getenv("PADDOCK_IMAGES") ?: DEFAULT_IMAGES;
-
-    if (!mkdtemp(state) || !setup_host(state, images, &error)) {
-        print_error("%s\n", error ? error->message : "no temporary folder");
-        return EXIT_FAILURE;
-    }
-    int failures = fiber_main(run_suite, NULL);
-
-    setup_undo();
-    remove_matching("%s", state);
-    /* libvirt's threads are still running, and it frees nothing. */
-    (void)fflush(NULL);
-    _exit(failures);
+    real_main(run_suite);
 }

@@ -1,0 +1,158 @@
+"""Snapshots, resumes and forks through the CLI, beside libvirt's own save and restore.
+
+Usage: tests/bench/run snapshot [CHANGE_MIB [FORKS [ROUNDS]]]
+"""
+
+import itertools
+import re
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+from harness import BIN, IMAGES, Cluster
+from measure import accelerator_of, report, time_command, time_paddock
+from outside import fetch, settings_of
+
+GIVEN = [int(word) for word in sys.argv[1:]]
+CHANGE_MIB, FORKS, ROUNDS = GIVEN + [1024, 32, 15][len(GIVEN) :]
+IN_USE_MIB = 200
+NAMES = (f"n{number}" for number in itertools.count())
+
+
+def row(work, figure, unit, peer="", peer_figure=None):
+    return {
+        "work": work,
+        "figure": round(figure, 1),
+        "unit": unit,
+        "beside": peer,
+        "its_figure": round(peer_figure, 1) if peer else "",
+        "ratio": round(peer_figure / figure, 2) if peer else "",
+    }
+
+
+def create(cluster, *options):
+    name = next(NAMES)
+    cluster.ok("create", "--name", name, *options, timeout=600)
+    cluster.sh(name, "true")
+    return name
+
+
+def snapshot(cluster, sandbox, *options):
+    return time_paddock(cluster, "snapshot", "create", sandbox, "--name", next(NAMES), *options)
+
+
+def fill(cluster, sandbox, path, mib):
+    line = f"head -c {mib}M /dev/urandom >{path}"
+    cluster.sh(sandbox, line, "--timeout", "900", timeout=900)
+
+
+def stopped_ms(cluster):
+    text = fetch(f"http://{settings_of(cluster, 'node1')['metrics_listen']}/metrics").body
+    found = re.search(r"^paddock_node_capture_stopped_seconds_sum (\S+)", text, re.M)
+    return float(found[1]) * 1000 if found else 0
+
+
+def one_round(cluster, peer):
+    """The time stopped, a fork, a resume, a save and a restore. They meet the same noise."""
+    sandbox = create(cluster)
+    cluster.settle()
+    before = stopped_ms(cluster)
+    snapshot(cluster, sandbox)
+    stopped = stopped_ms(cluster) - before
+
+    cluster.settle()
+    line = f"paddock run $(paddock fork --name {sandbox}) --cmd true"
+    fork = time_shell(cluster, line)
+    cluster.ok("pause", "--name", sandbox)
+    cluster.settle()
+    resume = time_paddock(cluster, "run", "--name", sandbox, "--cmd", "true")
+    destroy_all(cluster)
+
+    cluster.settle()
+    print(file=peer.stdin, flush=True)
+    return stopped, fork, resume, *map(float, peer.stdout.readline().split())
+
+
+def time_shell(cluster, line):
+    return time_command(["sh", "-c", line], cluster.env | {"PATH": f"{BIN}:/usr/bin"})
+
+
+def destroy_all(cluster):
+    for sandbox in cluster.json("list"):
+        cluster.ok("destroy", sandbox["id"])
+
+
+def idle_rows(cluster, accelerator):
+    program = BIN.parent / "tests/bench/snapshot/bench-save"
+    archive = BIN.parent / "share/paddock/guest.cpio"
+    argv = [program, cluster.scratch / "peer", IMAGES, archive, accelerator]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
+        # The first round stores the template.
+        rounds = [one_round(cluster, peer) for _ in range(ROUNDS + 1)][1:]
+    stopped, fork, resume, save, restore = map(statistics.median, zip(*rounds))
+    return [
+        row("an idle source is stopped", stopped, "ms", "virDomainSave", save),
+        row("resume, to a command's result", resume, "ms", "virDomainRestore", restore),
+        row("fork, to a command's result", fork, "ms", "virDomainRestore", restore),
+    ]
+
+
+def stored_row(cluster):
+    def stored():
+        store = Path(settings_of(cluster, "node1")["store"])
+        return sum(path.stat().st_size for path in store.rglob("*") if path.is_file())
+
+    sandbox = create(cluster)
+    before = stored()
+    snapshot(cluster, sandbox)
+    return row("an idle sandbox in the store", (stored() - before) / 2**20, "MiB")
+
+
+def change_rows(cluster, what, path, sizes, *options):
+    """Each size of guest takes the whole change and a quarter of it, after a first snapshot."""
+
+    def timed(size, mib):
+        sandbox = create(cluster, f"--{what}", str(size))
+        snapshot(cluster, sandbox, *options)
+        fill(cluster, sandbox, path, mib)
+        taken = snapshot(cluster, sandbox, *options)
+        cluster.ok("destroy", "--name", sandbox)
+        return taken
+
+    small, large = sizes
+    whole = timed(small, CHANGE_MIB)
+    work = f"snapshot of {CHANGE_MIB} MiB of changed {what}, of {small} MiB"
+    return [
+        row(work, whole, "ms", "a quarter of the change", timed(small, CHANGE_MIB // 4)),
+        row(work, whole, "ms", f"the same change, of {large} MiB", timed(large, CHANGE_MIB)),
+    ]
+
+
+def host_mib(pid):
+    """Its share of each page that it maps, and its page tables."""
+    text = Path(f"/proc/{pid}/smaps_rollup").read_text() + Path(f"/proc/{pid}/status").read_text()
+    return sum(map(int, re.findall(r"^(?:Pss|VmPTE):\s+(\d+)", text, re.M))) / 1024
+
+
+def forks_row(cluster):
+    sandbox = create(cluster)
+    fill(cluster, sandbox, "/dev/shm/used", IN_USE_MIB)
+    others = set(cluster.census().guests)
+    for fork in cluster.ok("fork", "--name", sandbox, "--count", str(FORKS), timeout=600).split():
+        cluster.ok("run", fork, "--cmd", "cat /dev/shm/used >/dev/null")
+    each = [host_mib(pid) for pid in set(cluster.census().guests) - others]
+    assert len(each) == FORKS
+    work = f"each of {FORKS} forks that has read {IN_USE_MIB} MiB"
+    return row(work, statistics.mean(each), "MiB")
+
+
+with Cluster() as local:
+    local.up("--pool", "0", "--overcommit", "32")
+    kind = accelerator_of(local)
+    rows = [*idle_rows(local, kind), stored_row(local)]
+    rows += change_rows(local, "memory", "/dev/shm/change", (3 * CHANGE_MIB, 8 * CHANGE_MIB))
+    rows += change_rows(local, "disk", "change", (4096, 32768), "--disk-only")
+    rows.append(forks_row(local))
+    destroy_all(local)
+    report("snapshot", rows, accelerator=kind)
