@@ -21,7 +21,7 @@
 #define TOKEN_FILE "joined"
 
 static struct {
-    char *token, *config, *name, *listen;
+    char *token, *config, *name, *listen, *store;
 } given;
 
 static const GOptionEntry options[] = {
@@ -31,6 +31,8 @@ static const GOptionEntry options[] = {
     { "name", 0, 0, G_OPTION_ARG_FILENAME, &given.name, "The node's name (the host's)", "NAME" },
     { "listen", 0, 0, G_OPTION_ARG_FILENAME, &given.listen,
       "Where API servers reach it (the address that leads to the API, port 7447)", "HOST:PORT" },
+    { "store", 0, 0, G_OPTION_ARG_FILENAME, &given.store,
+      "The cluster's store (the schedulers', if that is on S3)", "WHERE" },
     { 0 },
 };
 
@@ -91,6 +93,8 @@ static bool complete_config(joining *self, GError **err)
         !(listen = address_towards(self->token->url, err)))
         return false;
     g_key_file_set_string(self->config, GROUP, "listen", g_strchomp(listen));
+    if (given.store)
+        g_key_file_set_string(self->config, GROUP, "store", given.store);
     self->folder = setting(self, "identity", folder);
     g_free(setting(self, "state", "/var/lib/paddock/node"));
     g_free(setting(self, "images", DEFAULT_IMAGES));
@@ -200,6 +204,8 @@ static bool enrol(const joining *self, GError **err)
     for (size_t i = 0; i < reply->n_schedulers; i++)
         g_string_append_printf(urls, "%s%s", i ? " " : "", reply->schedulers[i]);
     g_key_file_set_string(self->config, GROUP, "schedulers", urls->str);
+    if (*reply->store)
+        g_free(setting(self, "store", reply->store));
     log_info("joined as the node %s", self->name);
     return identity_save(&(identity){ reply->ca, reply->certificate, key }, self->folder, err);
 }
@@ -239,7 +245,7 @@ static bool read_options(char **argv, GError **err)
     if (words[1] || !given.token)
         return fail(err, CODE_INVALID_ARGUMENT,
                     "usage: paddock-node --join TOKEN [--config FILE] [--name NAME] "
-                    "[--listen HOST:PORT]");
+                    "[--listen HOST:PORT] [--store WHERE]");
     return geteuid() == 0 ||
            fail(err, CODE_PERMISSION_DENIED, "a node needs root; run it with sudo");
 }

@@ -97,13 +97,46 @@ static bool read_settings(const struct daemon *daemon, const char *path, GError 
     return config_read(path, daemon->group, &g_array_index(all, struct setting, 0), err);
 }
 
+const char *daemon_store_service(void)
+{
+    return store_is_service(store) ? store : NULL;
+}
+
+static bool check_store(void *unused, GError **err)
+{
+    return store_check(err);
+}
+
+/* Sandboxes can run without it, so the program goes on. */
+static void complain_of_store(void *unused)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!fiber_offload(check_store, NULL, &error))
+        log_error("%s", error->message);
+}
+
+static int try_store(const char *setting)
+{
+    g_autoptr(GError) error = NULL;
+
+    store_open(setting);
+    if (store_check(&error))
+        return EXIT_SUCCESS;
+    (void)fprintf(stderr, "%s\n", error->message);
+    return EXIT_FAILURE;
+}
+
 static bool configure(const struct daemon *daemon, int argc, char **argv, GError **err)
 {
     g_autoptr(GOptionContext) context = g_option_context_new("--config FILE");
     g_autofree char *path = NULL;
+    g_autofree char *tried = NULL;
     gboolean version = FALSE;
     const GOptionEntry options[] = {
         { "config", 0, 0, G_OPTION_ARG_FILENAME, &path, "Read the settings from FILE", "FILE" },
+        { "check-store", 0, 0, G_OPTION_ARG_FILENAME, &tried, "Try that `store` setting, and exit",
+          "WHERE" },
         { "version", 0, 0, G_OPTION_ARG_NONE, &version, "Print the version", NULL },
         { 0 },
     };
@@ -118,6 +151,8 @@ static bool configure(const struct daemon *daemon, int argc, char **argv, GError
         printf("%s %s\n", g_get_prgname(), PADDOCK_VERSION);
         exit(EXIT_SUCCESS);
     }
+    if (tried)
+        exit(try_store(tried));
     if (!path || argc > 1)
         return fail(err, CODE_INVALID_ARGUMENT, "usage: %s --config FILE", g_get_prgname());
     return read_settings(daemon, path, err);
@@ -135,6 +170,8 @@ static int run(void *arg)
 
     if (metrics_listen && !monitor_listen(metrics_listen, &error))
         return report(error);
+    if (daemon_store_service())
+        fiber_go(complain_of_store, NULL);
     return running->run(&error) ? EXIT_SUCCESS : report(error);
 }
 

@@ -30,3 +30,6 @@ void daemon_ready(void);
 
 /* Waits for SIGTERM or SIGINT. */
 void daemon_wait(void);
+
+/* The `store` setting; NULL if that is a folder. */
+const char *daemon_store_service(void);

@@ -9,10 +9,15 @@
 static const struct store_backend *backend;
 static GError *unopened;
 
+bool store_is_service(const char *setting)
+{
+    return *setting != '/' && strstr(setting, "://");
+}
+
 void store_open(const char *setting)
 {
     g_clear_error(&unopened);
-    backend = strstr(setting, "://") ? &s3_backend : &folder_backend;
+    backend = store_is_service(setting) ? &s3_backend : &folder_backend;
     backend->open(setting, &unopened);
 }
 

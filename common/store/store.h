@@ -11,6 +11,9 @@
 
 #include "common/base/error.h"
 
+/* Whether a `store` setting is an address, not a folder. */
+bool store_is_service(const char *setting);
+
 /* Before any thread starts. If it cannot be opened, each later call fails with the reason. */
 void store_open(const char *setting);
 

@@ -1,4 +1,5 @@
 /* Node tokens, and the certificates that nodes and API servers are given. */
+#include "common/daemon/daemon.h"
 #include "common/daemon/log.h"
 #include "common/pki/certificate.h"
 #include "common/pki/token.h"
@@ -133,6 +134,7 @@ GBytes *serve_enrol_node(const struct asker *from, const PbEnrolNodeRequest *req
         return NULL;
     reply.certificate = certificate;
     reply.ca = config->authority->certificate;
+    reply.store = (char *)(daemon_store_service() ?: "");
     reply.schedulers = config->schedulers;
     reply.n_schedulers = g_strv_length(config->schedulers);
     return pb_pack(&reply);

@@ -3,6 +3,7 @@
 
 #include "api/cli/command.h"
 #include "api/cli/fleet/machine.h"
+#include "api/cli/local/store.h"
 #include "api/cli/print.h"
 #include "api/cli/values.h"
 #include "common/base/file.h"
@@ -16,7 +17,7 @@
 
 static struct {
     char **control, **api_hosts;
-    char *port, *user, *hours;
+    char *port, *user, *hours, *store;
     gboolean in_place;
 } given;
 
@@ -27,6 +28,8 @@ static const GOptionEntry options[] = {
     OPTION_TEXT("port", &given.port, "N", "The API's port; the next three are also used (7443)"),
     OPTION_TEXT("user", &given.user, "NAME", "Who schedulers and API servers run as (nobody)"),
     OPTION_TEXT("certificate-hours", &given.hours, "N", "How long a certificate lasts (8760)"),
+    OPTION_TEXT("store", &given.store, "WHERE",
+                "An s3:// address, or a folder that all machines share"),
     OPTION_FLAG("in-place", &given.in_place, "Run from DIR/HOST, and not from " INSTALLED),
     { 0 },
 };
@@ -60,7 +63,7 @@ static bool read_options(struct machine *machine, GError **err)
                     "loss of one",
                     MACHINES_MAX);
     if (!check_hosts("--control", given.control, err) ||
-        !check_hosts("--api-host", given.api_hosts, err) ||
+        !check_hosts("--api-host", given.api_hosts, err) || !store_option_check(given.store, err) ||
         !parse_count("--port", given.port, 1, UINT16_MAX - 3, &port, err) ||
         !parse_positive("--certificate-hours", given.hours, &hours, err))
         return false;
@@ -70,6 +73,7 @@ static bool read_options(struct machine *machine, GError **err)
     *machine = (struct machine){ .hosts = (const char *const *)given.control,
                                  .public_hosts = (const char *const *)given.api_hosts,
                                  .ports = { port, port + 1, port + 2, port + 3 },
+                                 .store = given.store,
                                  .user = given.user ?: UNPRIVILEGED_USER,
                                  .certificate_hours = hours };
     return true;

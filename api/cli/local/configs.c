@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "api/cli/local/home.h"
+#include "api/cli/local/store.h"
 
 /* The part of the host's memory that the nodes leave to everything else, unless told. */
 #define HOST_SHARE_DIVISOR 8
@@ -18,7 +19,7 @@ struct machine local_machine(const plan *wanted)
 {
     g_autofree char *identities = home_path("identities");
     g_autofree char *etcd_data = home_path("etcd");
-    g_autofree char *store = home_path("store");
+    g_autofree char *store = local_store_setting(wanted);
     g_autofree char *audit_spool = home_path("audit");
     const uint16_t *ports = wanted->ports;
 

@@ -1,9 +1,12 @@
 /* doctor: checks the host, the local programs and the API, and names a remedy for each fault. */
+#include <unistd.h>
+
 #include "api/cli/client.h"
 #include "api/cli/command.h"
 #include "api/cli/local/home.h"
 #include "api/cli/local/host.h"
 #include "api/cli/local/programs.h"
+#include "api/cli/local/store.h"
 #include "api/cli/print.h"
 
 struct findings {
@@ -46,6 +49,18 @@ static void check_programs(struct findings *all, const plan *wanted)
     }
 }
 
+static void check_store(struct findings *all, const plan *wanted)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (geteuid() != 0)
+        add(all, "store", "warning", "only root can check it; run this with sudo");
+    else if (local_store_check(wanted, &error))
+        add(all, "store", "ok", wanted->store);
+    else
+        add(all, "store", "failed", error->message);
+}
+
 static void check_machine(struct findings *all)
 {
     g_autoptr(GError) error = NULL;
@@ -55,6 +70,8 @@ static void check_machine(struct findings *all)
     check_host(all, saved ? saved : defaults);
     if (saved)
         check_programs(all, saved);
+    if (saved && saved->store)
+        check_store(all, saved);
     if (error)
         add(all, "home", "failed", error->message);
 }

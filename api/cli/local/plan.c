@@ -56,6 +56,7 @@ plan *plan_load(GError **err)
         { "pool", SETTING_TEXT, &self->pool },
         { "node_labels", SETTING_LIST, &self->node_labels },
         { "images", SETTING_TEXT, &self->images, true },
+        { "store", SETTING_TEXT, &self->store },
         { "owner", SETTING_COUNT, &self->owner, true },
         { "ports", SETTING_LIST, &ports, true },
         { 0 },
@@ -89,6 +90,8 @@ bool plan_save(const plan *self, GError **err)
     if (labels)
         g_key_file_set_string(file, "plan", "node_labels", labels);
     g_key_file_set_string(file, "plan", "images", self->images);
+    if (self->store)
+        g_key_file_set_string(file, "plan", "store", self->store);
     g_key_file_set_uint64(file, "plan", "owner", self->owner);
     g_key_file_set_string(file, "plan", "ports", ports->str);
     g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
@@ -99,6 +102,7 @@ void plan_free(plan *self)
 {
     g_free(self->accelerator);
     g_free(self->pool);
+    g_free(self->store);
     g_strfreev(self->node_labels);
     g_free(self->images);
     g_free(self);

@@ -8,6 +8,7 @@
 #include "api/cli/local/home.h"
 #include "api/cli/local/programs.h"
 #include "api/cli/local/secrets.h"
+#include "api/cli/local/store.h"
 #include "api/cli/network/operator.h"
 #include "api/cli/pairs.h"
 #include "api/cli/values.h"
@@ -20,6 +21,7 @@ static struct {
     char *memory;
     char *accelerator;
     char *pool;
+    char *store;
     char **node_labels;
 } given;
 
@@ -32,6 +34,8 @@ static const GOptionEntry options[] = {
     OPTION_TEXT("accelerator", &given.accelerator, "KIND", "kvm, emulation or auto (auto)"),
     OPTION_TEXT("pool", &given.pool, "N",
                 "The least number of warm guests on each node; 0 keeps none"),
+    OPTION_TEXT("store", &given.store, "WHERE",
+                "For snapshots: a folder, an s3:// address, or \"default\""),
     OPTION_LIST("node-label", &given.node_labels, "[NODE:]KEY=VALUE",
                 "Label each node, or that one; \"none\" clears"),
     { 0 },
@@ -98,7 +102,26 @@ static bool apply_options(plan *wanted, GError **err)
     wanted->memory_mib = memory_mib;
     replace(&wanted->accelerator, given.accelerator);
     replace(&wanted->pool, given.pool);
-    return apply_labels(wanted, err);
+    replace(&wanted->store, given.store);
+    if (g_strcmp0(wanted->store, "default") == 0)
+        g_clear_pointer(&wanted->store, g_free);
+    return store_option_check(wanted->store, err) && apply_labels(wanted, err);
+}
+
+/* A store that has worked before may only be down, and sandboxes can run without it. */
+static bool prepare_store(const plan *wanted, const char *before, GError **err)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!local_store_keep_credentials(wanted, err))
+        return false;
+    if (wanted->store && !local_store_check(wanted, &error) && given.store)
+        return fail_with(err, error);
+    if (error)
+        say("%s", error->message);
+    if (g_strcmp0(wanted->store, before) != 0 && g_file_test("config/api.conf", G_FILE_TEST_EXISTS))
+        say("what is in the earlier store is not moved; copy it over to keep using it");
+    return true;
 }
 
 static void send_output_to_stderr(void *unused)
@@ -211,9 +234,11 @@ static bool up(struct invocation *call, GError **err)
     if (!wanted)
         return false;
     unsigned count_before = program_count(wanted);
-    if (!apply_options(wanted, err) || !ensure_images(wanted, err) ||
-        !retire_spare_nodes(wanted, count_before, err) || !programs_choose_ports(wanted, err) ||
-        !plan_save(wanted, err) || !secrets_ensure_identities(wanted, err))
+    g_autofree char *store_before = g_strdup(wanted->store);
+    if (!apply_options(wanted, err) || !prepare_store(wanted, store_before, err) ||
+        !ensure_images(wanted, err) || !retire_spare_nodes(wanted, count_before, err) ||
+        !programs_choose_ports(wanted, err) || !plan_save(wanted, err) ||
+        !secrets_ensure_identities(wanted, err))
         return false;
     g_autofree char *key = secrets_ensure_key(err);
     g_autofree char *url = loopback_address("http", wanted->ports[PORT_API]);
