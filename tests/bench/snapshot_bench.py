@@ -100,7 +100,7 @@ def idle_rows(cluster, accelerator):
 
 def stored_row(cluster):
     def stored():
-        store = Path(settings_of(cluster, "node1")["store"])
+        store = cluster.home / "cluster/store"
         return sum(path.stat().st_size for path in store.rglob("*") if path.is_file())
 
     sandbox = create(cluster)

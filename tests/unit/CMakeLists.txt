@@ -20,6 +20,9 @@ foreach(source ${tests})
   set_tests_properties(${name} PROPERTIES TIMEOUT 120)
 endforeach()
 
+# It starts some thirty guests.
+set_tests_properties(guests_snapshot_test PROPERTIES TIMEOUT 400)
+
 # It runs the scheduler itself, and links to it as its peers do.
 target_link_libraries(etcd_scheduler_test PRIVATE link)
 add_dependencies(etcd_scheduler_test paddock-scheduler)

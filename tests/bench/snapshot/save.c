@@ -17,8 +17,13 @@
 static bool save(void *arg, GError **err)
 {
     vm *target = arg;
+    /* A restore would take the limit for leave to lock that much memory. */
+    virTypedParameter none = { VIR_DOMAIN_MEMORY_HARD_LIMIT, VIR_TYPED_PARAM_ULLONG,
+                               .value.ul = VIR_DOMAIN_MEMORY_PARAM_UNLIMITED };
 
-    return virDomainSave(target->domain, SAVE_FILE) == 0 || fail_libvirt(err, "save");
+    return (virDomainSetMemoryParameters(target->domain, &none, 1, VIR_DOMAIN_AFFECT_LIVE) == 0 &&
+            virDomainSave(target->domain, SAVE_FILE) == 0) ||
+           fail_libvirt(err, "save");
 }
 
 static bool restore(void *arg, GError **err)
