@@ -48,11 +48,15 @@ static char *take_variable(const char *name)
 
 static char *value_in(GKeyFile *file, const char *profile, const char *name)
 {
-    g_auto(GStrv) keys = g_key_file_get_keys(file, profile, NULL, NULL);
+    g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);
+    char **group = groups;
 
+    while (*group && g_ascii_strcasecmp(*group, profile) != 0)
+        group++;
+    g_auto(GStrv) keys = *group ? g_key_file_get_keys(file, *group, NULL, NULL) : NULL;
     for (char **key = keys; key && *key; key++)
         if (g_ascii_strcasecmp(*key, name) == 0)
-            return g_strstrip(g_key_file_get_value(file, profile, *key, NULL));
+            return g_strstrip(g_key_file_get_value(file, *group, *key, NULL));
     return NULL;
 }
 

@@ -6,6 +6,7 @@
 
 #include "common/store/store.h"
 #include "nodeagent/content/crew.h"
+#include "nodeagent/content/damage.h"
 #include "nodeagent/content/hash.h"
 
 /* An index that is put again must come out the same, so these belong to the format. */
@@ -162,12 +163,15 @@ bool part_check(const struct space *space, const char *digest, GError **err)
 static bool fetch_piece(size_t number, void *arg, GError **err)
 {
     const struct download *job = arg;
-    g_autoptr(GBytes) piece =
-        piece_get(job->space, &g_array_index(job->index->pieces, stored_name, number), err);
+    const stored_name *name = &g_array_index(job->index->pieces, stored_name, number);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GBytes) piece = piece_get(job->space, name, &error);
     size_t size;
 
+    if (error_code(error) == CODE_DATA_LOSS)
+        damage_report(job->space, name);
     if (!piece)
-        return false;
+        return fail_with(err, error);
     const char *data = g_bytes_get_data(piece, &size);
     uint64_t offset = job->offsets[number];
     if (offset + size != job->offsets[number + 1])

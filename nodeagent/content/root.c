@@ -4,6 +4,7 @@
 
 #include "common/base/fd.h"
 #include "common/store/store.h"
+#include "nodeagent/content/damage.h"
 #include "nodeagent/content/turns.h"
 
 #define PASSES_MAX 8
@@ -28,6 +29,13 @@ static bool is_whole(const char *key, bool note_it)
     if (note_it)
         g_hash_table_add(whole.keys, g_strdup(key));
     return g_hash_table_contains(whole.keys, key);
+}
+
+static void forget_whole(void)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&whole.lock);
+
+    g_clear_pointer(&whole.keys, g_hash_table_unref);
 }
 
 static bool mend(const struct space *space, const struct root_part *part, GError **err)
@@ -73,6 +81,12 @@ static bool put_once(const struct space *space, const struct root *root, const c
 
 bool root_put(const struct space *space, const struct root *root, GError **err)
 {
+    bool damaged;
+
+    if (!damage_clear(space, &damaged, err))
+        return false;
+    if (damaged)
+        forget_whole();
     for (int pass = 0; pass < PASSES_MAX; pass++) {
         g_autofree char *before = turns_await_calm(space, err);
         g_autofree char *after =

@@ -163,12 +163,11 @@ static bool get_layer(const struct copy *job, int file, GError **err)
 
     if (found && part_get(&space, job->layer->digest, file, &error))
         return true;
-    return is_lost(error)
-               ? fail(err, CODE_DATA_LOSS,
-                      "%s; an operator must restore it, or remove it before the template "
-                      "is built or imported again",
-                      error->message)
-               : fail_with(err, error);
+    return is_lost(error) ? fail(err, CODE_DATA_LOSS,
+                                 "%s; build or import the template again, or ask an operator to "
+                                 "bring that object back",
+                                 error->message)
+                          : fail_with(err, error);
 }
 
 static bool copy_layer(void *arg, GError **err)

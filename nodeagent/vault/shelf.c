@@ -151,6 +151,14 @@ static void drop_oldest(GArray *files, int64_t coming, int64_t lacking)
     metric_set(&cached_bytes, (double)total);
 }
 
+/* Of a part that was named but never fetched. */
+static gboolean is_stale(void *digest, void *use, void *unused)
+{
+    const struct use *self = use;
+
+    return !self->checked.st_ino && self->seconds + config.recent_seconds < time(NULL);
+}
+
 static int64_t lack_of(uint64_t coming, int64_t free)
 {
     return (int64_t)(coming + (config.disk_reserve_mib << 20)) - free;
@@ -166,6 +174,7 @@ static void trim(uint64_t coming)
     fiber_offload(take_survey, &survey, NULL);
     drop_oldest(files, (int64_t)coming, lack_of(coming, survey.free_bytes));
     g_strfreev(survey.names);
+    g_hash_table_foreach_remove(uses, is_stale, NULL);
     fiber_offload(erase_dropped, NULL, NULL);
     fiber_unlock(&trimming);
 }

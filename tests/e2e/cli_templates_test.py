@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import assert_refused, eventually, fields, finish
+from harness import assert_refused, fields, finish
 from images import PASSWORD, USER, Image, Registry, file, shell_layer, tar
 
 APP = Image(shell_layer(), tar(file("motto", "only once\n")), User="app")
@@ -37,10 +37,6 @@ def listed(who):
 
 def small(word):
     return Image(shell_layer(), tar(file("word", word)))
-
-
-def stored(cluster, kind):
-    return {path.name for path in (cluster.home / "cluster/store" / kind).glob("*")}
 
 
 def test_an_image_is_pulled_once_at_its_first_use_and_outlives_its_name(tenant, registry):
@@ -107,15 +103,11 @@ def test_only_an_operator_opens_a_registry_or_publishes(cluster, tenant, tmp_pat
     assert_refused(tenant.cli("create", "--template", "for-all"), "no template")
 
 
-def test_what_nothing_refers_to_leaves_the_store(cluster, tenant, registry, tmp_path):
+def test_an_archive_may_be_piped_and_a_name_may_move(tenant, registry, tmp_path):
     kept = template(tenant, "import", registry.push("moving:1", small("kept")), "--name", "kept")
-    layers = stored(cluster, "layers")
     piped = small("gone").oci_archive(tmp_path / "any").read_bytes()
     gone = template(tenant, "import", "-", "--name", "gone", input=piped)
-    (its_own,) = stored(cluster, "layers") - layers
-    tenant.ok("template", "delete", "gone")
-    eventually(lambda: its_own not in stored(cluster, "layers"), "its layer to be freed")
-    assert stored(cluster, "manifests") & {gone["digest"], kept["digest"]} == {kept["digest"]}
+    assert listed(tenant)["gone"]["digest"] == gone["digest"] != kept["digest"]
 
     moved = template(tenant, "import", registry.push("moving:1", small("new")), "--name", "kept")
     assert listed(tenant)["kept"]["digest"] == moved["digest"] != kept["digest"]

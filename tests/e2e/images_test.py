@@ -99,8 +99,8 @@ def children_of(*pids):
     return subprocess.check_output(["pgrep", "-P", ",".join(map(str, pids))], text=True).split()
 
 
-def stored_layers(cluster):
-    return {path.name for path in cluster.home.glob("cluster/store/layers/*")}
+def stored_pieces(cluster):
+    return set(cluster.home.glob("cluster/store/content/*/*/pieces/*"))
 
 
 def test_a_guest_sees_what_unpacking_the_layers_would_give(tenant, registry):
@@ -176,18 +176,20 @@ def test_an_image_needs_no_shell_and_no_users(tenant, tmp_path):
 def test_a_shared_layer_is_pulled_and_stored_once(cluster, tenant, new_tenant, registry, tmp_path):
     base = tar(folder("srv", 0o700, uid=7), file("srv/base", tenant.name))
     own = [tar(file("srv/own", f"{tenant.name} {n}")) for n in range(3)]
-    before = stored_layers(cluster)
+    before = stored_pieces(cluster)
     digests = [
         tenant.json("template", "import", registry.push(f"app:{n}", Image(base, layer)))["digest"]
         for n, layer in enumerate(own)
     ]
     assert len(registry.pulls(list(Image(base).blobs)[1])) == 1
-    assert len(stored_layers(cluster) - before) == 4
+    # Each of the four is one piece, and so is its outline.
+    assert len(stored_pieces(cluster) - before) == 8
 
     # Made from nothing, in another packing and for another tenant, it comes out the same.
     archive = Image(base, own[2], compression="zstd").oci_archive(tmp_path / "same.tar")
     assert new_tenant().json("template", "import", archive)["digest"] == digests[2]
-    assert len(stored_layers(cluster) - before) == 4
+    # That tenant has its own copy, under its own key.
+    assert len(stored_pieces(cluster) - before) == 12
 
 
 def test_naming_a_layer_neither_gets_it_nor_spoils_it(tenant, new_tenant, tmp_path):

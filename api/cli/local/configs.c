@@ -66,6 +66,8 @@ char *config_for_node(const plan *wanted, const char *name, uint16_t port)
     config_set(&config, "labels", labels_of(wanted, name));
     g_key_file_set_double(config.file, config.group, "overcommit", wanted->overcommit);
     g_key_file_set_uint64(config.file, config.group, "memory_mib", MAX(memory_mib, 1));
+    if (wanted->store_grace)
+        config_set(&config, "store_grace_seconds", g_strdup(wanted->store_grace));
     if (wanted->pool)
         config_set(&config, "pool_min", g_strdup(wanted->pool));
     if (g_strcmp0(wanted->pool, "0") == 0)

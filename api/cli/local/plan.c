@@ -57,6 +57,7 @@ plan *plan_load(GError **err)
         { "node_labels", SETTING_LIST, &self->node_labels },
         { "images", SETTING_TEXT, &self->images, true },
         { "store", SETTING_TEXT, &self->store },
+        { "store_grace", SETTING_TEXT, &self->store_grace },
         { "owner", SETTING_COUNT, &self->owner, true },
         { "ports", SETTING_LIST, &ports, true },
         { 0 },
@@ -92,6 +93,8 @@ bool plan_save(const plan *self, GError **err)
     g_key_file_set_string(file, "plan", "images", self->images);
     if (self->store)
         g_key_file_set_string(file, "plan", "store", self->store);
+    if (self->store_grace)
+        g_key_file_set_string(file, "plan", "store_grace", self->store_grace);
     g_key_file_set_uint64(file, "plan", "owner", self->owner);
     g_key_file_set_string(file, "plan", "ports", ports->str);
     g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
@@ -103,6 +106,7 @@ void plan_free(plan *self)
     g_free(self->accelerator);
     g_free(self->pool);
     g_free(self->store);
+    g_free(self->store_grace);
     g_strfreev(self->node_labels);
     g_free(self->images);
     g_free(self);

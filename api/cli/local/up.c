@@ -21,7 +21,7 @@ static struct {
     char *memory;
     char *accelerator;
     char *pool;
-    char *store;
+    char *store, *store_grace;
     char **node_labels;
 } given;
 
@@ -36,6 +36,8 @@ static const GOptionEntry options[] = {
                 "The least number of warm guests on each node; 0 keeps none"),
     OPTION_TEXT("store", &given.store, "WHERE",
                 "For snapshots: a folder, an s3:// address, or \"default\""),
+    OPTION_TEXT("store-grace", &given.store_grace, "SECONDS",
+                "How long deleted content stays in the store (3600)"),
     OPTION_LIST("node-label", &given.node_labels, "[NODE:]KEY=VALUE",
                 "Label each node, or that one; \"none\" clears"),
     { 0 },
@@ -84,7 +86,7 @@ static bool apply_options(plan *wanted, GError **err)
     static const char *const accelerators[] = { "auto", "kvm", "emulation", NULL };
     const char *invoker = g_getenv("SUDO_UID");
     uint32_t memory_mib = wanted->memory_mib;
-    uint64_t pool;
+    uint64_t pool, grace;
 
     if (given.accelerator && !g_strv_contains(accelerators, given.accelerator))
         return fail(err, CODE_INVALID_ARGUMENT,
@@ -97,11 +99,13 @@ static bool apply_options(plan *wanted, GError **err)
         !parse_size("--memory", given.memory, &memory_mib, err) ||
         !parse_positive("--overcommit", given.overcommit, &wanted->overcommit, err) ||
         !parse_count("--pool", given.pool, 0, POOL_MAX, &pool, err) ||
+        !parse_count("--store-grace", given.store_grace, 1, INT32_MAX, &grace, err) ||
         !parse_count("SUDO_UID", invoker, 0, UINT32_MAX - 1, &wanted->owner, err))
         return false;
     wanted->memory_mib = memory_mib;
     replace(&wanted->accelerator, given.accelerator);
     replace(&wanted->pool, given.pool);
+    replace(&wanted->store_grace, given.store_grace);
     replace(&wanted->store, given.store);
     if (g_strcmp0(wanted->store, "default") == 0)
         g_clear_pointer(&wanted->store, g_free);
