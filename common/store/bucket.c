@@ -74,7 +74,7 @@ static bool read_file(bucket *self, const char *path, GError **err)
                     "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
                     error->message);
     g_autoptr(GRegex) remarks =
-        g_regex_new("^" BOM "|^[ \t]*;.*", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+        g_regex_new("^(" BOM ")?([ \t]*;.*)?", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autofree char *plain = g_regex_replace_literal(remarks, text, -1, 0, "", 0, NULL);
 
     if (g_key_file_load_from_data(file, plain, -1, 0, NULL)) {

@@ -2,6 +2,7 @@
 #include "tests/unit/content/world.h"
 
 #include <sched.h>
+#include <stdio.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 
