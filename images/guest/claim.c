@@ -163,12 +163,15 @@ bool serve_reclaim(const PbClaimRequest *request, PbNothing *response, GError **
     if (!set_clock(request->unix_nanos, err) || !reseed(&request->seed, err))
         return false;
     sever_connections(claimed.address);
+    if (request->address == claimed.address)
+        sever_neighbour(request->gateway);
     /* A sandbox that is only resumed keeps what its tenant has made of its names. */
     if ((g_strcmp0(claimed.hostname, request->hostname) != 0 && !set_names(request, err)) ||
         !set_address(request->address, request->gateway, err))
         return false;
-    sever_neighbour(request->gateway);
+    bool moved = g_strcmp0(profile.workdir, request->workdir) != 0;
     set_profile(request);
-    make_workdir(NULL);
+    if (moved)
+        make_workdir(NULL);
     return true;
 }

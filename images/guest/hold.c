@@ -5,6 +5,7 @@
 #include "common/base/fd.h"
 #include "images/guest/guest.h"
 #include "images/guest/limits.h"
+#include "images/guest/sever.h"
 
 static bool held;
 static struct waitq released;
@@ -22,7 +23,10 @@ static bool set_frozen(bool frozen, GError **err)
 
 bool serve_hold_processes(const PbNothing *request, PbNothing *response, GError **err)
 {
-    return set_frozen(true, err);
+    if (!set_frozen(true, err))
+        return false;
+    sever_prepare();
+    return true;
 }
 
 bool serve_release_processes(const PbNothing *request, PbNothing *response, GError **err)

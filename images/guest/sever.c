@@ -13,13 +13,15 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
-static bool has_tcp_sockets(void)
+static bool no_sockets;
+
+void sever_prepare(void)
 {
     scoped_fd int counts = open("/proc/net/sockstat", O_RDONLY | O_CLOEXEC);
     char text[256] = "";
 
     /* "alloc" counts IPv6's too, which may carry IPv4. */
-    return read(counts, text, sizeof text - 1) <= 0 || !strstr(text, " alloc 0 ");
+    no_sockets = read(counts, text, sizeof text - 1) > 0 && strstr(text, " alloc 0 ");
 }
 
 static uint32_t own_address(int socket)
@@ -67,7 +69,7 @@ static void sever_process(const char *pid, uint32_t address)
 
 void sever_connections(uint32_t address)
 {
-    g_autoptr(DIR) processes = has_tcp_sockets() ? opendir("/proc") : NULL;
+    g_autoptr(DIR) processes = no_sockets ? NULL : opendir("/proc");
 
     for (struct dirent *process; processes && (process = readdir(processes));)
         if (g_ascii_isdigit(*process->d_name))

@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+/* While processes are held: in the source, where it costs a copy no time. */
+void sever_prepare(void);
+
 /* Resets each TCP connection from this address, so that none waits for a peer that is gone. */
 void sever_connections(uint32_t address);
 

@@ -30,6 +30,13 @@ int image_stamp_open(const PbImageStamp *stamp)
     return identity && g_str_equal(identity, stamp->identity) ? g_steal_fd(&file) : -1;
 }
 
+bool image_stamp_link(const PbImageStamp *stamp, const disk *owner, GError **err)
+{
+    g_autofree char *ram = drives_file(owner->id, &IMAGE_RAM[1]);
+
+    return symlink(stamp->path, ram) == 0 || fail_errno(err, "link a memory image");
+}
+
 PbGuestNote *vm_note(vm *self)
 {
     return self->note;

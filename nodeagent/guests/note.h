@@ -15,3 +15,6 @@ int vm_image_ram(const vm *self);
 
 /* -1 unless that very file is still there. */
 int image_stamp_open(const PbImageStamp *stamp);
+
+/* Makes it the RAM in the disk's folder. */
+bool image_stamp_link(const PbImageStamp *stamp, const disk *owner, GError **err);

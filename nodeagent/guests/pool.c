@@ -43,6 +43,11 @@ void pools_start(const struct pool_config *given)
     config = *given;
 }
 
+bool pools_are_kept(void)
+{
+    return config.most > 0;
+}
+
 uint32_t pools_ready(void)
 {
     uint32_t ready = 0;

@@ -22,5 +22,8 @@ bool pool_take(const struct size_class *class, guest *out, GError **err);
 
 uint32_t pools_ready(void);
 
+/* Unless the node is set to keep no guest waiting. */
+bool pools_are_kept(void);
+
 /* Calls `changed` for every pool. */
 void pools_announce(void);

@@ -41,6 +41,19 @@ bool vm_tell(vm *self, const char *command, json_t *arguments, GError **err)
     return reply != NULL;
 }
 
+const json_t *vm_find_drive(const json_t *devices, unsigned number)
+{
+    /* libvirt's names. */
+    g_autofree char *id =
+        number ? g_strdup_printf("scsi0-0-0-%u", number) : g_strdup("virtio-disk1");
+
+    for (size_t i = 0; i < json_array_size(devices); i++)
+        if (strstr(json_string_value(json_object_get(json_array_get(devices, i), "qdev")) ?: "",
+                   id))
+            return json_object_get(json_array_get(devices, i), "inserted");
+    return NULL;
+}
+
 bool vm_write_devices(vm *self, const char *path, GError **err)
 {
     /* No Xen is involved: it is QEMU's only way to save the devices without the memory. */

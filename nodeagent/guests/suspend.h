@@ -23,6 +23,9 @@ bool vm_go_on(vm *self, GError **err);
 
 pid_t vm_pid(const vm *self);
 
+/* What the answer to query-block says of a drive's medium, or NULL. */
+const json_t *vm_find_drive(const json_t *devices, unsigned number);
+
 /* The rest block. QEMU's answers are as hostile as the guest's. */
 
 /* Takes the arguments, which may be NULL, and gives what the command returned. */

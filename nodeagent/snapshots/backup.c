@@ -111,22 +111,10 @@ static PbDriveMark **find_mark(PbGuestNote *note, unsigned number)
     return NULL;
 }
 
-static const json_t *find_drive(const json_t *devices, unsigned number)
-{
-    /* libvirt's names. */
-    g_autofree char *id =
-        number ? g_strdup_printf("scsi0-0-0-%u", number) : g_strdup("virtio-disk1");
-
-    for (size_t i = 0; i < json_array_size(devices); i++)
-        if (strstr(text_of(json_array_get(devices, i), "qdev"), id))
-            return json_object_get(json_array_get(devices, i), "inserted");
-    return NULL;
-}
-
 static bool open_copy(backup *self, struct copy *copy, const json_t *devices, GError **err)
 {
     vm *target = self->source.vm;
-    const json_t *drive = find_drive(devices, copy->drive->number);
+    const json_t *drive = vm_find_drive(devices, copy->drive->number);
     const json_t *bitmaps = json_object_get(drive, "dirty-bitmaps");
     PbDriveMark **mark = find_mark(vm_note(target), copy->drive->number);
 

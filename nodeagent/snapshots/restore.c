@@ -11,6 +11,7 @@
 #include "nodeagent/snapshots/pages.h"
 #include "nodeagent/snapshots/parts.h"
 #include "nodeagent/snapshots/snapshot.h"
+#include "nodeagent/snapshots/spare.h"
 #include "nodeagent/snapshots/state.h"
 
 /* The most that is written into a guest's own memory: of a state's first guest, and of others. */
@@ -21,8 +22,10 @@
 #define REMEDY "; --disk-only restores its files, without its processes"
 
 struct restore {
+    const PbSavedManifest *manifest;
     const PbSavedMemory *memory;
     const PbSavedKeys *keys;
+    struct vm_shape shape;
     guest fresh;
     size_t mapped; /* layers; one more may be copied */
     bool maps_image;
@@ -50,24 +53,61 @@ static bool image_is_there(const PbSavedMemory *memory)
     return ram >= 0;
 }
 
-/* Makes the disk's folder a memory image. */
-static bool lay_image(struct restore *self, GError **err)
+static bool link_drives(const disk *onto, const PbSavedManifest *manifest, const PbSavedKeys *keys,
+                        GError **err)
+{
+    for (size_t i = 0; i < manifest->n_drives; i++) {
+        const PbSavedDrive *drive = manifest->drives[i];
+
+        if (!drive->n_layers)
+            return fail(err, CODE_DATA_LOSS, "the saved state's manifest is damaged");
+        if (!parts_link(onto, drive->layers, drive->n_layers, keys, err))
+            return false;
+    }
+    return true;
+}
+
+static bool lay_drives(const disk *onto, const PbSavedManifest *manifest, const PbSavedKeys *keys,
+                       GError **err)
+{
+    return link_drives(onto, manifest, keys, err) &&
+           drives_lay(onto, manifest->drives, manifest->n_drives, err);
+}
+
+static bool link_memory(const struct restore *self, GError **err)
 {
     const PbSavedMemory *memory = self->memory;
     const disk *owner = self->fresh.disk;
-    g_autofree char *ram = drives_file(owner->id, &IMAGE_RAM[1]);
     g_autofree char *devices = drives_file(owner->id, &IMAGE_DEVICES[1]);
 
-    self->mapped = count_mapped(memory);
-    self->maps_image = self->mapped == 1 && image_is_there(memory);
     if (!part_link(owner, memory->devices, self->keys, err) ||
         !parts_link(owner, memory->layers + self->maps_image, memory->n_layers - self->maps_image,
                     self->keys, err))
         return false;
     g_autofree char *part = drives_part(owner->id, memory->devices);
-    if (symlink(part, devices) < 0 || (self->maps_image && symlink(memory->image->path, ram) < 0))
-        return fail_errno(err, "link the saved memory");
-    return self->maps_image || memory_merge(owner, memory, self->mapped, err);
+    return symlink(part, devices) == 0 || fail_errno(err, "link the saved devices");
+}
+
+/* The disk's folder becomes a memory image, and a clone of that waits for its devices. */
+static bool start_qemu(struct restore *self, GError **err)
+{
+    const PbSavedManifest *manifest = self->manifest;
+    const PbSavedMemory *memory = self->memory;
+    struct spare_kind kind = { self->shape, memory->image, manifest->drives[0]->size };
+    guest *fresh = &self->fresh;
+
+    self->mapped = count_mapped(memory);
+    self->maps_image = self->mapped == 1 && image_is_there(memory);
+    if (self->maps_image && manifest->n_drives == 1 && !memory->torn && spare_take(&kind, fresh))
+        return link_drives(fresh->disk, manifest, self->keys, err) && link_memory(self, err) &&
+               spare_rebase(*fresh, manifest->drives[0], err);
+    if (!(fresh->disk = disk_begin(err)))
+        return false;
+    g_autofree char *image = drives_file(fresh->disk->id, "");
+    return lay_drives(fresh->disk, manifest, self->keys, err) && link_memory(self, err) &&
+           (self->maps_image ? image_stamp_link(memory->image, fresh->disk, err)
+                             : memory_merge(fresh->disk, memory, self->mapped, err)) &&
+           (fresh->vm = vm_start_waiting(&self->shape, image, fresh->disk, memory->torn, err));
 }
 
 static bool copy_top_layer(void *arg, GError **err)
@@ -96,21 +136,19 @@ static bool note_layers(const struct restore *self, GError **err)
 static bool wake(struct restore *self, const PbPlacement *placement, GError **err)
 {
     const PbSavedMemory *memory = self->memory;
-    struct vm_shape shape = { catalog_find(placement->template_digest, err), accelerator_is_kvm(),
-                              memory->vcpus, memory->memory_mib };
-    g_autofree char *image = drives_file(self->fresh.disk->id, "");
     g_autoptr(GError) error = NULL;
 
-    if (!shape.template || !lay_image(self, err) ||
-        !(self->fresh.vm = vm_start_waiting(&shape, image, self->fresh.disk, memory->torn, err)) ||
-        !note_layers(self, err) ||
+    self->shape = (struct vm_shape){ catalog_find(placement->template_digest, err),
+                                     accelerator_is_kvm(), memory->vcpus, memory->memory_mib };
+    if (!self->shape.template || !start_qemu(self, err) || !note_layers(self, err) ||
         (self->mapped < memory->n_layers && !fiber_offload(copy_top_layer, self, err)))
         return false;
+    g_autofree char *image = drives_file(self->fresh.disk->id, "");
     if (!vm_load_devices(self->fresh.vm, image, &error))
         return fail(err, CODE_FAILED_PRECONDITION,
                     "this node's QEMU or CPU cannot load the saved memory (%s)" REMEDY,
                     error->message);
-    if (guest_reclaim(self->fresh.vm, shape.template, placement, &error))
+    if (guest_reclaim(self->fresh.vm, self->shape.template, placement, &error))
         return true;
     return fiber_check(err) &&
            fail(err, CODE_FAILED_PRECONDITION,
@@ -136,18 +174,6 @@ static bool check_fit(const PbSavedManifest *manifest, const PbSavedMemory *memo
     return machine_can_load(machine_kind(accelerator_is_kvm()), memory->machine, err);
 }
 
-static bool lay_drives(const disk *onto, PbSavedDrive **drives, size_t count,
-                       const PbSavedKeys *keys, GError **err)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (!drives[i]->n_layers)
-            return fail(err, CODE_DATA_LOSS, "the saved state's manifest is damaged");
-        if (!parts_link(onto, drives[i]->layers, drives[i]->n_layers, keys, err))
-            return false;
-    }
-    return drives_lay(onto, drives, count, err);
-}
-
 bool snapshot_restore(const PbPlacement *placement, guest *out, GError **err)
 {
     const PbSavedStart *from = placement->saved;
@@ -155,11 +181,13 @@ bool snapshot_restore(const PbPlacement *placement, guest *out, GError **err)
 
     if (!manifest)
         return false;
-    struct restore self = { from->disk_only ? NULL : manifest->memory, from->keys };
-    if (!check_fit(manifest, self.memory, placement, err) || !(self.fresh.disk = disk_begin(err)))
+    struct restore self = { manifest, from->disk_only ? NULL : manifest->memory, from->keys };
+    if (!check_fit(manifest, self.memory, placement, err))
         return false;
-    if (!lay_drives(self.fresh.disk, manifest->drives, manifest->n_drives, from->keys, err) ||
-        (self.memory && !wake(&self, placement, err))) {
+    bool ok = self.memory ? wake(&self, placement, err)
+                          : (self.fresh.disk = disk_begin(err)) &&
+                                lay_drives(self.fresh.disk, manifest, from->keys, err);
+    if (!ok) {
         guest_discard_later(self.fresh);
         return false;
     }
@@ -182,5 +210,5 @@ bool snapshot_restore_drive(const PbSavedStart *from, const disk *onto, unsigned
     if (manifest->n_drives != 1)
         return fail(err, CODE_INVALID_ARGUMENT, "the saved state is not of one drive");
     manifest->drives[0]->number = number;
-    return lay_drives(onto, manifest->drives, 1, from->keys, err);
+    return lay_drives(onto, manifest, from->keys, err);
 }

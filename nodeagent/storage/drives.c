@@ -15,7 +15,11 @@ struct change {
     const disk *owner;
     PbSavedDrive **drives;
     size_t count;
-    bool removing;
+    enum {
+        MAKING,
+        RELISTING,
+        REMOVING
+    } kind;
 };
 
 char *drives_file(const char *disk_id, const char *name)
@@ -92,7 +96,7 @@ static bool write_list(const struct change *change, GError **err)
         PbSavedDrive *changed = drive_find(change->drives, change->count, number);
         PbSavedDrive *drive = changed ?: drive_find(old->drives, old->n_drives, number);
 
-        if (drive && !(changed && change->removing))
+        if (drive && !(changed && change->kind == REMOVING))
             drives[list.n_drives++] = drive;
     }
     g_autoptr(GBytes) bytes = pb_pack(&list);
@@ -116,12 +120,12 @@ static bool apply(void *arg, GError **err)
 {
     const struct change *change = arg;
 
-    for (size_t i = 0; !change->removing && i < change->count; i++)
+    for (size_t i = 0; change->kind == MAKING && i < change->count; i++)
         if (!make_file(change->owner, change->drives[i], err))
             return false;
     if (!write_list(change, err))
         return false;
-    if (change->removing)
+    if (change->kind == REMOVING)
         remove_matching(DRIVES_DIR "/%s/drive%u", change->owner->id, change->drives[0]->number);
     return true;
 }
@@ -149,10 +153,15 @@ bool drives_lay(const disk *owner, PbSavedDrive **drives, size_t count, GError *
     return change_drives((struct change){ owner, drives, count }, err);
 }
 
+bool drive_relist(const disk *owner, PbSavedDrive *drive, GError **err)
+{
+    return change_drives((struct change){ owner, &drive, 1, RELISTING }, err);
+}
+
 bool drive_remove(const disk *owner, unsigned number, GError **err)
 {
     PbSavedDrive drive = PB_INIT(SavedDrive);
 
     drive.number = number;
-    return change_drives((struct change){ owner, &(PbSavedDrive *){ &drive }, 1, true }, err);
+    return change_drives((struct change){ owner, &(PbSavedDrive *){ &drive }, 1, REMOVING }, err);
 }

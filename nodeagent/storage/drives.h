@@ -37,5 +37,8 @@ bool drive_format(const disk *owner, unsigned number, uint32_t size_mib, GError 
 /* Makes these drives, each with no changes to its layers, which must be linked already. */
 bool drives_lay(const disk *owner, PbSavedDrive **drives, size_t count, GError **err);
 
+/* Notes other layers under a drive that has no changes yet. */
+bool drive_relist(const disk *owner, PbSavedDrive *drive, GError **err);
+
 /* Before the disk is assigned, or once no guest has the drive. */
 bool drive_remove(const disk *owner, unsigned number, GError **err);

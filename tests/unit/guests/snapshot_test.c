@@ -8,6 +8,7 @@
 #include "common/base/fd.h"
 #include "nodeagent/guests/claim.h"
 #include "nodeagent/guests/note.h"
+#include "nodeagent/guests/pool.h"
 #include "nodeagent/guests/suspend.h"
 #include "nodeagent/snapshots/chain.h"
 #include "nodeagent/snapshots/snapshot.h"
@@ -285,6 +286,30 @@ static void a_guest_that_was_captured_amid_traffic_answers(void **state)
     assert_says(source, "grep -lx cat /proc/[0-9]*/comm | wc -l", "4");
 }
 
+/* Last, since one such guest waits from now on. */
+static void a_guest_that_waited_takes_any_state_of_its_kind(void **state)
+{
+    g_auto(guest) one = new_guest();
+    bool had_waited = false;
+
+    pools_start(&(struct pool_config){ .most = 1 });
+    run(one, START_KEEPER "echo 0 >turns");
+    for (int turn = 1; !had_waited; turn++) {
+        g_autofree char *count = g_strdup_printf(
+            FORGET_CACHES "test $(tail -n1 turns) = %d && echo %d >>turns", turn - 1, turn);
+
+        assert_in_range(turn, 1, 20);
+        fiber_sleep(turn > 1 ? 1000 : 0, NULL);
+        pb_free(next_generation(&one));
+        g_autofree char *blank = drives_file(one.disk->id, PART_LINK "blank");
+        had_waited = g_file_test(blank, G_FILE_TEST_EXISTS);
+        run(one, count);
+    }
+    pools_start(&(struct pool_config){ 0 });
+    pb_free(next_generation(&one));
+    assert_says(one, FORGET_CACHES "head -n3 turns;" ASK_KEEPER, "0\n1\n2\nkept");
+}
+
 static void damage(const PbPart *part)
 {
     g_autofree char *path = vault_fetch(part, NULL, NULL);
@@ -387,6 +412,7 @@ static int run_suite(void *unused)
         cmocka_unit_test(a_guest_that_will_not_reseed_is_not_restored),
         cmocka_unit_test(a_full_disk_leaves_the_source_running_and_loses_no_change),
         cmocka_unit_test(a_guest_that_does_not_answer_is_captured_all_the_same),
+        cmocka_unit_test(a_guest_that_waited_takes_any_state_of_its_kind),
     };
 
     if (g_getenv("ONLY"))
