@@ -13,6 +13,9 @@
 #include "scheduler/core/sandboxes/queue.h"
 #include "scheduler/core/sandboxes/removal.h"
 #include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/snapshots/retention.h"
+#include "scheduler/core/snapshots/shelf.h"
+#include "scheduler/core/store/ledger.h"
 #include "scheduler/core/store/sweep.h"
 #include "scheduler/core/templates/making.h"
 #include "scheduler/core/tenants/deletion.h"
@@ -35,6 +38,8 @@ core *core_new(void (*random_bytes)(void *out, size_t size))
     self->keys_by_hash = by_name(NULL);
     self->usage = usage_new();
     self->documents = documents_new();
+    self->ledgers = ledgers_new();
+    self->shelves = shelves_new();
     self->leaves =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)identity_free);
     self->deliveries = deliveries_new();
@@ -87,6 +92,8 @@ void core_free(core *self)
     g_ptr_array_unref(self->node_list);
     g_ptr_array_unref(self->api_links);
     g_tree_unref(self->usage);
+    g_hash_table_unref(self->ledgers);
+    g_hash_table_unref(self->shelves);
     g_tree_unref(self->documents);
     g_hash_table_unref(self->leaves);
     g_hash_table_unref(self->deliveries);
@@ -167,6 +174,7 @@ static void on_tick(core *c)
         lifecycle_tick(c);
         deletion_tick(c);
         usage_tick(c);
+        retention_tick(c);
         sweep_tick(c);
     }
     makings_tick(c);

@@ -1,6 +1,7 @@
 #include "scheduler/core/document.h"
 
-#include "scheduler/core/state.h"
+#include "scheduler/core/snapshots/shelf.h"
+#include "scheduler/core/store/ledger.h"
 
 static int by_key(const void *a, const void *b, void *unused)
 {
@@ -55,14 +56,30 @@ GPtrArray *documents_list(const core *c, const char *tenant, document_kind kind,
                      prefix, most);
 }
 
+static void index_document(core *c, const PbDocument *document, bool present)
+{
+    shelf_note_document(c, document, present);
+    stored_note_document(c, document, present);
+}
+
 void document_load(core *c, const PbDocument *document)
 {
-    g_tree_replace(c->documents, document_key(document), pb_copy(document));
+    PbDocument *copy = pb_copy(document);
+    char *key = document_key(copy);
+
+    document_unload(c, key);
+    g_tree_insert(c->documents, key, copy);
+    index_document(c, copy, true);
 }
 
 void document_unload(core *c, const char *key)
 {
-    g_tree_remove(c->documents, key);
+    const PbDocument *old = g_tree_lookup(c->documents, key);
+
+    if (old) {
+        index_document(c, old, false);
+        g_tree_remove(c->documents, key);
+    }
 }
 
 void documents_erase_all(core *c, const char *tenant)

@@ -1,6 +1,7 @@
 #include "scheduler/core/reply.h"
 
 #define PAGE_BYTES_MAX ((size_t)1 << 20)
+#define TOKEN_PREFIX "after-"
 
 PbTimestamp timestamp_of(int64_t us)
 {
@@ -42,6 +43,21 @@ void page_add(page *self, void *item)
 void page_clear(page *self)
 {
     g_ptr_array_unref(self->items);
+}
+
+char *page_token_after(int64_t created_us)
+{
+    return g_strdup_printf(TOKEN_PREFIX "%" G_GINT64_FORMAT, created_us);
+}
+
+bool page_token_read(const char *token, int64_t *created_us, GError **err)
+{
+    return !*token ||
+           (g_str_has_prefix(token, TOKEN_PREFIX) &&
+            g_ascii_string_to_signed(token + strlen(TOKEN_PREFIX), 10, 0, INT64_MAX, created_us,
+                                     NULL)) ||
+           fail(err, CODE_INVALID_ARGUMENT,
+                "page_token is not one that a list gave; leave it out to start again");
 }
 
 int by_text(const void *a, const void *b)

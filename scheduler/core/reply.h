@@ -35,5 +35,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(page, page_clear)
 char *page_by_name(page *self, GHashTable *table, const char *token,
                    void *(*describe)(const void *value));
 
+/* For lists by age. A token is the time of the last item, so it still works once that is gone. */
+char *page_token_after(int64_t created_us);
+
+/* Leaves the time as it is for an empty token. */
+bool page_token_read(const char *token, int64_t *created_us, GError **err);
+
 /* For sorting arrays of strings. */
 int by_text(const void *a, const void *b);

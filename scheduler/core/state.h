@@ -161,7 +161,9 @@ struct core {
     GTree *usage;             /* of struct usage_day */
     GQueue metered;           /* of tenants, by meter.save_ms */
     int64_t usage_pruned_day;
-    GTree *documents; /* by key */
+    GTree *documents;              /* by key */
+    GHashTable *ledgers, *shelves; /* by tenant's name */
+    int64_t retention_look_ms;
     struct secret_key sealing_key, store_key;
     GHashTable *leaves; /* of identities for grants' domains; a cache */
 

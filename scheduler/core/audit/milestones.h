@@ -8,3 +8,7 @@ void milestone(core *c, const struct sandbox *sandbox, const char *word, const c
 
 /* For the state that it has just entered. */
 void milestone_of_state(core *c, const struct sandbox *sandbox);
+
+/* It has been created or deleted. With no actor, the tenant's retention deleted it. */
+void milestone_of_snapshot(core *c, const struct tenant *tenant, const PbDocument *snapshot,
+                           PbEventType type, const char *actor);

@@ -9,6 +9,7 @@
 #include "scheduler/core/network/profile.h"
 #include "scheduler/core/sandboxes/lifecycle.h"
 #include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/snapshots/shelf.h"
 #include "scheduler/core/templates/catalog.h"
 
 static PbNetwork *describe(core *c, const struct sandbox *sandbox)
@@ -65,6 +66,7 @@ bool handle_set_network(core *c, call *from, const PbSetNetworkRequest *request,
     g_bytes_unref(sandbox->settings);
     sandbox->settings = pb_pack(settings);
     sandbox->networked = settings->network || settings->n_grants;
+    snapshots_follow_network(c, sandbox);
     lifecycle_update(c, sandbox, labels, sandbox_timers(sandbox));
     egress_resend_one(c, sandbox, from);
 

@@ -20,7 +20,8 @@ struct happening {
     PbEventType type;
     PbSandboxState state;
     map *labels;
-    char *owner; /* interned */
+    char *owner;    /* interned */
+    char *snapshot; /* or NULL */
     char id[SANDBOX_ID_SIZE];
     char name[];
 };
@@ -32,6 +33,7 @@ static void drop(core *c, struct happening *event)
     c->events_weight -= 1 + event->labels->count;
     map_unref(event->labels);
     g_ref_string_release(event->owner);
+    g_free(event->snapshot);
     g_free(event);
 }
 
@@ -43,31 +45,50 @@ void events_clear(core *c, struct tenant *tenant)
         drop(c, events->head->data);
 }
 
-void events_add(core *c, const struct sandbox *sandbox, PbEventType type)
+/* Takes what `told` points to. */
+static void add(core *c, struct feed *feed, const struct happening *told, const char *id,
+                const char *name)
 {
-    struct feed *feed = &sandbox->tenant->feed;
+    struct happening *event = g_malloc(sizeof *event + strlen(name) + 1);
 
-    if (!feed->id)
-        return;
-    struct happening *event = g_malloc(sizeof *event + strlen(sandbox_name(sandbox)) + 1);
-    *event = (struct happening){
-        .in_core.data = event,
-        .in_feed.data = event,
-        .feed = feed,
-        .number = ++feed->last,
-        .time_us = c->wall_us,
-        .type = type,
-        .state = type == PB_EVENT_TYPE_DESTROYED ? 0 : sandbox_state(sandbox),
-        .labels = map_ref(sandbox->labels),
-        .owner = g_ref_string_acquire(sandbox->owner),
-    };
-    g_stpcpy(event->id, sandbox->id);
-    g_stpcpy(event->name, sandbox_name(sandbox));
+    *event = *told;
+    event->in_core.data = event->in_feed.data = event;
+    event->feed = feed;
+    event->number = ++feed->last;
+    event->time_us = c->wall_us;
+    g_strlcpy(event->id, id, sizeof event->id);
+    g_stpcpy(event->name, name);
     g_queue_push_tail_link(&c->events, &event->in_core);
     g_queue_push_tail_link(&feed->events, &event->in_feed);
     c->events_weight += 1 + event->labels->count;
     while (c->events_weight > WEIGHT_MAX)
         drop(c, c->events.head->data);
+}
+
+void events_add(core *c, const struct sandbox *sandbox, PbEventType type)
+{
+    if (sandbox->tenant->feed.id)
+        add(c, &sandbox->tenant->feed,
+            &(struct happening){ .type = type,
+                                 .state =
+                                     type == PB_EVENT_TYPE_DESTROYED ? 0 : sandbox_state(sandbox),
+                                 .labels = map_ref(sandbox->labels),
+                                 .owner = g_ref_string_acquire(sandbox->owner) },
+            sandbox->id, sandbox_name(sandbox));
+}
+
+void events_add_of_snapshot(core *c, struct tenant *tenant, const PbDocument *snapshot,
+                            PbEventType type)
+{
+    const PbSnapshotRecord *record = snapshot->snapshot;
+
+    if (tenant->feed.id)
+        add(c, &tenant->feed,
+            &(struct happening){ .type = type,
+                                 .labels = map_sorted(MAP_OF(record, labels)),
+                                 .owner = g_ref_string_new_intern(record->owner),
+                                 .snapshot = g_strdup(snapshot->name) },
+            record->sandbox_id, record->sandbox_name);
 }
 
 static char *cursor_at(const struct feed *feed, uint64_t number)
@@ -104,6 +125,7 @@ static PbSandboxEvent *describe(const struct happening *event)
     message.sandbox_id = (char *)event->id;
     message.name = (char *)event->name;
     message.state = event->state;
+    message.snapshot = event->snapshot;
     MAP_LEND(&message, labels, event->labels);
     return pb_copy(&message);
 }

@@ -8,6 +8,8 @@
 #include "scheduler/core/state.h"
 
 void events_add(core *c, const struct sandbox *sandbox, PbEventType type);
+void events_add_of_snapshot(core *c, struct tenant *tenant, const PbDocument *snapshot,
+                            PbEventType type);
 
 /* One tenant's, or with NULL everyone's. */
 void events_clear(core *c, struct tenant *tenant);

@@ -9,7 +9,6 @@
 /* How many sandboxes a page of a list looks at, or a search in one tick. */
 #define EXAMINED_MAX 20000
 #define DESTROYS_MAX 1000
-#define TOKEN_PREFIX "after-"
 
 bool handle_get_sandbox(core *c, call *from, const PbGetSandboxRequest *request, GError **err)
 {
@@ -122,21 +121,6 @@ bool handle_destroy_sandboxes(core *c, call *from, const PbDestroySandboxesReque
     return reply_when_stored(c, from, &reply);
 }
 
-/* A token is the time of the last sandbox looked at, so it still works once that one is gone. */
-static bool page_start(const struct tenant *tenant, const char *token, GTreeNode **first,
-                       GError **err)
-{
-    int64_t last_us = 0;
-
-    if (*token &&
-        !(g_str_has_prefix(token, TOKEN_PREFIX) &&
-          g_ascii_string_to_signed(token + strlen(TOKEN_PREFIX), 10, 0, INT64_MAX, &last_us, NULL)))
-        return fail(err, CODE_INVALID_ARGUMENT,
-                    "page_token is not one that a list gave; leave it out to start again");
-    *first = created_after(tenant, last_us);
-    return true;
-}
-
 /* One that is over and no longer counts against the quotas would make them look exceeded. */
 static bool is_listed(const call *from, const struct sandbox *sandbox,
                       const PbListSandboxesRequest *request)
@@ -151,11 +135,12 @@ bool handle_list_sandboxes(core *c, call *from, const PbListSandboxesRequest *re
     g_auto(page) found = page_begin(request->page_size);
     PbListSandboxesResponse reply = PB_INIT(ListSandboxesResponse);
     int64_t last_us = 0;
-    GTreeNode *next;
 
     if (!labels_check("labels", MAP_OF(request, labels), err) ||
-        !page_start(from->tenant, request->page_token, &next, err))
+        !page_token_read(request->page_token, &last_us, err))
         return false;
+    GTreeNode *next = created_after(from->tenant, last_us);
+
     for (int i = 0; next && i < EXAMINED_MAX && !page_is_full(&found);
          i++, next = g_tree_node_next(next)) {
         const struct sandbox *sandbox = g_tree_node_key(next);
@@ -168,7 +153,7 @@ bool handle_list_sandboxes(core *c, call *from, const PbListSandboxesRequest *re
         if (!request->state || sandbox_state(sandbox) == request->state)
             page_add(&found, sandbox_copy(sandbox));
     }
-    g_autofree char *token = g_strdup_printf(TOKEN_PREFIX "%" G_GINT64_FORMAT, last_us);
+    g_autofree char *token = page_token_after(last_us);
     LIST_LEND(&reply, sandboxes, found.items);
     reply.next_page_token = next ? token : "";
     return call_reply(c, from, &reply);

@@ -3,12 +3,14 @@
 #include "common/pki/space.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/secrets.h"
+#include "scheduler/core/snapshots/shelf.h"
 #include "scheduler/core/templates/catalog.h"
 
 static void template_roots(const core *c, roots *into);
 
 /* One a line. */
 static const roots_fn root_sources[] = {
+    snapshot_roots,
     template_roots,
 };
 

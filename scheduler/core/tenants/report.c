@@ -1,6 +1,7 @@
 /* Adding up usage by tenant and period. */
 #include "scheduler/core/handlers.h"
 #include "scheduler/core/reply.h"
+#include "scheduler/core/store/ledger.h"
 #include "scheduler/core/tenants/key.h"
 #include "scheduler/core/tenants/tenant.h"
 #include "scheduler/core/tenants/usage.h"
@@ -111,6 +112,45 @@ static void add_days(const core *c, struct report *self, const struct tenant *te
     }
 }
 
+static int by_tenant(const void *a, const void *b)
+{
+    return strcmp((*(struct row *const *)a)->message.tenant,
+                  (*(struct row *const *)b)->message.tenant);
+}
+
+/* Storage is not metered by the hour, so only a row that holds the present has it. */
+static void add_storage(const core *c, struct report *self, const struct tenant *only)
+{
+    int64_t now = c->wall_us / G_USEC_PER_SEC;
+    g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GList) tenants =
+        only ? g_list_prepend(NULL, (void *)only) : g_hash_table_get_values(c->tenants);
+
+    if (now < self->range.start || now >= self->range.end)
+        return;
+    for (unsigned i = 0; i < self->rows->len; i++) {
+        struct row *row = self->rows->pdata[i];
+
+        if (row->start.seconds <= now && now < row->end.seconds)
+            g_hash_table_insert(present, row->message.tenant, row);
+    }
+    for (const GList *each = tenants; each; each = each->next) {
+        const struct tenant *tenant = each->data;
+        struct row *row = g_hash_table_lookup(present, tenant->name);
+        uint64_t bytes = stored_bytes(c, tenant->name);
+
+        if (!row || row->tenant_created_us != tenant->record->created_us)
+            row = bytes ? add_row(self, tenant->name, tenant->record->created_us,
+                                  period_around(self, now))
+                        : NULL;
+        if (row) {
+            row->message.stored_bytes = bytes;
+            row->message.stored_quota_mib = tenant->record->quotas->stored_mib;
+        }
+    }
+    g_ptr_array_sort(self->rows, by_tenant);
+}
+
 static bool save_all(core *c)
 {
     bool wrote = false;
@@ -146,7 +186,9 @@ bool handle_get_usage(core *c, call *from, const PbGetUsageRequest *request, GEr
                     "that is over %d rows; ask for a shorter range, a longer period or one tenant",
                     ROWS_MAX);
     if (tenant && !rows->len && !report.period)
-        add_row(&report, tenant->name, 0, report.range);
+        add_row(&report, tenant->name, tenant->record->created_us, report.range);
+    if (tenant || all)
+        add_storage(c, &report, tenant);
     LIST_LEND(&reply, rows, rows);
     return wrote ? reply_when_stored(c, from, &reply) : call_reply(c, from, &reply);
 }

@@ -7,6 +7,8 @@
 #include "scheduler/core/record.h"
 #include "scheduler/core/reply.h"
 #include "scheduler/core/sandboxes/settings.h"
+#include "scheduler/core/snapshots/retention.h"
+#include "scheduler/core/store/ledger.h"
 #include "scheduler/core/tenants/key.h"
 #include "scheduler/core/tenants/tenant.h"
 
@@ -26,7 +28,16 @@ static void *describe(const void *value)
     tenant.default_timers = self->record->default_timers;
     tenant.holdings = &holdings;
     tenant.created_at = &created;
+    tenant.snapshot_retention = self->record->snapshot_retention;
     return pb_copy(&tenant);
+}
+
+static PbTenant *describe_fully(const core *c, const struct tenant *self)
+{
+    PbTenant *tenant = describe(self);
+
+    tenant->stored_bytes = stored_bytes(c, self->name);
+    return tenant;
 }
 
 static bool change_quotas(PbQuotas *quotas, const PbQuotas *asked, GError **err)
@@ -48,6 +59,7 @@ static bool change_quotas(PbQuotas *quotas, const PbQuotas *asked, GError **err)
     CHANGE(cpus)
     CHANGE(memory_mib)
     CHANGE(disk_mib)
+    CHANGE(stored_mib)
     CHANGE(requests_per_second)
     return true;
 }
@@ -103,7 +115,7 @@ bool handle_create_tenant(core *c, call *from, const PbCreateTenantRequest *requ
 bool handle_get_tenant(core *c, call *from, const PbGetTenantRequest *request, GError **err)
 {
     const struct tenant *tenant = tenant_named(c, from, request->tenant, err);
-    g_autoptr(PbTenant) reply = tenant ? describe(tenant) : NULL;
+    g_autoptr(PbTenant) reply = tenant ? describe_fully(c, tenant) : NULL;
 
     return reply && call_reply(c, from, reply);
 }
@@ -115,6 +127,8 @@ bool handle_list_tenants(core *c, call *from, const PbListTenantsRequest *reques
 
     reply.next_page_token = page_by_name(&found, c->tenants, request->page_token, describe);
     LIST_LEND(&reply, tenants, found.items);
+    for (size_t i = 0; i < reply.n_tenants; i++)
+        reply.tenants[i]->stored_bytes = stored_bytes(c, reply.tenants[i]->name);
     return call_reply(c, from, &reply);
 }
 
@@ -139,7 +153,10 @@ bool handle_update_tenant(core *c, call *from, const PbUpdateTenantRequest *requ
     if (!tenant || !check_update(c, from, tenant, request, err))
         return false;
     PbTenantRecord record = *tenant->record;
+    PbSnapshotRetention retention =
+        retention_overlay(record.snapshot_retention, request->snapshot_retention);
 
+    record.snapshot_retention = retention.keep || retention.max_age_seconds ? &retention : NULL;
     if (request->suspension_case)
         record.suspended = request->suspended;
     if (request->reset_defaults) {
@@ -153,6 +170,6 @@ bool handle_update_tenant(core *c, call *from, const PbUpdateTenantRequest *requ
     for (unsigned i = 0; request->suspended && i < tenant->keys->len; i++)
         forget_when_stored(c, FORGET_KEY, ((const PbKeyRecord *)tenant->keys->pdata[i])->id);
 
-    g_autoptr(PbTenant) reply = describe(tenant);
+    g_autoptr(PbTenant) reply = describe_fully(c, tenant);
     return reply_when_stored(c, from, reply);
 }
