@@ -8,9 +8,10 @@ import re
 import statistics
 import subprocess
 import sys
+import time
 from pathlib import Path
 
-from harness import BIN, IMAGES, Cluster
+from harness import BIN, IMAGES, PADDOCK, Cluster
 from measure import accelerator_of, report, time_command, time_paddock
 from outside import fetch, settings_of
 
@@ -53,8 +54,13 @@ def stopped_ms(cluster):
     return float(found[1]) * 1000 if found else 0
 
 
-def one_round(cluster, peer):
-    """The time stopped, a fork, a resume, a save and a restore. They meet the same noise."""
+def destroy_all(cluster):
+    for sandbox in cluster.json("list"):
+        cluster.ok("destroy", sandbox["id"])
+
+
+def time_idle(cluster):
+    """The time that a snapshot stops it, a fork and a resume."""
     sandbox = create(cluster)
     cluster.settle()
     before = stopped_ms(cluster)
@@ -62,40 +68,45 @@ def one_round(cluster, peer):
     stopped = stopped_ms(cluster) - before
 
     cluster.settle()
-    line = f"paddock run $(paddock fork --name {sandbox}) --cmd true"
-    fork = time_shell(cluster, line)
+    line = f"{PADDOCK} run $({PADDOCK} fork --name {sandbox}) --cmd true"
+    fork = time_command(["sh", "-c", line], cluster.env)
     cluster.ok("pause", "--name", sandbox)
+    time.sleep(0.5)
     cluster.settle()
     resume = time_paddock(cluster, "run", "--name", sandbox, "--cmd", "true")
     destroy_all(cluster)
-
     cluster.settle()
-    print(file=peer.stdin, flush=True)
-    return stopped, fork, resume, *map(float, peer.stdout.readline().split())
+    return stopped, fork, resume
 
 
-def time_shell(cluster, line):
-    return time_command(["sh", "-c", line], cluster.env | {"PATH": f"{BIN}:/usr/bin"})
-
-
-def destroy_all(cluster):
-    for sandbox in cluster.json("list"):
-        cluster.ok("destroy", sandbox["id"])
-
-
-def idle_rows(cluster, accelerator):
+def start_peer(cluster, accelerator, kind):
     program = BIN.parent / "tests/bench/snapshot/bench-save"
     archive = BIN.parent / "share/paddock/guest.cpio"
-    argv = [program, cluster.scratch / "peer", IMAGES, archive, accelerator]
-    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
-        # The first round stores the template.
-        rounds = [one_round(cluster, peer) for _ in range(ROUNDS + 1)][1:]
-    stopped, fork, resume, save, restore = map(statistics.median, zip(*rounds))
-    return [
-        row("an idle source is stopped", stopped, "ms", "virDomainSave", save),
-        row("resume, to a command's result", resume, "ms", "virDomainRestore", restore),
-        row("fork, to a command's result", fork, "ms", "virDomainRestore", restore),
-    ]
+    argv = [program, cluster.scratch / kind, IMAGES, archive, accelerator, kind]
+    return subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def time_peer(peer):
+    print(file=peer.stdin, flush=True)
+    save, restore = map(float, peer.stdout.readline().split())
+    return save, restore
+
+
+def idle_rows(cluster, accelerator, pool):
+    """The sides take turns. The first round stores the template, and is left out."""
+    with (
+        start_peer(cluster, accelerator, "plain") as plain,
+        start_peer(cluster, accelerator, "tuned") as tuned,
+    ):
+        rounds = [
+            (*time_idle(cluster), *time_peer(plain), *time_peer(tuned)) for _ in range(ROUNDS + 1)
+        ]
+    stopped, fork, resume, save, restore, _, quick = map(statistics.median, zip(*rounds[1:]))
+    rows = [row(f"{pool}: an idle source is stopped", stopped, "ms", "virDomainSave", save)]
+    for work, ours in ("resume", resume), ("fork", fork):
+        for peer, theirs in ("virDomainRestore", restore), ("the same, tuned as Paddock is", quick):
+            rows.append(row(f"{pool}: {work}, to a command's result", ours, "ms", peer, theirs))
+    return rows
 
 
 def stored_row(cluster):
@@ -148,9 +159,11 @@ def forks_row(cluster):
 
 
 with Cluster() as local:
-    local.up("--pool", "0", "--overcommit", "32")
+    local.up("--overcommit", "32")
     kind = accelerator_of(local)
-    rows = [*idle_rows(local, kind), stored_row(local)]
+    rows = idle_rows(local, kind, "pool filled")
+    local.up("--pool", "0")
+    rows += [*idle_rows(local, kind, "no pool"), stored_row(local)]
     rows += change_rows(local, "memory", "/dev/shm/change", (3 * CHANGE_MIB, 8 * CHANGE_MIB))
     rows += change_rows(local, "disk", "change", (4096, 32768), "--disk-only")
     rows.append(forks_row(local))

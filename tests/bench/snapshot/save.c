@@ -1,7 +1,9 @@
 /*
  * The peer: a sandbox's own guest, with libvirt's virDomainSave and virDomainRestore. For each line
  * of its input it prints the milliseconds of a save, and of a restore up to a command's result.
- * Usage: bench-save STATE IMAGES GUEST_ARCHIVE ACCELERATOR
+ * Usage: bench-save STATE IMAGES GUEST_ARCHIVE ACCELERATOR plain|tuned
+ *
+ * "plain" restores without the capability that Paddock takes from libvirt to make its starts quick.
  */
 #include <stdio.h>
 
@@ -13,6 +15,8 @@
 #include "nodeagent/network/namespace.h"
 
 #define SAVE_FILE STATE_DIR "/saved"
+
+static bool plain;
 
 static bool save(void *arg, GError **err)
 {
@@ -29,8 +33,12 @@ static bool save(void *arg, GError **err)
 static bool restore(void *arg, GError **err)
 {
     vm *target = arg;
+    g_autofree char *xml =
+        plain ? virDomainSaveImageGetXMLDesc(libvirt_connection(), SAVE_FILE, 0) : NULL;
+    g_autoptr(GString) changed = g_string_new(xml);
 
-    if (virDomainRestore(libvirt_connection(), SAVE_FILE) < 0)
+    g_string_replace(changed, "<qemu:del capability='cpu-unavailable-features'/>", "", 1);
+    if (virDomainRestoreFlags(libvirt_connection(), SAVE_FILE, xml ? changed->str : NULL, 0) < 0)
         return fail_libvirt(err, "restore");
     virDomainFree(target->domain);
     target->domain = virDomainLookupByName(libvirt_connection(), target->name);
@@ -92,8 +100,9 @@ int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
 
-    if (argc == 5 && setup_host(argv[1], argv[2], &error))
+    plain = g_str_equal(argv[argc - 1], "plain");
+    if (argc == 6 && setup_host(argv[1], argv[2], &error))
         return fiber_main(run, argv);
-    g_printerr("bench-save: %s\n", error ? error->message : "it takes four arguments");
+    g_printerr("bench-save: %s\n", error ? error->message : "it takes five arguments");
     return EXIT_FAILURE;
 }
