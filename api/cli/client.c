@@ -6,6 +6,7 @@
 #define CHECK_MS 15000
 /* Long enough for a node to boot the first guest of a new size under emulation. */
 #define CALL_MS 300000
+#define PATIENCE_SECONDS 3600
 #define PAUSE_MS 1000
 
 struct client {
@@ -168,6 +169,16 @@ void *client_call_once(enum method_id method, const void *request, GError **err)
     g_autoptr(client) api = client_find(err);
 
     return api ? client_call(api, method, request, err) : NULL;
+}
+
+void *client_call_patiently(enum method_id method, const void *request, GError **err)
+{
+    g_autoptr(client) self = client_find(err);
+
+    if (!self)
+        return NULL;
+    client_allow_wait(self, PATIENCE_SECONDS);
+    return client_call(self, method, request, err);
 }
 
 bool client_print(bool json, enum method_id method, const void *request, const struct view *view,

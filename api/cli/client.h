@@ -35,7 +35,10 @@ void *client_call_paced(client *self, enum method_id method, const void *request
 /* The same for a command's only call. */
 void *client_call_once(enum method_id method, const void *request, GError **err);
 
-/* The same, with the reply as the command's result. */
+/* The same for one that may move gigabytes, and so has an hour more. */
+void *client_call_patiently(enum method_id method, const void *request, GError **err);
+
+/* client_call_once, with the reply as the command's result. */
 bool client_print(bool json, enum method_id method, const void *request, const struct view *view,
                   GError **err);
 

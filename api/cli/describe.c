@@ -14,6 +14,22 @@ const char *describe_size(uint64_t mib)
                 whole_gib ? "GiB" : "MiB");
 }
 
+const char *describe_bytes(uint64_t bytes)
+{
+    g_autofree char *size = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
+    g_autoptr(GString) plain = g_string_new(size);
+
+    /* GLib parts the number from its unit with a no-break space. */
+    g_string_replace(plain, "\xc2\xa0", " ", 0);
+    return cell("%s", plain->str);
+}
+
+const char *describe_stored(uint64_t bytes, uint64_t quota_mib)
+{
+    return quota_mib ? cell("%s of %s", describe_bytes(bytes), describe_size(quota_mib))
+                     : describe_bytes(bytes);
+}
+
 const char *describe_duration(uint32_t seconds)
 {
     static const struct {

@@ -12,6 +12,12 @@ const char *or_dash(const char *text);
 /* "512 MiB", "4 GiB". */
 const char *describe_size(uint64_t mib);
 
+/* "1.5 MiB". */
+const char *describe_bytes(uint64_t bytes);
+
+/* The same, with " of 10 GiB" unless the quota is 0. */
+const char *describe_stored(uint64_t bytes, uint64_t quota_mib);
+
 /* "90s", "30m", "7d", or "never" for 0. */
 const char *describe_duration(uint32_t seconds);
 

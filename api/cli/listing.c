@@ -1,5 +1,17 @@
 #include "api/cli/listing.h"
 
+#include "api/cli/values.h"
+
+static struct {
+    char *limit, *page_token;
+} given;
+
+const GOptionEntry page_options[] = {
+    OPTION_TEXT("limit", &given.limit, "N", "Print at most this many, and a token for the rest"),
+    OPTION_TEXT("page-token", &given.page_token, "TOKEN", "Go on from where --limit stopped"),
+    { 0 },
+};
+
 static const ProtobufCFieldDescriptor *field_of(const ProtobufCMessage *message, const char *name)
 {
     return protobuf_c_message_descriptor_get_field_by_name(message->descriptor, name);
@@ -59,4 +71,37 @@ bool list_print(bool json, enum method_id method, const struct view *view, GErro
     if (all)
         print_many(json, view, all->pdata, all->len);
     return all != NULL;
+}
+
+static void print_as_page(enum method_id method, const GPtrArray *items, char *next)
+{
+    const ProtobufCMessageDescriptor *type = methods[method].response;
+    g_autofree void *page = g_malloc(type->sizeof_message);
+
+    protobuf_c_message_init(type, page);
+    G_STRUCT_MEMBER(size_t, page, type->fields->quantifier_offset) = items->len;
+    G_STRUCT_MEMBER(void **, page, type->fields->offset) = items->pdata;
+    MEMBER(char *, page, "next_page_token") = next;
+    print_message(page);
+}
+
+bool list_print_page(bool json, enum method_id method, void *request, const struct view *view,
+                     GError **err)
+{
+    g_autofree char *next = NULL;
+    uint64_t limit = 0;
+
+    if (!parse_count("--limit", given.limit, 1, UINT32_MAX, &limit, err))
+        return false;
+    MEMBER(char *, request, "page_token") = given.page_token;
+    g_autoptr(GPtrArray) found = list_items(method, request, limit, &next, err);
+    if (!found)
+        return false;
+    if (json && limit)
+        print_as_page(method, found, next);
+    else
+        print_many(json, view, found->pdata, found->len);
+    if (*next && !json)
+        say("there may be more; go on with --page-token %s", next);
+    return true;
 }

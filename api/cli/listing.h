@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/cli/client.h"
+#include "api/cli/command.h"
 
 /*
  * The items of every page from the request's own, or only the first `limit` unless that is 0. If
@@ -15,3 +16,10 @@ GPtrArray *list_all(enum method_id method, GError **err);
 
 /* The same, as the command's result. */
 bool list_print(bool json, enum method_id method, const struct view *view, GError **err);
+
+/* --limit and --page-token. */
+extern const GOptionEntry page_options[];
+
+/* The items that a request selects, within those options, as the command's result. */
+bool list_print_page(bool json, enum method_id method, void *request, const struct view *view,
+                     GError **err);

@@ -18,9 +18,20 @@ static void collect(GPtrArray *all, PbPart *const *parts, size_t count)
             g_ptr_array_add(all, parts[i]);
 }
 
+static PbOwnPart *own_part(const PbPart *part)
+{
+    g_autofree char *digits = g_strndup(part->digest, 2 * sizeof(uint64_t));
+    PbOwnPart own = PB_INIT(OwnPart);
+
+    own.id = g_ascii_strtoull(digits, NULL, 16);
+    own.size = part->size;
+    return pb_copy(&own);
+}
+
 PbSavedState *state_keep(PbSavedManifest *manifest, const disk *owner, GError **err)
 {
     g_autoptr(GPtrArray) parts = g_ptr_array_new();
+    g_autoptr(GPtrArray) own = g_ptr_array_new_with_free_func(pb_free);
     PbSavedManifest whole = *manifest;
     PbSavedState state = PB_INIT(SavedState);
 
@@ -39,8 +50,13 @@ PbSavedState *state_keep(PbSavedManifest *manifest, const disk *owner, GError **
 
         if (link && !vault_relink(whole.parts[i], link, err))
             return NULL;
-        state.bytes += whole.parts[i]->shared ? 0 : whole.parts[i]->size;
+        if (!whole.parts[i]->shared) {
+            state.bytes += whole.parts[i]->size;
+            g_ptr_array_add(own, own_part(whole.parts[i]));
+        }
     }
+    state.parts = (PbOwnPart **)own->pdata;
+    state.n_parts = own->len;
     g_autofree char *digest = vault_keep_manifest(&whole, err);
     state.digest = digest;
     state.taken_us = whole.taken_us;

@@ -31,6 +31,8 @@ static const struct kind {
     { "SANDBOX", METHOD_LIST_SANDBOXES, offsetof(PbSandbox, id) },
     { SANDBOX_NAME, METHOD_LIST_SANDBOXES, offsetof(PbSandbox, name) },
     { "TEMPLATE", METHOD_LIST_TEMPLATES, offsetof(PbTemplate, name) },
+    { "TEMPLATE", METHOD_LIST_SNAPSHOTS, offsetof(PbSnapshot, name) },
+    { "SNAPSHOT", METHOD_LIST_SNAPSHOTS, offsetof(PbSnapshot, name) },
     { "GRANT", METHOD_LIST_GRANTS, offsetof(PbGrant, name) },
     { "PROFILE", METHOD_LIST_PROFILES, offsetof(PbNetworkPolicy, profile) },
     { "PROCESS", METHOD_LIST_PROCESSES, offsetof(PbProcess, id) },

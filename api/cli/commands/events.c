@@ -29,7 +29,8 @@ static void print_event(const PbSandboxEvent *event)
         print_line("%s  %-13s  some events are missing here; see `paddock list`", time, type);
     else
         print_line("%s  %-13s  %s  %-11s  %s  %s", time, type, event->sandbox_id,
-                   event->state ? describe_word(PB_TYPE(SandboxState), event->state) : "-",
+                   event->state ? describe_word(PB_TYPE(SandboxState), event->state)
+                                : or_dash(event->snapshot),
                    or_dash(event->name), labels);
 }
 

@@ -11,7 +11,7 @@
 extern const struct command tenant_network_command;
 
 static struct {
-    char *sandboxes, *cpus, *memory, *disk, *rate;
+    char *sandboxes, *cpus, *memory, *disk, *storage, *rate, *keep_snapshots, *snapshot_age;
     struct recipe_words defaults;
     gboolean no_key, reset_defaults, dry_run;
 } given;
@@ -22,6 +22,8 @@ static const GOptionEntry quota_options[] = {
     OPTION_TEXT("quota-cpus", &given.cpus, "N", "How many vCPUs they may have in all"),
     OPTION_TEXT("quota-memory", &given.memory, "SIZE", "How much memory"),
     OPTION_TEXT("quota-disk", &given.disk, "SIZE", "How much disk"),
+    OPTION_TEXT("quota-storage", &given.storage, "SIZE",
+                "How much in snapshots, paused sandboxes and volumes"),
     OPTION_TEXT("quota-rate", &given.rate, "N", "Its requests a second, on each API server"),
     { 0 },
 };
@@ -51,6 +53,10 @@ static const GOptionEntry create_options[] = {
 };
 
 static const GOptionEntry set_options[] = {
+    OPTION_TEXT("keep-snapshots", &given.keep_snapshots, "K",
+                "Delete each sandbox's snapshots but the newest K, or keep all"),
+    OPTION_TEXT("snapshot-max-age", &given.snapshot_age, "TIME",
+                "Delete snapshots that are this old, or never"),
     OPTION_FLAG("reset-defaults", &given.reset_defaults, "Forget its defaults first"),
     { 0 },
 };
@@ -78,6 +84,19 @@ static const char *state_of(const PbTenant *tenant)
     return tenant->suspended ? "suspended" : "active";
 }
 
+static const char *stored_by(const PbTenant *tenant)
+{
+    return describe_stored(tenant->stored_bytes, tenant->quotas ? tenant->quotas->stored_mib : 0);
+}
+
+static const char *retention_of(const PbSnapshotRetention *rule)
+{
+    return cell(
+        "%s kept%s", rule && rule->keep ? cell("the newest %u of each sandbox", rule->keep) : "all",
+        rule && rule->max_age_seconds ? cell(" for %s", describe_duration(rule->max_age_seconds))
+                                      : "");
+}
+
 static void add_tenant(table *rows, const void *message)
 {
     const PbTenant *tenant = message;
@@ -88,6 +107,8 @@ static void add_tenant(table *rows, const void *message)
     table_add(rows, "State:", state_of(tenant), NULL);
     describe_time_row(rows, "Created:", tenant->created_at);
     describe_holdings(rows, shares_of(tenant));
+    table_add(rows, "Stored:", stored_by(tenant), NULL);
+    table_add(rows, "Snapshots:", retention_of(tenant->snapshot_retention), NULL);
     table_add(rows, "Requests:", rate ? cell("%u a second", rate) : "no limit", NULL);
     describe_recipe(defaults, tenant->default_settings, tenant->default_timers);
     for (unsigned i = 0; i < defaults->len; i++) {
@@ -102,11 +123,11 @@ static void add_tenant_row(table *rows, const void *tenant)
     struct shares shares = shares_of(tenant);
 
     table_add(rows, ((const PbTenant *)tenant)->name, state_of(tenant), shares.sandboxes,
-              shares.cpus, shares.memory, shares.disk, NULL);
+              shares.cpus, shares.memory, shares.disk, stored_by(tenant), NULL);
 }
 
 static const struct view tenant_view = { NULL, add_tenant };
-static const struct view tenant_list_view = { "NAME STATE SANDBOXES CPUS MEMORY DISK",
+static const struct view tenant_list_view = { "NAME STATE SANDBOXES CPUS MEMORY DISK STORED",
                                               add_tenant_row };
 
 /* NULL if it lifts the quota, which leaves the field 0. */
@@ -118,23 +139,26 @@ static const char *limit_in(const char *text)
 static bool read_quotas(PbQuotas *quotas, GError **err)
 {
     uint64_t sandboxes = 0, rate = 0;
-    uint32_t memory_mib = 0, disk_mib = 0;
+    uint32_t memory_mib = 0, disk_mib = 0, stored_mib = 0;
 
     if (!parse_count("--quota-sandboxes", limit_in(given.sandboxes), 0, UINT32_MAX, &sandboxes,
                      err) ||
         !parse_positive("--quota-cpus", limit_in(given.cpus), &quotas->cpus, err) ||
         !parse_size("--quota-memory", limit_in(given.memory), &memory_mib, err) ||
         !parse_size("--quota-disk", limit_in(given.disk), &disk_mib, err) ||
+        !parse_size("--quota-storage", limit_in(given.storage), &stored_mib, err) ||
         !parse_count("--quota-rate", limit_in(given.rate), 0, UINT32_MAX, &rate, err))
         return false;
     quotas->sandboxes = sandboxes;
     quotas->memory_mib = memory_mib;
     quotas->disk_mib = disk_mib;
+    quotas->stored_mib = stored_mib;
     quotas->requests_per_second = rate;
     quotas->has_sandboxes_case = given.sandboxes ? PB_QUOTAS_SANDBOXES : 0;
     quotas->has_cpus_case = given.cpus ? PB_QUOTAS_CPUS : 0;
     quotas->has_memory_mib_case = given.memory ? PB_QUOTAS_MEMORY_MIB : 0;
     quotas->has_disk_mib_case = given.disk ? PB_QUOTAS_DISK_MIB : 0;
+    quotas->has_stored_mib_case = given.storage ? PB_QUOTAS_STORED_MIB : 0;
     quotas->has_requests_per_second_case = given.rate ? PB_QUOTAS_REQUESTS_PER_SECOND : 0;
     return true;
 }
@@ -242,14 +266,30 @@ static void *unless_empty(void *message)
     return protobuf_c_message_get_packed_size(message) ? message : NULL;
 }
 
+/* Zero is refused: someone who writes it may mean either all or none. */
+static bool read_retention(PbSnapshotRetention *rule, GError **err)
+{
+    const char *count = g_strcmp0(given.keep_snapshots, "all") == 0 ? NULL : given.keep_snapshots;
+    uint64_t keep = 0;
+
+    if (!parse_count("--keep-snapshots", count, 1, UINT32_MAX, &keep, err))
+        return false;
+    rule->keep = keep;
+    rule->has_keep_case = given.keep_snapshots ? PB_SNAPSHOT_RETENTION_KEEP : 0;
+    rule->has_max_age_seconds_case = given.snapshot_age ? PB_SNAPSHOT_RETENTION_MAX_AGE_SECONDS : 0;
+    return parse_duration("--snapshot-max-age", given.snapshot_age, &rule->max_age_seconds, err);
+}
+
 static bool set(struct invocation *call, GError **err)
 {
     PbUpdateTenantRequest request = PB_INIT(UpdateTenantRequest);
     PbQuotas quotas = PB_INIT(Quotas);
+    PbSnapshotRetention retention = PB_INIT(SnapshotRetention);
     g_autoptr(recipe) defaults = read_options(&quotas, err);
 
-    if (!defaults)
+    if (!defaults || !read_retention(&retention, err))
         return false;
+    request.snapshot_retention = unless_empty(&retention);
     request.quotas = unless_empty(&quotas);
     request.default_settings = unless_empty(&defaults->settings);
     request.default_timers = unless_empty(&defaults->timers);

@@ -27,12 +27,16 @@ static void add_row(table *rows, const void *message)
     g_autofree char *end = describe_time(row->end, "-");
 
     table_add(rows, row->tenant, start, end, cell("%.1f", row->vcpu_seconds),
-              cell("%.1f", row->memory_gib_seconds), NULL);
+              cell("%.1f", row->memory_gib_seconds),
+              row->stored_bytes || row->stored_quota_mib
+                  ? describe_stored(row->stored_bytes, row->stored_quota_mib)
+                  : "-",
+              NULL);
 }
 
 static bool usage(struct invocation *call, GError **err)
 {
-    static const struct view view = { "TENANT START END VCPU-SECONDS GIB-SECONDS", add_row };
+    static const struct view view = { "TENANT START END VCPU-SECONDS GIB-SECONDS STORED", add_row };
     PbGetUsageRequest request = PB_INIT(GetUsageRequest);
     PbTimestamp since = PB_INIT(Timestamp), until = PB_INIT(Timestamp);
 
@@ -55,7 +59,7 @@ static bool usage(struct invocation *call, GError **err)
 
 const struct command usage_command = {
     .name = "usage",
-    .summary = "Report vCPU-seconds and GiB-seconds of memory, by tenant and period",
+    .summary = "Report vCPU-seconds, GiB-seconds of memory and stored bytes, by tenant",
     .usage = "[OPTIONS]",
     .example = "paddock usage --all --since 2030-01 --by day",
     .options = { options },
