@@ -107,7 +107,7 @@ def test_the_audit_log_is_there_and_the_secret_is_in_no_log(on_s3, service, fron
         return next(line for line in checks if line.split()[1] == "store")
 
     on_s3.ok("key", "create", "--name", "witness")
-    eventually(lambda: "witness" in on_s3.ok("audit", "search", "--json"), "the entry")
+    eventually(lambda: "witness" in on_s3.ok("audit", "show", "--json"), "the entry")
     on_s3.ok("audit", "verify")
     assert service.keys(f"{PREFIX}/audit") and not (on_s3.home / "cluster/store").exists()
 
