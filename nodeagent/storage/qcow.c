@@ -11,6 +11,7 @@
 
 #define QEMU_IMG "/usr/bin/qemu-img"
 #define BLANKS_DIR PRIVATE_DIR "/blanks"
+#define BLANKS_MAX 64
 #define TABLES_ROOM ((uint64_t)16 << 20)
 
 /* Version 3, big-endian, as in QEMU's docs/interop/qcow2.rst. */
@@ -58,8 +59,6 @@ static bool run_as(uid_t uid, const char *const *arguments, GError **err)
 /* Starting qemu-img would take a tenth of a resume, so one of each size is kept. */
 static bool keep_blank(const char *path, uint64_t size, GError **err)
 {
-    static GMutex making;
-    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&making);
     g_autofree char *bytes = g_strdup_printf("%" PRIu64, size);
     const char *argv[] = {
         QEMU_IMG,          "create", "-fqcow2", "-ocluster_size=" G_STRINGIFY(QCOW_CLUSTER),
@@ -68,6 +67,9 @@ static bool keep_blank(const char *path, uint64_t size, GError **err)
 
     if (access(path, F_OK) == 0)
         return true;
+    g_auto(GStrv) others = folder_list(BLANKS_DIR);
+    if (g_strv_length(others) >= BLANKS_MAX)
+        remove_matching(BLANKS_DIR);
     return folder_make(BLANKS_DIR, 0700, err) && run(argv, err) &&
            path_sync(BLANKS_DIR "/new", err) &&
            (rename(BLANKS_DIR "/new", path) == 0 || fail_errno(err, "keep %s", path));
@@ -75,6 +77,8 @@ static bool keep_blank(const char *path, uint64_t size, GError **err)
 
 bool qcow_blank(const char *path, uint64_t size, GError **err)
 {
+    static GMutex blanks;
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&blanks);
     g_autofree char *kept = g_strdup_printf(BLANKS_DIR "/%" PRIu64, size);
 
     return keep_blank(kept, size, err) && copy_sparse(kept, path, err);

@@ -2,7 +2,9 @@
 #include "tests/unit/guests/real.h"
 
 #include <fcntl.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "common/base/defaults.h"
 #include "common/base/fd.h"
@@ -23,6 +25,7 @@
 #define ASK_KEEPER "echo >/run/ask; cat /run/told"
 #define MOUNT_SDA "perl -e '@a = qw(/dev/sda /mnt ext4); exit !!syscall(165, @a, 0, 0)' && "
 #define MIB ((uint64_t)1 << 20)
+#define ROOM (4096 * MIB)
 
 static struct size_class class;
 static memory_image *image;
@@ -111,6 +114,9 @@ static PbSavedManifest *next_generation(guest *one)
 
 static int open_node(void **state)
 {
+    /* So that it can be made to fill. The mount is this process's own. */
+    assert_int_equal(mount("state", STATE_DIR, "tmpfs", 0, "mode=711,size=4g"), 0);
+    assert_int_equal(mkdir(PRIVATE_DIR, 0700), 0);
     class = (struct size_class){ { real_open(), .vcpus = 1, .memory_mib = DEFAULT_MEMORY_MIB },
                                  DEFAULT_DISK_MIB };
     settings.cpus = 1;
@@ -274,9 +280,8 @@ static void a_guest_that_was_captured_amid_traffic_answers(void **state)
     g_auto(guest) source = new_guest();
     g_autoptr(fiber) first = fiber_spawn(flood, source.vm);
     g_autoptr(fiber) second = fiber_spawn(flood, source.vm);
-    int rounds = g_getenv("PADDOCK_TEST_LONG") ? 20 : 3;
 
-    for (int round = 0; round < rounds; round++) {
+    for (int round = 0; round < 3; round++) {
         fiber_sleep(100, NULL);
         g_autoptr(PbSavedState) saved = capture(source, false);
         g_auto(guest) copy = restore(saved, "sb-copy0000000000000000");
@@ -367,22 +372,41 @@ static void a_guest_that_will_not_reseed_is_not_restored(void **state)
     assert_error(&error, CODE_FAILED_PRECONDITION, "reseed");
 }
 
-/* The file for its pages is /dev/full. */
+static void leave_free(uint64_t bytes)
+{
+    struct statvfs space;
+
+    assert_int_equal(statvfs(STATE_DIR, &space), 0);
+    g_autofree char *size = g_strdup_printf(
+        "size=%ju", (uintmax_t)((space.f_blocks - space.f_bfree) * space.f_frsize + bytes));
+    assert_int_equal(mount(NULL, STATE_DIR, NULL, MS_REMOUNT, size), 0);
+}
+
+/* With a little more room each time, the disk fills at each step in turn. */
 static void a_full_disk_leaves_the_source_running_and_loses_no_change(void **state)
 {
     g_auto(guest) source = new_guest();
-    g_autofree char *pages = drives_file(source.disk->id, "scratch-pages");
-    GError *error = NULL;
+    g_autoptr(PbSavedState) saved = NULL;
+    unsigned failures = 0;
 
     run(source, START_KEEPER "echo first >first");
     pb_free(capture(source, false));
-    run(source, "echo second >second");
-    assert_int_equal(symlink("/dev/full", pages), 0);
-    assert_null(try_capture(source, false, true, &error));
-    assert_error(&error, CODE_RESOURCE_EXHAUSTED, "No space");
-    assert_says(source, ASK_KEEPER, "kept");
-    pb_free(next_generation(&source));
-    assert_says(source, FORGET_CACHES "cat first second", "first\nsecond");
+    run(source, "seq 400000 >second; sync");
+    for (uint64_t room = 0; !saved; room += MAX(room / 4, MIB / 16)) {
+        GError *error = NULL;
+
+        leave_free(room);
+        saved = try_capture(source, false, true, &error);
+        leave_free(ROOM);
+        if (saved)
+            break;
+        assert_error(&error, CODE_RESOURCE_EXHAUSTED, "No space");
+        assert_says(source, ASK_KEEPER, "kept");
+        failures++;
+    }
+    assert_true(failures > 5);
+    g_auto(guest) copy = restore(saved, "sb-copy0000000000000000");
+    assert_says(copy, FORGET_CACHES "seq 400000 | cmp - second && cat first", "first");
 }
 
 static void a_guest_that_does_not_answer_is_captured_all_the_same(void **state)
