@@ -146,11 +146,12 @@ static bool download(void *arg, GError **err)
     if (copy_from_store(part, &error) && shelve(arg, &error))
         return true;
     unlink(part->from);
-    return is_lost(error) ? fail(err, CODE_DATA_LOSS,
-                                 "the saved state cannot be used: %s; use another snapshot, or ask "
-                                 "an operator to bring that object back from a copy of the store",
-                                 error->message)
-                          : fail_with(err, error);
+    return is_lost(error)
+               ? fail(err, CODE_DATA_LOSS,
+                      "the saved state cannot be used: %s; use another, or ask an operator to "
+                      "check that all nodes share one store and to bring that object back",
+                      error->message)
+               : fail_with(err, error);
 }
 
 /* Gives what is wrong with the node's own copy, or NULL. */

@@ -182,14 +182,14 @@ def test_a_shared_layer_is_pulled_and_stored_once(cluster, tenant, new_tenant, r
         for n, layer in enumerate(own)
     ]
     assert len(registry.pulls(list(Image(base).blobs)[1])) == 1
-    # Each of the four is one piece, and so is its outline.
-    assert len(stored_pieces(cluster) - before) == 8
+    # A piece for each of the four layers, and for each of their two different outlines.
+    assert len(stored_pieces(cluster) - before) == 6
 
     # Made from nothing, in another packing and for another tenant, it comes out the same.
     archive = Image(base, own[2], compression="zstd").oci_archive(tmp_path / "same.tar")
     assert new_tenant().json("template", "import", archive)["digest"] == digests[2]
     # That tenant has its own copy, under its own key.
-    assert len(stored_pieces(cluster) - before) == 12
+    assert len(stored_pieces(cluster) - before) == 10
 
 
 def test_naming_a_layer_neither_gets_it_nor_spoils_it(tenant, new_tenant, tmp_path):

@@ -76,7 +76,7 @@ static void any_changed_cut_or_swapped_byte_is_reported(void **state)
         g_auto(GStrv) ours = paths_in(&acme, kinds[i]);
         g_auto(GStrv) theirs = paths_in(&other, kinds[i]);
         g_autofree char *data = NULL, *swapped = NULL;
-        size_t size, swapped_size;
+        size_t size = 0, swapped_size = 0;
 
         assert_true(g_file_get_contents(*ours, &data, &size, NULL) &&
                     g_file_get_contents(*theirs, &swapped, &swapped_size, NULL));
