@@ -4,6 +4,7 @@
 #include "common/rpc/server.h"
 #include "nodeagent/auditing.h"
 #include "nodeagent/egress/config.h"
+#include "nodeagent/egress/machines.h"
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/sandboxes/capacity.h"
 #include "nodeagent/sandboxes/handlers.h"
@@ -144,6 +145,7 @@ bool service_register(GError **err)
     g_autoptr(GPtrArray) templates = list_templates();
     g_autoptr(GPtrArray) held = list_held();
     g_auto(GStrv) fenced = disks_set_aside();
+    g_auto(GStrv) own_addresses = machine_own_addresses();
     PbCapacity capacity = capacity_total();
     PbRegisterRequest request = PB_INIT(RegisterRequest);
 
@@ -160,6 +162,8 @@ bool service_register(GError **err)
     request.version = PADDOCK_VERSION;
     request.fenced_disks = fenced;
     request.n_fenced_disks = g_strv_length(fenced);
+    request.own_addresses = own_addresses;
+    request.n_own_addresses = g_strv_length(own_addresses);
     g_autoptr(PbNothing) reply =
         uplink_call_pb(scheduler, METHOD_REGISTER_NODE, NULL, &request, err);
     if (!reply)

@@ -66,11 +66,29 @@ bool mirror_check(const PbMirror *mirror, GError **err)
     return entry || fail_within(err, "the mirror of %s: ", mirror->bundle);
 }
 
-const char *const *mirror_variables(const PbMirror *mirror)
+/* Or pip would ignore an index without TLS. It compares the port as the URL writes it. */
+static GStrv let_pip_use(GStrv env, const char *index)
 {
-    static const struct bundle unknown;
+    static const char plain[] = "http://";
 
-    return (find(mirror->bundle) ?: &unknown)->variables;
+    if (!index || g_ascii_strncasecmp(index, plain, strlen(plain)) != 0)
+        return env;
+    const char *start = index + strlen(plain);
+    g_autofree char *host = g_ascii_strdown(start, (gssize)strcspn(start, "/?#"));
+    return g_environ_setenv(env, "PIP_TRUSTED_HOST", host, TRUE);
+}
+
+GStrv mirror_variables(PbMirror *const *mirrors, size_t count)
+{
+    GStrv env = g_new0(char *, 1);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct bundle *bundle = find(mirrors[i]->bundle);
+
+        for (size_t j = 0; bundle && bundle->variables[j]; j++)
+            env = g_environ_setenv(env, bundle->variables[j], mirrors[i]->url, FALSE);
+    }
+    return let_pip_use(env, g_environ_getenv(env, "PIP_INDEX_URL"));
 }
 
 static void add_unless_null(GPtrArray *entries, char *entry)

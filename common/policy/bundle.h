@@ -27,5 +27,5 @@ void bundle_expand(const char *word, const struct bundle_sources *sources, GPtrA
 /* Fails with INVALID_ARGUMENT. */
 bool mirror_check(const PbMirror *mirror, GError **err);
 
-/* The variables that point a bundle's tools at a mirror. Ends with NULL. */
-const char *const *mirror_variables(const PbMirror *mirror);
+/* NAME=VALUE for each variable that points tools at these mirrors. A bundle's first one counts. */
+GStrv mirror_variables(PbMirror *const *mirrors, size_t count);

@@ -64,8 +64,7 @@ static bool check_labels(const char *name, GError **err)
     }
 }
 
-/* Resolvers read a name that ends in a number as an address, in octal and hex too. */
-static bool ends_in_number(const char *host)
+bool ends_in_number(const char *host)
 {
     const char *dot = strrchr(host, '.');
     const char *last = dot ? dot + 1 : host;

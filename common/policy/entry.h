@@ -18,6 +18,9 @@ struct net_entry {
 bool entry_parse(const char *text, struct net_entry *entry, GError **err);
 char *entry_format(const struct net_entry *entry);
 
+/* Resolvers and proxies read such a name as an address, in octal and hex too. */
+bool ends_in_number(const char *host);
+
 static inline uint32_t prefix_mask(unsigned prefix)
 {
     return prefix ? UINT32_MAX << (32 - prefix) : 0;

@@ -62,7 +62,7 @@ const char *policy_judge(const policy *self, const char *name, uint32_t address,
 
     if (!full && self->mode != PB_NETWORK_MODE_ALLOWLIST)
         return NO_NETWORK;
-    if (name && (!*name || *name == '.'))
+    if (name && (!*name || *name == '.' || ends_in_number(name)))
         return "not a host name";
     if (rules_match(self->deny, name, address, port))
         return DENIED;

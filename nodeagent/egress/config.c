@@ -1,16 +1,15 @@
 #include "nodeagent/egress/config.h"
 
-#include <arpa/inet.h>
-
 #include "common/daemon/log.h"
-#include "common/http/address.h"
 #include "common/loop/fiber.h"
+#include "nodeagent/egress/machines.h"
 #include "nodeagent/network/gateway.h"
 
 #define MACHINES_WAIT_MS 10000
 #define WATCH_PAUSE_MS 200
 /* So that a growing fleet is not sent its whole list for each node that joins. */
 #define WATCH_PAUSE_MS_A_HOST 5
+#define LOOK_AGAIN_MS 10000
 
 static struct uplink *scheduler_link;
 static const char *const *schedulers;
@@ -19,6 +18,7 @@ static PbMachines *machines; /* NULL until the scheduler has said */
 static struct waitq machines_came;
 static uint64_t wanted = 1, enforced;
 static struct fiber_lock enforcing;
+static char *shut_because;
 
 void egress_config_start(struct uplink *scheduler, const char *const *scheduler_urls)
 {
@@ -43,12 +43,11 @@ bool egress_config_take(const PbClusterNetwork *news)
     return true;
 }
 
-static GStrv list_hosts(void)
+/* Unlike nodes, these do not tell their own addresses. */
+static GStrv list_named_hosts(void)
 {
     g_autoptr(GStrvBuilder) hosts = g_strv_builder_new();
 
-    for (size_t i = 0; i < machines->n_hosts; i++)
-        g_strv_builder_add(hosts, machines->hosts[i]);
     for (size_t i = 0; i < egress_config()->n_machines; i++)
         g_strv_builder_add(hosts, egress_config()->machines[i]);
     for (const char *const *text = schedulers; *text; text++) {
@@ -60,41 +59,37 @@ static GStrv list_hosts(void)
     return g_strv_builder_end(hosts);
 }
 
-/* A name keeps its addresses once it is known, so that a failing resolver opens nothing. */
-static const char *const *addresses_of(const char *host)
+/* Gives the reason if some are unknown, since any address could then be the cluster's. */
+static char *list_addresses(GPtrArray *shut)
 {
-    static GHashTable *known;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(PbMachines) nodes = pb_copy(machines);
+    g_auto(GStrv) named = list_named_hosts();
 
-    known = known ?: g_hash_table_new(g_str_hash, g_str_equal);
-    if (g_hash_table_contains(known, host))
-        return g_hash_table_lookup(known, host);
-
-    g_autoptr(addresses) found = *host == '[' ? NULL : address_resolve(host, 0, &error);
-    g_autoptr(GStrvBuilder) texts = g_strv_builder_new();
-    if (error) {
-        log_warning("the cluster's machine %s is not shut to sandboxes by its address: %s", host,
-                    error->message);
-        return NULL;
-    }
-    for (const addresses *each = found; each; each = each->ai_next)
-        if (each->ai_family == AF_INET)
-            g_strv_builder_add(texts, inet_ntoa(((struct sockaddr_in *)each->ai_addr)->sin_addr));
-    g_hash_table_insert(known, g_strdup(host), g_strv_builder_end(texts));
-    return g_hash_table_lookup(known, host);
+    for (char **host = named; *host; host++)
+        if (!machine_add_addresses(*host, shut))
+            return g_strdup_printf("the node cannot resolve the cluster's machine %s, so nothing "
+                                   "passes until an operator mends that name",
+                                   *host);
+    /* A node that has gone may take its name along, and that must not cut off the rest. */
+    for (size_t i = 0; i < nodes->n_hosts; i++)
+        machine_add_addresses(nodes->hosts[i], shut);
+    return NULL;
 }
 
 static bool configure(GError **err)
 {
     uint64_t version = wanted;
     g_autoptr(PbClusterNetwork) chosen = pb_copy(egress_config());
-    g_auto(GStrv) hosts = list_hosts();
-    g_autoptr(GPtrArray) shut = g_ptr_array_new();
+    g_autoptr(GPtrArray) shut = g_ptr_array_new_with_free_func(g_free);
+    char *reason = list_addresses(shut);
     PbGatewayConfig config = PB_INIT(GatewayConfig);
 
-    for (char **host = hosts; *host; host++)
-        for (const char *const *address = addresses_of(*host); address && *address; address++)
-            g_ptr_array_add(shut, (char *)*address);
+    g_free(shut_because);
+    shut_because = reason;
+    if (reason) {
+        log_error("%s", reason);
+        config.shut_because = reason;
+    }
     config.dns = chosen->dns;
     config.n_dns = chosen->n_dns;
     config.upstream_proxy = chosen->upstream_proxy;
@@ -139,12 +134,30 @@ static void watch_machines(void *unused)
     }
 }
 
+/* A name may begin to resolve, or move, as a load balancer's does. */
+static void follow_names(void *unused)
+{
+    while (fiber_sleep(LOOK_AGAIN_MS, NULL)) {
+        g_auto(GStrv) named = list_named_hosts();
+        g_autoptr(GError) error = NULL;
+
+        for (char **host = named; *host; host++)
+            if (machine_look_up(*host))
+                wanted++;
+        if (machines && !catch_up(&error))
+            log_warning("the gateway did not take the cluster's addresses: %s", error->message);
+    }
+}
+
 static bool await_machines(GError **err)
 {
     static fiber *watcher;
     g_auto(fiber_scope) limit = fiber_limit(MACHINES_WAIT_MS);
 
-    watcher = watcher ?: fiber_go(watch_machines, NULL);
+    if (!watcher) {
+        watcher = fiber_go(watch_machines, NULL);
+        fiber_go(follow_names, NULL);
+    }
     while (!machines)
         if (!waitq_wait(&machines_came, NULL))
             return fail(err, CODE_UNAVAILABLE,
@@ -155,4 +168,11 @@ static bool await_machines(GError **err)
 bool egress_config_enforce(GError **err)
 {
     return await_machines(err) && catch_up(err);
+}
+
+bool egress_config_check(GError **err)
+{
+    return !egress_config()->n_machines ||
+           (egress_config_enforce(err) &&
+            (!shut_because || fail(err, CODE_FAILED_PRECONDITION, "%s", shut_because)));
 }

@@ -14,3 +14,6 @@ const PbClusterNetwork *egress_config(void);
 
 /* Brings the gateway up to date. Nothing is fetched or resolved before its first use. */
 bool egress_config_enforce(GError **err);
+
+/* Fails if the operator has named machines, and one cannot be shut. Then nothing passes. */
+bool egress_config_check(GError **err);

@@ -213,6 +213,8 @@ PbNothing *serve_set_egress(sandbox *target, const PbSetEgressRequest *request, 
         log_warning("%s", error->message);
         failure = failure ?: g_steal_pointer(&error);
     }
+    if (!failure && request->restatement)
+        egress_config_check(&failure);
     if (failure)
         g_propagate_error(err, g_error_copy(failure));
     return failure ? NULL : pb_copy(&(PbNothing)PB_INIT(Nothing));

@@ -51,9 +51,13 @@ static void suggest(PbRunRequest *request, const PbSettings *settings, const cha
 static void suggest_mirrors(PbRunRequest *request, const PbSettings *settings,
                             PbMirror *const *mirrors, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        for (const char *const *name = mirror_variables(mirrors[i]); *name; name++)
-            suggest(request, settings, *name, mirrors[i]->url);
+    g_auto(GStrv) pairs = mirror_variables(mirrors, count);
+
+    for (char **pair = pairs; *pair; pair++) {
+        g_auto(GStrv) parts = g_strsplit(*pair, "=", 2);
+
+        suggest(request, settings, parts[0], parts[1]);
+    }
 }
 
 bool run_use_mirrors(struct run *run, GError **err)
@@ -171,6 +175,10 @@ static bool install(const struct run *run, GError **err)
 
     if (!template || !packages_sort(run->request, usual_manager(run, template), &lists, err))
         return false;
+    if (lists.names[PACKAGE_NPM] && run->target->placement->settings->hardened)
+        return fail(err, CODE_FAILED_PRECONDITION,
+                    "packages: npm installs outside what a hardened sandbox may change; use a "
+                    "template that has them installed");
     for (size_t i = 0; i < PACKAGE_MANAGERS; i++)
         if (lists.names[i] && !install_with(run, template, &installers[i], lists.names[i], err))
             return false;
@@ -181,10 +189,6 @@ static bool install_in_turn(const struct run *run, GError **err)
 {
     sandbox *target = run->target;
 
-    if (target->placement->settings->hardened)
-        return fail(err, CODE_FAILED_PRECONDITION,
-                    "packages: a hardened sandbox's root is read-only; use a template that has "
-                    "them installed");
     target->installs++;
     bool locked = fiber_lock(&target->installing, err);
     bool ok = locked && install(run, err);

@@ -3,15 +3,18 @@
 #include <openssl/x509.h>
 
 #include "common/daemon/log.h"
+#include "common/policy/bundle.h"
 #include "common/policy/in_force.h"
 #include "nodeagent/egress/config.h"
+#include "nodeagent/egress/egress.h"
 
 #define TELL_MS 30000
 
-static GStrv list_placeholders(const PbInterception *interception)
+static GStrv list_placeholders(const PbInterception *interception, GStrv others)
 {
     g_autoptr(GStrvBuilder) pairs = g_strv_builder_new();
 
+    g_strv_builder_addv(pairs, (const char **)others);
     for (size_t i = 0; interception && i < interception->n_credentials; i++) {
         const PbGrant *grant = interception->credentials[i]->grant;
 
@@ -25,27 +28,34 @@ static GStrv list_placeholders(const PbInterception *interception)
 }
 
 /* NULL if there is nothing to tell, and never was. */
-static PbSetTrustRequest *compose(const struct trust *self, const PbSettings *settings,
+static PbSetTrustRequest *compose(const struct trust *self, const sandbox *owner,
                                   const PbEgress *egress)
 {
+    static const PbSandboxNetwork no_network = PB_INIT(SandboxNetwork);
+    const PbSettings *settings = owner->placement->settings;
+    const PbSandboxNetwork *network = egress_wanted(owner) ?: &no_network;
+    g_auto(GStrv) mirrors = mirror_variables(network->mirrors, network->n_mirrors);
     const char *tenants = egress->interception ? egress->interception->authority : "";
     const char *operators = egress_is_open(egress) ? egress_config()->extra_cas : "";
     PbSetTrustRequest request = PB_INIT(SetTrustRequest);
 
-    if (!*tenants && !*operators && !self->wanted)
+    if (!*tenants && !*operators && !*mirrors && !self->wanted)
         return NULL;
     bool ends_line = !*operators || g_str_has_suffix(operators, "\n");
     g_autofree char *authorities = g_strconcat(tenants, operators, ends_line ? "" : "\n", NULL);
-    g_auto(GStrv) placeholders = list_placeholders(egress->interception);
-    g_autofree char **settled = g_new(char *, settings->n_env);
+    g_auto(GStrv) placeholders = list_placeholders(egress->interception, mirrors);
+    g_autoptr(GPtrArray) settled = g_ptr_array_new_with_free_func(g_free);
 
     for (size_t i = 0; i < settings->n_env; i++)
-        settled[i] = settings->env[i]->key;
+        g_ptr_array_add(settled, g_strdup(settings->env[i]->key));
+    /* Each run sets these. The guest is told of them only so that sudo keeps them. */
+    for (char **pair = mirrors; *pair; pair++)
+        g_ptr_array_add(settled, g_strndup(*pair, strcspn(*pair, "=")));
     request.authorities = authorities;
     request.placeholders = placeholders;
     request.n_placeholders = g_strv_length(placeholders);
-    request.settled = settled;
-    request.n_settled = settings->n_env;
+    request.settled = (char **)settled->pdata;
+    request.n_settled = settled->len;
     return pb_copy(&request);
 }
 
@@ -103,7 +113,7 @@ static void push(void *arg)
 
 void trust_follow(sandbox *owner, struct trust *self, const PbEgress *egress)
 {
-    g_autoptr(PbSetTrustRequest) wanted = compose(self, owner->placement->settings, egress);
+    g_autoptr(PbSetTrustRequest) wanted = compose(self, owner, egress);
 
     if (pb_equal(wanted, self->wanted))
         return;

@@ -180,6 +180,8 @@ const char *flow_judge(const flow *self)
         return policy_judge(self->guest->policy, NULL, 0, 0, false);
     if (!settings.given)
         return "the node does not have the cluster's network settings";
+    if (settings.shut_because)
+        return settings.shut_because;
     if (self->kind == FLOW_UDP && settings.proxy.host)
         return "the upstream proxy carries no UDP";
 

@@ -48,9 +48,11 @@ static bool read_proxy(const char *url, GError **err)
 bool settings_change(const PbGatewayConfig *config, GError **err)
 {
     g_clear_pointer(&settings.cluster, g_hash_table_unref);
+    g_free(settings.shut_because);
     g_free(settings.proxy.host);
     g_free(settings.proxy.credentials);
     settings = (struct gateway_settings){
+        .shut_because = *config->shut_because ? g_strdup(config->shut_because) : NULL,
         .cluster = g_hash_table_new(NULL, NULL),
         .proxy.resolves = *config->upstream_proxy && config->proxy_resolves,
     };

@@ -5,6 +5,7 @@
 
 struct gateway_settings {
     bool given;          /* until then nothing passes */
+    char *shut_because;  /* nor while this is set */
     GHashTable *cluster; /* its machines' addresses */
     struct {
         char *host; /* NULL if there is none */

@@ -33,7 +33,8 @@ static bool set_persistent(const struct tap *tap, bool persistent)
     struct ifreq request = { .ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR };
 
     g_strlcpy(request.ifr_name, tap->name, sizeof request.ifr_name);
-    return fd >= 0 && ioctl(fd, TUNSETIFF, &request) == 0 &&
+    /* With no owner, any QEMU could attach to it while its own guest's is not running. */
+    return fd >= 0 && ioctl(fd, TUNSETIFF, &request) == 0 && ioctl(fd, TUNSETOWNER, 0) == 0 &&
            ioctl(fd, TUNSETPERSIST, persistent) == 0;
 }
 

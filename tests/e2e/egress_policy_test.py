@@ -89,6 +89,18 @@ def test_an_operators_bounds_reach_live_sandboxes(online, admin, internet):
     assert reached(admin, "box", *hosts) == ["public.cap.test"]
     assert private.saw_nothing()
 
+    # Any address could be that of a machine whose name does not resolve.
+    connections = len(public.connections)
+    try:
+        assert_refused(online.cli("cluster", "network", "--machine", "lost.test"), "lost.test")
+        assert reached(admin, "box", public.address) == []
+        assert "cannot resolve the cluster's machine" in admin.ok("network", "log", "box")
+        online.ok("cluster", "network", "--machine", public.address)
+        assert reached(admin, "box", *hosts) == []
+    finally:
+        online.ok("cluster", "network", "--machine", "none")
+    assert len(public.connections) == connections
+
     listener = start_listening(admin, "box", "public.cap.test", 7000)
     bounds = ["--ceiling", "private.cap.test", "--reachable", f"{private.address}:80"]
     assert_refused(admin.cli("tenant", "network", admin.name, *bounds), "operator")
@@ -141,3 +153,5 @@ def test_a_package_is_installed_with_only_its_registry_open(online, admin, inter
     assert finish(bystander).stdout == b"shut\n"
     assert set(mirror.connections) == {443}
     assert reached(admin, "box", "own.pip.test") == ["own.pip.test"]
+    admin.ok("network", "set", "box", "--allow", "pypi")
+    assert admin.sh("box", "sudo printenv PIP_INDEX_URL") == "https://mirror.pip.test/simple\n"

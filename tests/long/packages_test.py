@@ -43,7 +43,24 @@ def test_pip_uses_the_bundle_and_a_failed_install_shuts_it(admin, internet):  # 
     }
     for name, process in both.items():
         assert finish(process).stdout.decode() == f"{name} is installed\nshut\n"
-    assert_refused(admin.cli("run", "--hardened", "--package", "a", "--", "true"), "read-only")
+
+
+def test_plain_mirrors_serve_a_hardened_sandbox_and_npm(
+    online, admin, internet, request  # noqa: F811
+):
+    subprocess.check_call([BIN / "paddock-image", "ensure", IMAGES, "node"])
+    internet.host("pip.mirror.test").http(Index)
+    internet.host("npm.mirror.test").web(NpmRegistry)
+    mirrors = ["pypi=http://pip.mirror.test/simple", "npm=https://npm.mirror.test/"]
+    online.ok("cluster", "network", *(f"--mirror={mirror}" for mirror in mirrors))
+    request.addfinalizer(lambda: online.ok("cluster", "network", "--mirror", "none"))
+
+    run = ["run", "--hardened", "--cmd", "python3 -c 'import tiny'", "--package"]
+    assert admin.ok(*run, "tiny", **UNHURRIED) == "tiny is installed\n"
+    assert_refused(admin.cli(*run, "npm:tiny"), "hardened")
+    line = "sudo npm install --global --silent --no-audit tiny && tiny"
+    run = ["run", "--template", "node", "--allow", "npm", "--timeout", "0", "--cmd", line]
+    assert admin.ok(*run, **UNHURRIED) == "tiny is installed\n"
 
 
 def test_npm_and_apt_use_the_templates_own_hosts(admin, internet):  # noqa: F811

@@ -1,5 +1,6 @@
 #include "scheduler/core/network/choice.h"
 
+#include "common/policy/entry.h"
 #include "scheduler/core/name.h"
 #include "scheduler/core/network/lists.h"
 #include "scheduler/core/reply.h"
@@ -9,6 +10,20 @@ static const PbNetworkPolicy nothing = PB_INIT(NetworkPolicy);
 bool choice_is_empty(const PbNetworkPolicy *policy)
 {
     return !policy || !(policy->mode || policy->n_allow || policy->n_deny || *policy->profile);
+}
+
+/* A bundle reads as a name too. */
+static bool check_denies_addresses(const PbNetworkPolicy *policy, GError **err)
+{
+    struct net_entry entry;
+
+    for (size_t i = 0; i < policy->n_deny; i++)
+        if (entry_parse(policy->deny[i], &entry, NULL) && *entry.name)
+            return fail(err, CODE_INVALID_ARGUMENT,
+                        "deny: the network mode full cannot shut out %s, as a guest could connect "
+                        "to its address; deny its addresses, or use the mode allowlist",
+                        policy->deny[i]);
+    return true;
 }
 
 static bool check_mode(const PbNetworkPolicy *policy, GError **err)
@@ -25,7 +40,7 @@ static bool check_mode(const PbNetworkPolicy *policy, GError **err)
                     "allow: the network mode full is not limited to %s, and opens no private range "
                     "either; use the mode allowlist, or leave the list out",
                     policy->allow[0]);
-    return true;
+    return policy->mode != PB_NETWORK_MODE_FULL || check_denies_addresses(policy, err);
 }
 
 bool choice_tidy(PbNetworkPolicy **policy, GError **err)
@@ -112,8 +127,8 @@ bool choice_check_effect(const PbNetworkPolicy *asked, const PbSettings *resolve
 {
     return !asked || asked->mode || settings_have_network(resolved) ||
            fail(err, CODE_INVALID_ARGUMENT,
-                "deny: with no network there is nothing to deny; for everything but these, add the "
-                "network mode full");
+                "deny: with no network there is nothing to deny; add --allow, or to deny only "
+                "addresses, the network mode full");
 }
 
 bool settings_have_network(const PbSettings *settings)

@@ -2,14 +2,9 @@
 
 #include "scheduler/core/handlers.h"
 
-static bool add_host(core *c, const struct node *node)
+/* Takes the host. */
+static bool add_host(core *c, char *host)
 {
-    const char *address = node->record->facts ? node->record->facts->address : "";
-    const char *colon = strrchr(address, ':');
-
-    if (!colon || node->record->removed)
-        return false;
-    char *host = g_strndup(address, colon - address);
     uint64_t hash = g_str_hash(host);
     bool added = g_hash_table_add(c->machines.hosts, host);
 
@@ -19,11 +14,24 @@ static bool add_host(core *c, const struct node *node)
     return added;
 }
 
+static bool add_node(core *c, const struct node *node)
+{
+    const PbRegisterRequest *facts = node->record->facts;
+    const char *colon = facts ? strrchr(facts->address, ':') : NULL;
+
+    if (!colon || node->record->removed)
+        return false;
+    bool added = add_host(c, g_strndup(facts->address, colon - facts->address));
+    for (size_t i = 0; i < facts->n_own_addresses; i++)
+        added |= add_host(c, g_strdup(facts->own_addresses[i]));
+    return added;
+}
+
 void machines_note(core *c, const struct node *node)
 {
     GHashTableIter each;
 
-    if (!c->machines.hosts || !add_host(c, node))
+    if (!c->machines.hosts || !add_node(c, node))
         return;
     g_hash_table_iter_init(&each, c->machines.watchers);
     for (call *watcher; g_hash_table_iter_next(&each, NULL, (void **)&watcher);)
@@ -42,7 +50,7 @@ static void gather(core *c)
     c->machines.hosts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     c->machines.watchers = g_hash_table_new_full(NULL, NULL, NULL, call_unref);
     for (unsigned i = 0; i < c->node_list->len; i++)
-        add_host(c, c->node_list->pdata[i]);
+        add_node(c, c->node_list->pdata[i]);
 }
 
 bool handle_watch_machines(core *c, call *from, const PbMachines *request, GError **err)

@@ -79,6 +79,9 @@ static void what_cannot_mean_what_it_says_is_refused(void **state)
         { WITH(WORDS(allow, "pipy")), CODE_INVALID_ARGUMENT, "neither a full host name nor a" },
         { WITH(WORDS(allow, "pypi:443")), CODE_INVALID_ARGUMENT, "take no port" },
         { WITH(FULL, WORDS(deny, "http://a.test")), CODE_INVALID_ARGUMENT, "deny: \"http" },
+        { WITH(FULL, WORDS(deny, "203.0.113.1", "*.a.test")), CODE_INVALID_ARGUMENT,
+          "cannot shut out *.a.test" },
+        { WITH(.profile = "full", WORDS(deny, "pypi")), CODE_INVALID_ARGUMENT, "cannot shut out" },
         { WITH(9), CODE_INVALID_ARGUMENT, "choose none, allowlist or full" },
         { WITH(.profile = "web"), CODE_INVALID_ARGUMENT, "add --allow" },
         { WITH(.profile = "locked", WORDS(allow, "a.test")), CODE_INVALID_ARGUMENT,
@@ -144,6 +147,7 @@ static void profiles_and_defaults_lie_under_what_is_asked(void **state)
     created("usual");
     assert_words(enforced("usual"), allow, "*.a.test");
     assert_int_equal(enforced(session_with(WITH(NONE)))->mode, NONE);
+    assert_failed(sim_create("wide", WITH(FULL)), CODE_INVALID_ARGUMENT, "shut out x.a.test");
     assert_words(enforced(session_with(NULL)), allow, "*.a.test");
 
     assert_failed(ASK(DELETE_PROFILE, DeleteProfileRequest, "ci"), CODE_FAILED_PRECONDITION,
@@ -196,7 +200,8 @@ static void a_ceiling_refuses_new_policies_and_caps_live_ones(void **state)
     assert_failed(sim_create("box", WITH(WORDS(allow, "go"))), CODE_PERMISSION_DENIED,
                   "in the bundle go, proxy.golang.org is outside");
     assert_failed(SET("within", WORDS(allow, "x.a.test:22")), CODE_PERMISSION_DENIED, "outside");
-    reply_of(SET("wide", WORDS(deny, "x.a.test")));
+    assert_failed(SET("wide", WORDS(deny, "x.a.test")), CODE_INVALID_ARGUMENT, "cannot shut out");
+    reply_of(SET("wide", WORDS(deny, "203.0.113.0/24")));
 
     sim_unlink(node);
     assert_int_equal(REPLY(TenantNetwork, BOUND(.ceiling = MESSAGE(Ceiling)))->pending_sandboxes,
@@ -223,7 +228,7 @@ static void a_mirror_stands_in_for_its_bundle_on_live_sandboxes(void **state)
     assert_words(REPLY(Network, ASK(GET_NETWORK, GetNetworkRequest, "box")), reachable,
                  "10.1.0.0/16");
 
-    assert_words(REPLY(Network, SET("box", FULL, WORDS(deny, "pypi"))), deny,
+    assert_words(REPLY(Network, SET("box", WORDS(deny, "pypi"))), deny,
                  "files.pythonhosted.org mirror.test:8443 pypi.org");
 
     mirrors[0]->url = "https://me:pw@mirror.test/";
@@ -279,6 +284,14 @@ static void a_node_that_watches_hears_of_each_new_machine(void **state)
     sim_pass_ms(1000);
     known = REPLY(Machines, watch);
     assert_true(words_contain(known->hosts, known->n_hosts, "node2.test"));
+
+    watch = sim_send(first->link, METHOD_WATCH_MACHINES, known);
+    reply_of(sim_send(second->link, METHOD_REGISTER_NODE,
+                      MESSAGE(RegisterRequest, second->store_id, "node2.test:7447",
+                              &second->capacity, WORDS(own_addresses, "203.0.113.2"))));
+    sim_pass_ms(1000);
+    known = REPLY(Machines, watch);
+    assert_true(words_contain(known->hosts, known->n_hosts, "203.0.113.2"));
 }
 
 int main(void)

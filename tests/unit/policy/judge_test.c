@@ -104,6 +104,16 @@ static void only_full_carries_udp_and_a_ceiling_caps_it(void **state)
     assert_string_equal(policy_judge_lookup(capped, "b.test"), "outside the tenant's ceiling");
 }
 
+static void an_address_cannot_pass_as_a_name(void **state)
+{
+    static const char *const spellings[] = { "127.1", "2130706433", "0x7f000001", "0177.0.0.0x1" };
+    g_autoptr(policy) full = POLICY(FULL);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++)
+        assert_string_equal(policy_judge_lookup(full, spellings[i]), "not a host name");
+    assert_null(policy_judge_lookup(full, "127.0x1.test"));
+}
+
 static void shut_ranges_open_only_as_the_operator_says(void **state)
 {
     static const char *const by_range[] = { "127.0.0.1",      "10.255.255.255", "172.16.0.0",
@@ -222,6 +232,7 @@ int main(void)
         cmocka_unit_test(a_bare_name_allows_the_web_and_a_bare_address_every_port),
         cmocka_unit_test(deny_wins_on_every_port_unless_it_names_one),
         cmocka_unit_test(only_full_carries_udp_and_a_ceiling_caps_it),
+        cmocka_unit_test(an_address_cannot_pass_as_a_name),
         cmocka_unit_test(shut_ranges_open_only_as_the_operator_says),
         cmocka_unit_test(random_policies_decide_as_their_lists_read),
         cmocka_unit_test(a_covered_entry_allows_nothing_more),
