@@ -3,6 +3,7 @@
 import pytest
 
 from harness import assert_refused, eventually, fields
+from images import Image, folder, shell_layer, tar
 
 LOADER = "/lib64/ld-linux-x86-64.so.2"
 
@@ -46,9 +47,10 @@ def test_there_is_no_privilege_to_have(cluster, hard):
 
 
 def test_only_three_folders_can_change(cluster, hard):
-    allowed = [f"echo x >{folder}/f" for folder in (".", "/tmp", "/mnt/user-data/outputs", "~")]
+    allowed = [f"echo x >{path}/f" for path in (".", "/tmp", "/mnt/user-data/outputs", "~")]
     allowed.append("mkdir a b && touch a/f && ln a/f b/f && mv a b")
-    barred = [f"touch {folder}/f" for folder in ("/home/user", "/var/tmp", "/run", "/dev", "/etc")]
+    closed = ("/home/user", "/var/tmp", "/run", "/run/lock", "/dev", "/etc")
+    barred = [f"touch {path}/f" for path in closed]
     assert refused_lines(cluster, hard, *allowed, *barred) == barred
     result = cluster.json("run", "--name", hard, "--explain", "--cmd", "touch /var/tmp/f || true")
     assert "Read-only file system" in result["stderr"]
@@ -82,6 +84,20 @@ def test_a_list_of_ones_own_holds_after_a_stop(cluster, name):
     barred = ["ls", "echo x >/var/tmp/f"]
     assert refused_lines(cluster, name, "curl --version", *barred) == barred
     assert_refused(cluster.cli("run", "--name", name, "--program", "sh", "--cmd", ":"), "list")
+    assert cluster.cli("shell", "--name", name, input=b"exit 4\n").returncode == 4
+
+
+def test_an_image_whose_user_is_root_is_hardened_and_still_of_use(tenant, tmp_path):
+    open_to_all = tar(folder("var/lib/paddock/ensured", 0o777), folder("run/app", uid=1000))
+    archive = Image(shell_layer(), open_to_all, WorkingDir="/app").oci_archive(tmp_path / "image")
+    tenant.ok("template", "import", archive, "--name", "rooted")
+    tenant.ok("create", "--name", "hard", "--template", "rooted", "--hardened")
+    code = ("--ensure", "echo once >>/tmp/log", "--language", "shell")
+    for _ in range(2):
+        assert tenant.sh("hard", "echo $(id -u) $PWD $(cat ~/log)", *code) == "1000 /app once\n"
+    barred = [f"touch {path}/f" for path in (".", "/var/lib/paddock/ensured", "/run/app")]
+    assert refused_lines(tenant, "hard", "touch /workspace/f", *barred) == barred
+    assert_refused(tenant.cli("cp", archive, "hard:copy"), "Read-only", "--workdir /workspace")
 
 
 def test_it_is_never_weaker_than_was_asked(cluster, box):

@@ -6,8 +6,8 @@
 #include "api/cli/sandbox_options.h"
 #include "common/base/process_id.h"
 
-/* Not a login shell, whose profile would replace the template's PATH. */
-#define SHELL_LINE "command -v bash >/dev/null && exec bash; exec sh"
+/* Not a login shell, whose profile would replace the PATH. Hardening may bar a bash that exists. */
+#define SHELL_LINE "bash --version >/dev/null 2>&1 && exec bash; exec sh"
 
 extern const struct command shell_command;
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -56,6 +57,21 @@ static bool keep_writable(const char *path, GError **err)
     return restrict_mount(path, MOUNT_ATTR_NOEXEC | MOUNT_ATTR_NODEV, err);
 }
 
+static int take_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
+{
+    if (type == FTW_SL || (info->st_uid == 0 && !(info->st_mode & (S_IWGRP | S_IWOTH))))
+        return 0;
+    return chown(path, 0, 0) < 0 ? -1 : chmod(path, info->st_mode & 0755);
+}
+
+/* This process still writes there, and an image may have opened it to others, as with /run/lock. */
+static bool keep_for_root(const char *path, GError **err)
+{
+    g_autofree char *inside = g_strconcat(path, "/.", NULL);
+
+    return nftw(inside, take_entry, 8, FTW_PHYS) == 0 || fail_errno(err, "close %s", path);
+}
+
 static bool seal_mounts(GError **err)
 {
     static const char *const folders[] = { HARDENED_FOLDERS };
@@ -69,7 +85,8 @@ static bool seal_mounts(GError **err)
             chown(folders[i], profile.user->uid, profile.user->gid) < 0)
             return fail_errno(err, "give %s to its user", folders[i]);
     }
-    return keep_writable(OWN_FOLDER, err) && restrict_mount("/dev/shm", MOUNT_ATTR_NOEXEC, err) &&
+    return keep_writable(OWN_FOLDER, err) && keep_for_root(OWN_FOLDER, err) &&
+           keep_for_root("/run", err) && restrict_mount("/dev/shm", MOUNT_ATTR_NOEXEC, err) &&
            restrict_mount("/run", MOUNT_ATTR_NOEXEC, err) &&
            restrict_mount("/", MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV, err);
 }
