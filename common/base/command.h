@@ -34,3 +34,6 @@ static inline bool command_is_start(const PbRunInput *first, GError **err)
     return first->input_case == PB_RUN_INPUT_START ||
            fail(err, CODE_INVALID_ARGUMENT, "the first message must be `start`");
 }
+
+/* In the error of a failed `ensure` line or install, what it last wrote follows this. */
+#define LAST_OUTPUT "; its last output:\n"

@@ -43,7 +43,7 @@ static bool judge(const PbEnded *ended, double timeout, const GString *tail, con
                                : g_strdup_printf("failed with status %d", ended->exit_code);
 
     return fail(err, CODE_FAILED_PRECONDITION, "%s %s, so the command was not run%s%s", what, how,
-                *text ? "; its last output:\n" : "", text);
+                *text ? LAST_OUTPUT : "", text);
 }
 
 bool chore_run(sandbox *target, PbRunRequest *command, const char *what, GError **err)

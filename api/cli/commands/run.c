@@ -204,6 +204,8 @@ static bool send_request(struct invocation *call, PbRunRequest *request, PbStart
                          ? pb_to_json(collector_response(collected), JSON_PLAIN)
                          : NULL;
 
+    if (!ok)
+        say_last_output(*err);
     /* A shell fetches its changes when it is left. */
     if (!request->terminal)
         run_files_finish(call, result);

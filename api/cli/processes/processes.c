@@ -60,6 +60,19 @@ void say_how_it_ended(const PbProcess *ended)
     say_why_cut_short(ended->reason);
 }
 
+void say_last_output(GError *error)
+{
+    char *mark = strstr(error->message, LAST_OUTPUT);
+
+    if (!mark)
+        return;
+    g_auto(GStrv) lines = g_strsplit_set(mark + strlen(LAST_OUTPUT), "\r\n", -1);
+    for (char **line = lines; *line; line++)
+        if (**line)
+            say_line("  %s", g_strdelimit(*line, "\t", ' '));
+    *mark = '\0';
+}
+
 struct reading {
     client *api;
     PbReadLogsRequest *request;

@@ -15,6 +15,9 @@ char *process_operand(const struct invocation *call, GError **err);
 /* On stderr, if it did not end by itself. */
 void say_how_it_ended(const PbProcess *ended);
 
+/* Prints the output that the error holds, if any, and takes it out. */
+void say_last_output(GError *error);
+
 /* The same for a lack of memory, a cancel or a loss. */
 void say_why_cut_short(PbEndReason reason);
 
