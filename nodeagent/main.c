@@ -13,6 +13,7 @@
 #include "nodeagent/network/gateway.h"
 #include "nodeagent/processes/detached.h"
 #include "nodeagent/processes/journal.h"
+#include "nodeagent/processes/remnants.h"
 #include "nodeagent/sandboxes/capacity.h"
 #include "nodeagent/sandboxes/gauges.h"
 #include "nodeagent/sandboxes/idle.h"
@@ -142,6 +143,7 @@ static bool serve(GError **err)
     if (!service_start(config.listen, config.advertise, (const char *const *)config.schedulers, own,
                        err))
         return false;
+    remnants_start(service_link());
     if (!templates_follow(config.pool_min, err))
         return false;
     daemon_ready();

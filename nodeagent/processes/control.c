@@ -1,6 +1,7 @@
 /* VisitProcess: waiting for a process, steering it and cancelling it. */
 #include "common/base/command.h"
 #include "nodeagent/processes/events.h"
+#include "nodeagent/processes/journal.h"
 #include "nodeagent/processes/query.h"
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/visit.h"
@@ -12,7 +13,8 @@ static void await_close(process *open, int64_t ms)
 {
     g_auto(fiber_scope) limit = fiber_limit(ms);
 
-    while (open && !open->closed && waitq_wait(&open->changed, NULL))
+    while (open && !open->closed && (!open->info->ended_at || journal_check(NULL)) &&
+           waitq_wait(&open->changed, NULL))
         continue;
 }
 

@@ -1,6 +1,7 @@
 #include "nodeagent/processes/journal.h"
 
 #include "common/daemon/log.h"
+#include "common/daemon/metrics.h"
 #include "nodeagent/storage/ledger.h"
 
 #define MIB ((uint64_t)1 << 20)
@@ -16,6 +17,13 @@
 /* In all, and of one process. From half of either on, they are written at once. */
 #define UNSAVED_MAX (12 * MIB)
 #define UNSAVED_CHUNKS_MAX 1024
+/* Of attached commands that have ended, while the ledger cannot be written. */
+#define HELD_RECORDS_MAX 2000
+
+static struct metric failing = { METRIC_GAUGE, "paddock_node_ledger_failing",
+                                 "1 while commands' records cannot be saved." };
+static struct metric dropped = { METRIC_COUNTER, "paddock_node_records_dropped_total",
+                                 "Commands whose end was never saved." };
 
 static const struct ledger_limits limits = {
     .detached_log_bytes = 16 * MIB,
@@ -60,7 +68,7 @@ static bool is_urgent(const process *changed)
 
 void journal_note(process *changed)
 {
-    enqueue(changed, is_urgent(changed) ? 0 : RECORD_DELAY_MS);
+    enqueue(changed, journal.failure ? RETRY_MS : is_urgent(changed) ? 0 : RECORD_DELAY_MS);
 }
 
 static void drop_chunk(void *arg)
@@ -137,17 +145,30 @@ bool journal_sync(GError **err)
     return true;
 }
 
+bool journal_check(GError **err)
+{
+    return !journal.failure || fail(err, CODE_RESOURCE_EXHAUSTED,
+                                    "the node cannot save commands' records and logs; ask an "
+                                    "operator to check its disk");
+}
+
 static void conclude(process *of, struct ledger_entry *entry)
 {
-    if (journal.failure && of->info->detached) {
-        while (entry->chunks.tail)
+    const PbProcess *written = entry->record->process;
+
+    if (!journal.failure) {
+        of->saved_to = written->output_bytes;
+        of->saved = true;
+        if (written->ended_at)
+            process_close(of);
+    } else if (!written->ended_at || (written->detached && of->saved) ||
+               journal.queued->len < HELD_RECORDS_MAX) {
+        while (written->detached && entry->chunks.tail)
             g_queue_push_head(&of->unsaved, g_queue_pop_tail(&entry->chunks));
         enqueue(of, RETRY_MS);
     } else {
-        of->saved_to = entry->record->process->output_bytes;
-        of->saved = true;
-        if (entry->record->process->ended_at)
-            process_close(of);
+        metric_add(&dropped, 1);
+        process_close(of);
     }
     g_queue_clear_full(&entry->chunks, drop_chunk);
     pb_free(entry->record);
@@ -175,6 +196,7 @@ static void write_batch(void)
         log_warning("commands' records are not being saved: %s", failure->message);
     g_clear_error(&journal.failure);
     journal.failure = failure;
+    metric_set(&failing, failure != NULL);
     for (unsigned i = 0; i < batch->len; i++)
         conclude(batch->pdata[i], &entries[i]);
     journal.batches_done++;
@@ -223,6 +245,8 @@ bool journal_start(uint64_t keep_hours, GError **err)
         return false;
     journal.keep_seconds = (int64_t)keep_hours * 3600;
     journal.queued = g_ptr_array_new();
+    metric_set(&failing, 0);
+    metric_add(&dropped, 0);
     fiber_go(keep_writing, NULL);
     fiber_go(keep_expiring, NULL);
     return true;

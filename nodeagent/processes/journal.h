@@ -1,6 +1,7 @@
 /*
  * Writes processes' changes to the ledger behind their backs, many in one transaction. An attached
- * command's output may be dropped unsaved; a detached one's never is.
+ * command's output may be dropped unsaved; a detached one's never is. A failed write is tried
+ * again.
  */
 #pragma once
 
@@ -19,3 +20,6 @@ bool journal_append(process *to, uint32_t fd, ProtobufCBinaryData *data, GError 
 
 /* Waits until every change so far has been written, or could not be. */
 bool journal_sync(GError **err);
+
+/* Fails if the last write did. */
+bool journal_check(GError **err);

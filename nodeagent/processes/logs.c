@@ -1,4 +1,5 @@
 /* OpenLog. Each reader goes to the ledger at its own pace, so none holds up another. */
+#include "nodeagent/processes/journal.h"
 #include "nodeagent/processes/query.h"
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/visit.h"
@@ -71,9 +72,10 @@ static bool follow(struct reader *self, GError **err)
 static bool read_log(struct reader *self, GError **err)
 {
     g_autoptr(PbProcess) info = query_describe(self->call, err);
+    g_autoptr(process) open = query_find_open(self->call);
     PbLogEvent event = PB_INIT(LogEvent);
 
-    if (!info || !send_opened(self, info, err) ||
+    if (!info || (open && !journal_check(err)) || !send_opened(self, info, err) ||
         !send_chunks(self, self->followed ? 0 : info->output_bytes, err))
         return false;
     if (self->followed) {

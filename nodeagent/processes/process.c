@@ -46,6 +46,28 @@ process *process_find(const char *id)
     return g_hash_table_lookup(table(), id);
 }
 
+static int by_start(const void *a, const void *b)
+{
+    const PbTimestamp *one = ((const process *)a)->info->started_at;
+    const PbTimestamp *other = ((const process *)b)->info->started_at;
+
+    return one->seconds == other->seconds  ? one->nanos - other->nanos
+           : one->seconds < other->seconds ? -1
+                                           : 1;
+}
+
+GList *processes_unsaved(const char *sandbox_id)
+{
+    GList *found = NULL;
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, table());
+    for (process *one; g_hash_table_iter_next(&each, NULL, (void **)&one);)
+        if (!one->saved && g_str_equal(one->info->sandbox_id, sandbox_id))
+            found = g_list_prepend(found, one);
+    return g_list_sort(found, by_start);
+}
+
 void process_close(process *self)
 {
     self->closed = true;
@@ -98,6 +120,7 @@ process *process_adopt(PbProcessRecord *record, sandbox *target)
     self->info = record->process;
     self->target = target ? sandbox_ref(target) : NULL;
     self->saved_to = self->info->output_bytes;
+    self->saved = true;
     g_hash_table_insert(table(), self->info->id, process_ref(self));
     metric_add(&running, 1);
     return self;
@@ -129,6 +152,7 @@ process *process_begin(const char *id, sandbox *target, const PbOpening *opening
     record.key_id = opening->key_id;
 
     process *self = process_adopt(pb_copy(&record), target);
+    self->saved = false;
     journal_note(self);
     return self;
 }

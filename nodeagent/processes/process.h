@@ -40,6 +40,9 @@ int64_t process_age_ms(const process *self);
 /* Borrowed; NULL if there is none. */
 process *process_find(const char *id);
 
+/* Those of a sandbox that the ledger has never had, oldest first. Free only the list. */
+GList *processes_unsaved(const char *sandbox_id);
+
 process *process_ref(process *self);
 void process_unref(process *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(process, process_unref)

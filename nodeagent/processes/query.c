@@ -35,7 +35,12 @@ static PbProcess *publish(PbProcessRecord *record)
 
 PbProcess *query_describe(const PbProcessCall *call, GError **err)
 {
-    g_autoptr(GPtrArray) found = journal_sync(err) ? ledger_find(call->process, err) : NULL;
+    if (!journal_sync(err))
+        return NULL;
+    g_autoptr(process) unsaved = journal_check(NULL) ? NULL : query_find_open(call);
+    if (unsaved)
+        return pb_copy(unsaved->info);
+    g_autoptr(GPtrArray) found = ledger_find(call->process, err);
 
     if (!found)
         return NULL;
@@ -53,6 +58,23 @@ process *query_find_open(const PbProcessCall *call)
     return found && may_see(call->viewer, found->record) ? process_ref(found) : NULL;
 }
 
+/* For when the ledger cannot be written. */
+static void bring_up_to_date(GPtrArray *records, const char *sandbox_id)
+{
+    g_autoptr(GList) unsaved = processes_unsaved(sandbox_id);
+
+    for (unsigned i = 0; i < records->len; i++) {
+        const process *open = process_find(((PbProcessRecord *)records->pdata[i])->process->id);
+
+        if (open) {
+            pb_free(records->pdata[i]);
+            records->pdata[i] = pb_copy(open->record);
+        }
+    }
+    for (const GList *each = unsaved; each; each = each->next)
+        g_ptr_array_add(records, pb_copy(((const process *)each->data)->record));
+}
+
 PbListProcessesResponse *serve_list_processes(sandbox *target,
                                               const PbListProcessesRequest *request, GError **err)
 {
@@ -60,6 +82,8 @@ PbListProcessesResponse *serve_list_processes(sandbox *target,
 
     if (!found)
         return NULL;
+    if (!journal_check(NULL))
+        bring_up_to_date(found, target->placement->id);
     PbListProcessesResponse *reply =
         pb_copy(&(PbListProcessesResponse)PB_INIT(ListProcessesResponse));
 

@@ -7,7 +7,7 @@
 
 #define FORMAT_VERSION 1
 #define READ_MAX ((size_t)512 << 10)
-#define EXPIRED_AT_ONCE 100
+#define DELETED_AT_ONCE 100
 
 /*
  * A pool is what one limit applies to: a sandbox's or a tenant's commands of one kind. A chunk
@@ -45,6 +45,10 @@ static const char schema[] =
     "  ORDER BY until LIMIT 1), log_end))"
 #define SELECT_RECORDS(condition)                                                                  \
     "SELECT record, " FIRST_OFFSET " FROM processes WHERE " condition " ORDER BY rowid"
+#define FIRST_OF(kind)                                                                             \
+    "rowid IN (SELECT rowid FROM processes WHERE tenant_pool = '" kind "' || ?1"                   \
+    "  ORDER BY rowid LIMIT " G_STRINGIFY(DELETED_AT_ONCE) ")"
+#define VACUUM_SOME "PRAGMA incremental_vacuum(4096)"
 #define EVICT(table, pool, condition, measure)                                                     \
     "DELETE FROM " table " WHERE rowid = (SELECT rowid FROM " table " WHERE " pool                 \
     " = ?1 AND " condition " ORDER BY rowid LIMIT 1)"                                              \
@@ -213,6 +217,15 @@ GPtrArray *ledger_list_running(GError **err)
     return gather(select_records, &(struct job){ SELECT_RECORDS("ended IS NULL") }, err);
 }
 
+GPtrArray *ledger_list_oldest(GError **err)
+{
+    static const char statement[] = SELECT_RECORDS(
+        "rowid IN (SELECT (SELECT min(rowid) FROM processes WHERE tenant_pool = name) FROM pools"
+        "  WHERE name BETWEEN '0:' AND '0;' OR name BETWEEN '1:' AND '1;')");
+
+    return gather(select_records, &(struct job){ statement }, err);
+}
+
 static bool find_bounds(const char *id, uint64_t *first, uint64_t *end, GError **err)
 {
     g_auto(sql_rows) rows =
@@ -307,25 +320,63 @@ bool ledger_find_tail(const char *id, uint32_t lines, uint64_t *offset, GError *
     return true;
 }
 
-/* Clears the job's number once none is left. */
-static bool delete_some(void *arg, GError **err)
+/* This and purge_some clear the job's number once none is left. */
+static bool expire_some(void *arg, GError **err)
 {
     struct job *job = arg;
 
     if (!sql_do(db,
                 "DELETE FROM processes WHERE rowid IN"
                 "  (SELECT rowid FROM processes WHERE ended < ? LIMIT ?)",
-                SQL_VALUES(SQL_NUMBER(job->number), SQL_NUMBER(EXPIRED_AT_ONCE)), err))
+                SQL_VALUES(SQL_NUMBER(job->number), SQL_NUMBER(DELETED_AT_ONCE)), err))
         return false;
     if (!sql_changed(db))
         job->number = 0;
-    return sql_do(db, "PRAGMA incremental_vacuum(4096)", NULL, err);
+    return sql_do(db, VACUUM_SOME, NULL, err);
+}
+
+static bool purge_some(void *arg, GError **err)
+{
+    struct job *job = arg;
+    g_autoptr(GPtrArray) oldest = job->found = g_ptr_array_new_with_free_func(pb_free);
+    bool any = false;
+
+    if (!select_records(job, err))
+        return false;
+    for (unsigned i = 0; i < oldest->len; i++) {
+        const PbProcessRecord *record = oldest->pdata[i];
+
+        if (record->sandbox_created_us >= (int64_t)job->number)
+            continue;
+        any = true;
+        if (!sql_do(db, "DELETE FROM processes WHERE id = ?",
+                    SQL_VALUES(SQL_TEXT(record->process->id)), err))
+            return false;
+    }
+    if (any)
+        return sql_do(db, VACUUM_SOME, NULL, err);
+    job->number = 0;
+    /* Free pages and the write-ahead log still hold what was deleted. */
+    return sql_do(db, "PRAGMA incremental_vacuum", NULL, err) &&
+           sql_do(db, "PRAGMA wal_checkpoint(TRUNCATE)", NULL, err);
+}
+
+static bool delete_all(bool (*some)(void *job, GError **err), struct job *job, GError **err)
+{
+    for (; job->number; fiber_yield())
+        if (!take_turn(some, job, err))
+            return false;
+    return true;
 }
 
 bool ledger_expire(int64_t seconds, GError **err)
 {
-    for (struct job job = { .number = seconds }; job.number; fiber_yield())
-        if (!take_turn(delete_some, &job, err))
-            return false;
-    return true;
+    return delete_all(expire_some, &(struct job){ .number = seconds }, err);
+}
+
+bool ledger_purge(const char *tenant, int64_t created_us, GError **err)
+{
+    static const char statement[] = SELECT_RECORDS(FIRST_OF("0:") " OR " FIRST_OF("1:"));
+
+    return delete_all(purge_some, &(struct job){ statement, tenant, created_us }, err);
 }

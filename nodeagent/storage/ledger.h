@@ -30,6 +30,8 @@ bool ledger_write(const struct ledger_entry *entries, size_t count, GError **err
 GPtrArray *ledger_find(const char *id, GError **err);
 GPtrArray *ledger_list(const char *sandbox, GError **err);
 GPtrArray *ledger_list_running(GError **err);
+/* Each tenant's first of either kind. */
+GPtrArray *ledger_list_oldest(GError **err);
 
 /*
  * Up to about 512 KiB of PbLogChunk, from *offset on. If that has expired, it is OUT_OF_RANGE, or
@@ -42,3 +44,6 @@ bool ledger_find_tail(const char *id, uint32_t lines, uint64_t *offset, GError *
 
 /* Deletes those that ended before this time, since 1970. */
 bool ledger_expire(int64_t seconds, GError **err);
+
+/* Deletes a tenant's from the sandboxes made before this time, and leaves no trace in the files. */
+bool ledger_purge(const char *tenant, int64_t created_us, GError **err);

@@ -3,8 +3,9 @@
 import json
 import os
 import re
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 from harness import PATIENCE, assert_refused, eventually, finish, read_line
 from outside import Client
@@ -142,8 +143,35 @@ def test_a_log_of_the_limit_is_whole_and_one_byte_more_is_cut(cluster, box):
     assert_refused(cluster.cli("logs", process, "--offset", "0"), "offset 0 has expired")
 
 
-def test_a_restart_of_the_node_loses_no_detached_command_and_no_byte(new_cluster):
+def ledger_of(cluster):
+    (path,) = cluster.home.glob("cluster/nodes/*/private/processes.db")
+    return closing(sqlite3.connect(path, timeout=PATIENCE))
+
+
+def test_no_record_is_lost_while_the_ledger_cannot_be_written(cluster, box):
+    process = detach(cluster, box, "read go; echo kept; exit 4", "--keep-stdin")
+    with ledger_of(cluster) as ledger:
+        ledger.execute("BEGIN IMMEDIATE")
+        attached = cluster.json("run", "--name", box, "--cmd", "echo seen")
+        assert attached["stdout"] == "seen\n"
+        cluster.ok("input", process, "--close")
+        assert end_of(cluster, process) == ("exit", 4)
+        listed = cluster.json("ps", "--name", box, "--all")[-2:]
+        ends = [(each["id"], each["exit_code"]) for each in listed]
+        assert ends == [(process, 4), (attached["process"], 0)]
+        assert_refused(cluster.cli("logs", attached["process"]), "check its disk")
+        refused = cluster.cli("run", "--name", box, "--detach", "--", "true")
+        assert_refused(refused, "check its disk")
+    assert cluster.ok("logs", process) == "kept\n"
+    assert cluster.json("wait", attached["process"])["output_truncated"]
+
+
+def test_a_restart_of_the_node_loses_nothing_but_a_deleted_tenants_logs(new_cluster, new_tenant):
     local = new_cluster("--pool", "0")
+    leaver = new_tenant(on=local)
+    left = leaver.json("run", "--ephemeral", "--cmd", "echo private")["process"]
+    assert leaver.ok("logs", left) == "private\n"
+    local.ok("tenant", "delete", leaver.name, "--yes")
     line = "seq 1000; read go; seq 1001 300000; read go; exit 5"
     process = detach(local, "a", line, "--keep-stdin")
     quiet = detach(local, "a", "read go; sleep 0.5; echo unseen; exit 6", "--keep-stdin")
@@ -164,6 +192,9 @@ def test_a_restart_of_the_node_loses_no_detached_command_and_no_byte(new_cluster
     assert (finish(waiter).returncode, finish(attached).returncode) == (5, 125)
     assert (end_of(local, quiet), local.ok("logs", quiet)) == (("exit", 6), "unseen\n")
     assert end_of(local, doomed) == ("lost", 125)
+    with ledger_of(local) as ledger:
+        query = "SELECT 1 FROM chunks WHERE process = ?"
+        eventually(lambda: not ledger.execute(query, [left]).fetchall(), "the log to be erased")
 
 
 def test_two_hundred_commands_at_once_all_return_right(cluster, box):
@@ -185,7 +216,7 @@ def test_ensure_runs_once_under_a_race_and_again_after_a_failure(cluster, name):
     with ThreadPoolExecutor(6) as pool:
         assert set(pool.map(lambda _: cluster.sh(name, "cat log", *once), range(6))) == {"a\nb\n"}
     picky = ["run", "--name", name, "--ensure", "cat key || exit 7", "--cmd", "touch ran"]
-    assert_refused(cluster.cli(*picky), "status 7", "No such file")
+    assert_refused(cluster.cli(*picky), "  cat: key: No such file or directory\n", "status 7")
     assert cluster.sh(name, "ls; touch key") == "log\n"
     cluster.ok(*picky)
     cluster.sh(name, "rm key")

@@ -43,6 +43,38 @@ static void only_a_member_is_held_to_its_own_sandboxes(void **state)
     assert_failed(locate("n1"), CODE_UNAUTHENTICATED, "key");
 }
 
+/* 0 if the sandbox's tenant lives. */
+static int64_t orphaned_before(const struct sim_node *node, char *tenant, int64_t created_us)
+{
+    PbKeeping *kept[] = { MESSAGE(Keeping, tenant, created_us) };
+    const PbKeepings *gone = REPLY(
+        Keepings, settled(sim_send(node->link, METHOD_FIND_REMNANTS, MESSAGE(Keepings, 1, kept))));
+
+    return gone->n_keepings ? gone->keepings[0]->created_us : 0;
+}
+
+static int64_t create_in_new_tenant(void)
+{
+    sim.key_id = sim_add_tenant("new");
+    const PbTimestamp *time = created("web")->created_at;
+    return time->seconds * G_USEC_PER_SEC + time->nanos / 1000;
+}
+
+static void a_node_learns_whose_records_are_a_deleted_tenants(void **state)
+{
+    const struct sim_node *node = sim_add_node(10);
+    int64_t first = create_in_new_tenant();
+
+    assert_int_equal(orphaned_before(node, "new", first), 0);
+    OPERATE(DELETE_TENANT, DeleteTenantRequest, "new", true);
+    sim_pass_ms(100);
+    int64_t bound = orphaned_before(node, "new", first);
+    int64_t second = create_in_new_tenant();
+    assert_in_range(bound, first + 1, second);
+    assert_in_range(orphaned_before(node, "new", first), first + 1, second);
+    assert_int_equal(orphaned_before(node, "new", second), 0);
+}
+
 static void ids_keep_their_form(void **state)
 {
     static const char *const wrong[] = { "", "pr-", "sb-7207232f14d03bd17df42474",
@@ -64,6 +96,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         story(an_id_leads_to_its_node_until_that_is_lost),
         story(only_a_member_is_held_to_its_own_sandboxes),
+        story(a_node_learns_whose_records_are_a_deleted_tenants),
         cmocka_unit_test(ids_keep_their_form),
     };
 

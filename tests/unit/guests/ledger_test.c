@@ -31,6 +31,7 @@ struct write {
     uint64_t offset;
     int64_t ended;
     bool attached;
+    int64_t created_us;
 };
 
 static void put(struct write what)
@@ -53,6 +54,7 @@ static void put(struct write what)
     process.output_bytes = what.offset + chunk.data.len;
     record.process = &process;
     record.tenant = what.tenant ?: "acme";
+    record.sandbox_created_us = what.created_us;
     if (chunk.data.len)
         g_queue_push_tail(&entry.chunks, &chunk);
     ledger_write(&entry, 1, &error);
@@ -208,6 +210,46 @@ static void records_outlast_reopening_until_they_expire(void **state)
     assert_error(&error, CODE_FAILED_PRECONDITION, "has format 1");
 }
 
+static bool files_hold(const char *text)
+{
+    g_autofree char *log = g_strconcat(path, "-wal", NULL);
+    const char *files[] = { path, log };
+    bool found = false;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_autofree char *bytes = NULL;
+        size_t size;
+
+        assert_true(g_file_get_contents(files[i], &bytes, &size, NULL));
+        found |= memmem(bytes, size, text, strlen(text)) != NULL;
+    }
+    return found;
+}
+
+static void a_purge_erases_only_the_earlier_tenant_of_that_name(void **state)
+{
+    static const struct ledger_limits roomy = { 1 << 20, 1 << 20, 1 << 24, 1 << 24, 1000, 1000 };
+    g_autofree char *padding = g_strnfill(9000, 'x');
+    g_autofree char *secret = g_strconcat("secret", padding, "secret", padding, NULL);
+
+    assert_true(ledger_open(path, &roomy, NULL));
+    PUT("o", "sb1", "other", "theirs", .created_us = 1);
+    for (int i = 0; i < 250; i++) {
+        g_autofree char *id = g_strdup_printf("%d,", i);
+
+        PUT(id, .text = secret, .ended = i, .attached = i % 2, .created_us = 9);
+    }
+    PUT("n", .text = "the heir's", .created_us = 10);
+    assert_ids(ledger_list_oldest(NULL), "o0,1,");
+    assert_true(files_hold("secret"));
+    assert_true(ledger_purge("acme", 10, NULL));
+    assert_ids(ledger_list_oldest(NULL), "on");
+    assert_ids(ledger_list("sb", NULL), "n");
+    assert_log("o", 0, "theirs");
+    assert_log("n", 0, "the heir's");
+    assert_false(files_hold("secret"));
+}
+
 #define story(name) cmocka_unit_test_setup_teardown(name, open_fresh, remove_all)
 
 int main(void)
@@ -219,6 +261,7 @@ int main(void)
         story(the_oldest_that_has_ended_makes_room_among_its_own_kind),
         story(a_trickle_is_bounded_and_costs_only_its_own_tenant),
         story(records_outlast_reopening_until_they_expire),
+        story(a_purge_erases_only_the_earlier_tenant_of_that_name),
     };
 
     return run_tests_on_loop(tests);
