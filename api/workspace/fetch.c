@@ -23,6 +23,7 @@ struct fetch {
     GPtrArray *folders;
     GPtrArray *files; /* to download */
     uint64_t bytes;
+    uint64_t mark_count;
 };
 
 static void folder_free(void *arg)
@@ -47,6 +48,7 @@ static bool take_listings(void **reply, void *arg, GError **err)
     g_ptr_array_add(self->replies, response);
     g_free(self->cursor);
     self->cursor = g_strndup(response->cursor, CURSOR_MAX);
+    self->mark_count = response->mark_count;
     /* Padding counts too, since the reply is kept. */
     self->heard += 1 + protobuf_c_message_get_packed_size(&response->base) / NAME_MAX;
     for (size_t i = 0; i < response->n_listings; i++) {
@@ -72,8 +74,25 @@ static bool take_listings(void **reply, void *arg, GError **err)
                 WORKSPACE_ENTRIES_MAX);
 }
 
+/* What the sandbox has is now no news, but perhaps what the user has since replaced. */
+static void rewind_index(struct fetch *self)
+{
+    workspace_index *index = self->sync->index;
+
+    sync_note(self->sync, "the sandbox's files have gone back in time, or were replaced: merging "
+                          "them with yours, which all stay");
+    index_start_mark(index);
+    index->rewound = true;
+    /* No listing would show what it now lacks, so it is sent afresh. */
+    index_drop(index, HISTORY);
+    *index->cursor = *self->cursor = '\0';
+    g_hash_table_add(self->wanted, g_strdup(""));
+    g_ptr_array_set_size(self->folders, 0);
+}
+
 static bool scan(struct fetch *self, GError **err)
 {
+    PbSyncMark *mark = &self->sync->index->mark;
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     g_autofree ProtobufCBinaryData *folders = g_new(ProtobufCBinaryData, FOLDERS_PER_CALL);
     g_autofree char *cursor = g_strdup(self->cursor);
@@ -89,12 +108,17 @@ static bool scan(struct fetch *self, GError **err)
     }
     request.sandbox = self->sync->peer->sandbox;
     request.cursor = cursor;
+    request.mark = mark;
     request.folders = folders;
     request.n_folders = paths->len;
     g_ptr_array_set_size(self->folders, 0);
     g_ptr_array_set_size(self->replies, 0);
     if (!peer_ask(self->sync->peer, METHOD_SCAN_FOLDERS, &request, take_listings, self, err))
         return false;
+    if (self->mark_count < mark->count)
+        rewind_index(self);
+    else
+        mark->count = self->mark_count;
     g_ptr_array_sort(self->folders, compare_folders);
     return true;
 }
@@ -132,6 +156,7 @@ static bool compare_entry(struct fetch *self, const char *path, struct entry *kn
     }
     if (is_folder && !known && !fresh && !land_folder(sync, path, err))
         return false;
+    self->sync->unmarked |= !known || !is_folder;
     if (is_folder && (!known || !found->followed))
         g_hash_table_add(self->wanted, g_strdup(path));
     if (fresh ? !known || !is_folder : !known && is_folder)
@@ -168,6 +193,14 @@ static bool is_unchanged(const struct entry *known, const PbListingEntry *found)
            known->remote == found->stamp;
 }
 
+/* It is never looked into, and the index holds only what was sent. */
+static bool is_sent_history(const char *folder, const struct entry *known,
+                            const PbListingEntry *found)
+{
+    return !*folder && known && known->children && g_str_equal(known->name, HISTORY) &&
+           found->type == PB_FILE_TYPE_FOLDER;
+}
+
 /* With `only`, it deals with the entry of that name and no other. */
 static bool compare_folder(struct fetch *self, const struct folder *listed, const char *only,
                            GError **err)
@@ -193,12 +226,16 @@ static bool compare_folder(struct fetch *self, const struct folder *listed, cons
         if (is_draft_name(name) || (only && !g_str_equal(name, only)))
             continue;
         struct entry *known = g_hash_table_lookup(folder->children, name);
-        if (!is_unchanged(known, found)) {
+        if (!is_unchanged(known, found) && !is_sent_history(listed->path, known, found)) {
             g_autofree char *path = tree_join(listed->path, name);
             ProtobufCBinaryData whole = bytes_of(path);
-            g_autofree char *checked = tree_path(&whole, err);
+            g_autofree char *checked = tree_path(&whole, NULL);
 
-            if (!checked || !compare_entry(self, path, known, found, err))
+            /* To fail would keep the user from running the command that removes it. */
+            if (!checked)
+                sync_note(self->sync, "%.200s... was not fetched: its path is too long or deep",
+                          path);
+            else if (!compare_entry(self, path, known, found, err))
                 return false;
             known = g_hash_table_lookup(folder->children, name);
         }
@@ -229,6 +266,8 @@ static void want_released(struct fetch *self, const char *path, const struct ent
         if (!entry->children && entry->standing != PB_STANDING_LEFT)
             continue;
         g_autofree char *inner = tree_join(path, entry->name);
+        if (is_within_git(inner))
+            continue;
         if (entry->children)
             want_released(self, inner, entry);
         else if (entry->content.type != PB_FILE_TYPE_OTHER &&
@@ -253,8 +292,9 @@ static bool take_rounds(struct fetch *self, GError **err)
         if (!g_hash_table_size(self->wanted))
             break;
     }
-    index->changed |= index->fresh || !g_str_equal(index->cursor, self->cursor);
-    index->fresh = false;
+    self->sync->unmarked |= index->rewound;
+    index->changed |= index->fresh || index->rewound || !g_str_equal(index->cursor, self->cursor);
+    index->fresh = index->rewound = false;
     g_free(index->cursor);
     index->cursor = g_steal_pointer(&self->cursor);
     return ignore_check(self->sync->rules, err);

@@ -102,6 +102,19 @@ static void rule_file_clear(void *arg)
     g_free(((struct rule_file *)arg)->path);
 }
 
+/* .git may be a link, or a file that names another folder. That one holds info/exclude. */
+static char *find_store(const char *folder, const char *exclude)
+{
+    g_autofree char *info = g_path_get_dirname(exclude);
+    g_autofree char *store = g_path_get_dirname(info);
+    g_autofree char *real = realpath(store, NULL);
+    size_t length = strlen(folder);
+
+    return real && g_str_has_prefix(real, folder) && real[length] == '/'
+               ? g_strdup(real + length + 1)
+               : NULL;
+}
+
 repository *repository_find(const char *folder, bool alone)
 {
     g_autofree char *top = alone ? NULL : find_top(folder);
@@ -118,6 +131,7 @@ repository *repository_find(const char *folder, bool alone)
         return self;
     add_named_file(self, top, WORDS("rev-parse", "--git-path", "info/exclude"),
                    ".git/info/exclude");
+    self->store = find_store(folder, g_array_index(self->rule_files, struct rule_file, 1).path);
     g_auto(GStrv) names = g_strsplit(self->prefix, "/", -1);
     g_autoptr(GString) above = g_string_new(top);
     for (unsigned depth = 0; names[depth]; depth++) {
@@ -130,6 +144,7 @@ repository *repository_find(const char *folder, bool alone)
 void repository_free(repository *self)
 {
     g_free(self->prefix);
+    g_free(self->store);
     g_array_unref(self->rule_files);
     g_free(self->top);
     g_clear_pointer(&self->tracked, g_ptr_array_unref);

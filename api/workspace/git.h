@@ -11,6 +11,7 @@ struct rule_file {
 typedef struct repository {
     char *top;          /* NULL if there is no repository */
     char *prefix;       /* from there to the folder */
+    char *store;        /* where .git leads, if that is within the folder: the path from there */
     GArray *rule_files; /* of struct rule_file, the weakest first; they need not exist */
     GString *listing;   /* of the tracked files, once it is needed */
     GPtrArray *tracked; /* points into that */

@@ -51,7 +51,7 @@ static bool read_patterns(int fd, const char *path, patterns **out, GError **err
     ssize_t size = pread(fd, text, status.st_size, 0);
     if (size < 0)
         return fail_file(err, "read", path);
-    if (g_str_has_suffix(path, OWN_RULES) && memchr(text, '\0', size))
+    if (memchr(text, '\0', size))
         return fail(err, CODE_INVALID_ARGUMENT, "%s is not plain text; save it as UTF-8", path);
     *out = patterns_parse(text, size);
     return true;
@@ -150,16 +150,6 @@ void ignore_free(ignore *self)
     g_free(self);
 }
 
-/* Some file systems fold case, drop trailing dots and spaces, or know short names. */
-static bool is_git(const char *name)
-{
-    size_t length = g_ascii_strncasecmp(name, ".git", 4) == 0    ? 4
-                    : g_ascii_strncasecmp(name, "git~1", 5) == 0 ? 5
-                                                                 : 0;
-
-    return length && !name[length + strspn(name + length, ". ")];
-}
-
 static char **names_from_top(const ignore *self, const char *path)
 {
     g_autofree char *whole = tree_join(self->repository->prefix, path);
@@ -172,7 +162,8 @@ static bool is_ignored_in(const ignore *self, const struct level *folder, const 
 {
     const char *name = tree_name(path);
 
-    if (folder->ignored || is_git(name) || is_draft_name(name) || strstr(name, CONFLICT_SUFFIX))
+    if (folder->ignored || is_within_git(name) || g_strcmp0(path, self->repository->store) == 0 ||
+        is_draft_name(name) || strstr(name, CONFLICT_SUFFIX))
         return true;
     g_auto(GStrv) names = names_from_top(self, path);
     size_t count = g_strv_length(names);
@@ -211,6 +202,27 @@ bool ignore_matches(ignore *self, const char *path, bool is_folder)
 
     return is_ignored_in(self, level_of(self, parent), path, is_folder, &(bool){ false }) ||
            self->failure;
+}
+
+/* Not `config`, which may hold credentials, nor hooks, logs or locks. */
+static bool is_history(const char *path)
+{
+    static const char *const parts[] = { "HEAD",    "index", "packed-refs", "shallow",
+                                         "objects", "refs",  "info",        NULL };
+    g_autofree char *part = g_strndup(path, strcspn(path, "/"));
+
+    return (g_strv_contains(parts, part) || g_str_has_prefix(part, "sharedindex.")) &&
+           !g_str_has_suffix(path, ".lock");
+}
+
+bool ignore_sends(ignore *self, const char *path, bool is_folder)
+{
+    bool is_within = g_str_has_prefix(path, HISTORY "/");
+
+    if (!is_within && !(is_folder && g_str_equal(path, HISTORY)))
+        return !ignore_matches(self, path, is_folder);
+    return patterns_keep_by_name(level_of(self, "")->own, HISTORY) && !self->failure &&
+           (!is_within || is_history(path + sizeof HISTORY));
 }
 
 bool ignore_check(const ignore *self, GError **err)

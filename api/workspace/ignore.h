@@ -5,9 +5,11 @@
 #pragma once
 
 #include "common/base/error.h"
+#include "common/tree/git_name.h"
 
 #define GIT_RULES ".gitignore"
 #define OWN_RULES ".paddockignore"
+#define HISTORY ".git"
 #define CONFLICT_SUFFIX ".paddock-conflict"
 
 typedef struct ignore ignore;
@@ -19,6 +21,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ignore, ignore_free)
 
 /* What an ignored folder holds is ignored. So is everything, once rules could not be read. */
 bool ignore_matches(ignore *self, const char *path, bool is_folder);
+
+/* Whether it is not ignored, or is part of a history that .paddockignore lets go one way. */
+bool ignore_sends(ignore *self, const char *path, bool is_folder);
 
 /* Fails if some rules could not be read. */
 bool ignore_check(const ignore *self, GError **err);

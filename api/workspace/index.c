@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "common/base/file.h"
+#include "common/base/random.h"
 
 #define INDEX_VERSION 1
 
@@ -29,6 +30,13 @@ static struct entry *entry_new(struct entry *parent, ProtobufCBinaryData name, P
     return entry;
 }
 
+void index_start_mark(workspace_index *self)
+{
+    self->mark = (PbSyncMark)PB_INIT(SyncMark);
+    random_bytes(&self->mark.owner, sizeof self->mark.owner);
+    self->changed = true;
+}
+
 workspace_index *index_new(const char *folder, bool fresh)
 {
     workspace_index *self = g_new0(workspace_index, 1);
@@ -37,7 +45,7 @@ workspace_index *index_new(const char *folder, bool fresh)
     self->cursor = g_strdup("");
     self->fresh = fresh;
     self->top = entry_new(NULL, bytes_of(""), PB_FILE_TYPE_FOLDER, PB_STANDING_SHARED);
-    self->changed = true;
+    index_start_mark(self);
     return self;
 }
 
@@ -108,6 +116,9 @@ static workspace_index *from_record(const PbWorkspaceRecord *record)
     if (self) {
         g_free(self->cursor);
         self->cursor = g_strdup(record->cursor);
+        self->mark.owner = record->mark ? record->mark->owner : self->mark.owner;
+        self->mark.count = record->mark ? record->mark->count : 0;
+        self->rewound = record->rewound;
         self->changed = false;
     }
     return g_steal_pointer(&self);
@@ -179,6 +190,8 @@ bool index_save(workspace_index *self, const char *file, GError **err)
     record.folder = bytes_of(self->folder);
     record.cursor = self->cursor;
     record.fresh = self->fresh;
+    record.mark = &self->mark;
+    record.rewound = self->rewound;
     pack_onto(out, &record);
     pack_children(out, self->top, 0);
     self->changed = !file_replace(file, out->data, out->len, 0600, err);

@@ -26,7 +26,9 @@ struct entry {
 typedef struct workspace_index {
     char *folder;
     char *cursor;
-    bool fresh; /* see WorkspaceRecord */
+    bool fresh; /* for these three, see WorkspaceRecord */
+    PbSyncMark mark;
+    bool rewound;
     struct entry *top;
     bool changed;
 } workspace_index;
@@ -34,6 +36,9 @@ typedef struct workspace_index {
 workspace_index *index_new(const char *folder, bool fresh);
 void index_free(workspace_index *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(workspace_index, index_free)
+
+/* Takes a mark that no state of the sandbox has. */
+void index_start_mark(workspace_index *self);
 
 /* NOT_FOUND if there is no such file. */
 workspace_index *index_load(const char *file, GError **err);

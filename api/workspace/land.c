@@ -135,6 +135,8 @@ static bool place_draft(struct landing *self, const struct entry *known, uint64_
         return fail_local(self->sync, "write", self->path, err);
     bool untouched = exists ? is_as_synced(known, self->folder, name, &status)
                             : !known || known->standing != PB_STANDING_SHARED;
+    if (exists && self->sync->index->rewound)
+        why = "may be older in the sandbox";
     if (untouched && !why) {
         self->sync->report->fetched++;
         return (*local = draft_commit(&self->draft, name)) ||
@@ -148,14 +150,6 @@ static bool place_draft(struct landing *self, const struct entry *known, uint64_
     return keep_both(self, untouched ? why : "changed on both sides", err);
 }
 
-static mode_t local_umask(void)
-{
-    mode_t mask = umask(0);
-
-    umask(mask);
-    return mask;
-}
-
 static bool end_entry(struct landing *self, GError **err)
 {
     workspace_index *index = self->sync->index;
@@ -166,7 +160,7 @@ static bool end_entry(struct landing *self, GError **err)
 
     /* The sandbox opens a file to others no further than the umask would. */
     if (self->content.type == PB_FILE_TYPE_FILE)
-        self->content.mode = (self->content.mode & (had | ~local_umask())) | S_IRUSR;
+        self->content.mode = (self->content.mode & (had | ~current_umask())) | S_IRUSR;
     if (shared || self->modified_nanos <= 0 || self->modified_nanos > settled_nanos())
         self->modified_nanos = settled_nanos();
     if (shared && content_equals(&self->content, &known->content))
@@ -304,12 +298,13 @@ bool land_removal(struct sync *self, const char *path, GError **err)
         if (!land_removal(self, inner, err))
             return false;
     }
-    if (entry->standing == PB_STANDING_SHARED &&
+    if (entry->standing == PB_STANDING_SHARED && !self->index->rewound &&
         !ignore_matches(self->rules, path, entry->children != NULL) &&
         !remove_local(self, path, entry, err))
         return false;
     if (!ignore_check(self->rules, err))
         return false;
+    self->unmarked = true;
     index_drop(self->index, path);
     return true;
 }

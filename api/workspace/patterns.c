@@ -140,6 +140,17 @@ static bool path_matches(const struct pattern *pattern, char *const *names, size
     return part == pattern->count;
 }
 
+bool patterns_keep_by_name(const patterns *self, const char *name)
+{
+    for (unsigned i = self ? self->len : 0; i > 0; i--) {
+        const struct pattern *pattern = &g_array_index(self, struct pattern, i - 1);
+
+        if (pattern->count == 1 && g_str_equal(*pattern->parts, name))
+            return pattern->negated;
+    }
+    return false;
+}
+
 enum verdict patterns_judge(const patterns *self, char *const *names, size_t count, bool is_folder)
 {
     for (unsigned i = self ? self->len : 0; i > 0; i--) {

@@ -35,7 +35,7 @@ static void plan_removal(struct push *self, const char *path, const struct entry
         plan_removal(self, inner, child);
     }
     if (entry->standing == PB_STANDING_SHARED &&
-        !ignore_matches(self->sync->rules, path, entry->children != NULL))
+        ignore_sends(self->sync->rules, path, entry->children != NULL))
         g_ptr_array_add(self->removals, g_strdup(path));
 }
 
@@ -48,7 +48,7 @@ static bool plan_entry(struct push *self, int fd, const char *path, struct entry
     PbFileType type = type_of(status);
     bool is_folder = type == PB_FILE_TYPE_FOLDER;
 
-    if (type == PB_FILE_TYPE_OTHER || ignore_matches(self->sync->rules, path, is_folder))
+    if (type == PB_FILE_TYPE_OTHER || !ignore_sends(self->sync->rules, path, is_folder))
         return true;
     if (known && !is_folder && is_as_synced(known, fd, tree_name(path), status)) {
         known->local = stamp_of(status);
@@ -116,11 +116,14 @@ static bool plan_folder(struct push *self, int fd, const char *path, struct entr
     return true;
 }
 
-static uint64_t expected_at(const struct push *self, const char *path)
+static void guard(const struct push *self, PbTreeItem *item, const char *path)
 {
     const struct entry *known = index_find(self->sync->index, path);
 
-    return known && !known->children && known->standing != PB_STANDING_LEFT ? known->remote : 0;
+    item->stamp =
+        known && !known->children && known->standing != PB_STANDING_LEFT ? known->remote : 0;
+    /* The history goes one way, so no fetch would settle a conflict in it. */
+    item->unguarded = is_within_git(path);
 }
 
 static bool send_removals(struct push *self, stream *call, GError **err)
@@ -136,7 +139,7 @@ static bool send_removals(struct push *self, stream *call, GError **err)
         *item = (PbTreeItem)PB_INIT(TreeItem);
         item->path = bytes_of(change.path);
         item->type = PB_FILE_TYPE_ABSENT;
-        item->stamp = expected_at(self, change.path);
+        guard(self, item, change.path);
         g_array_append_val(self->sent, change);
         if (++count < REMOVALS_PER_MESSAGE && i + 1 < self->removals->len)
             continue;
@@ -172,7 +175,7 @@ static bool send_puts(struct push *self, stream *call, GError **err)
                 /* It went away just now, which the next push will see. */
                 item->type = item->type == PB_FILE_TYPE_ABSENT ? PB_FILE_TYPE_OTHER : item->type;
                 item->mode &= ACCESSPERMS;
-                item->stamp = expected_at(self, change.path);
+                guard(self, item, change.path);
                 g_array_append_val(self->sent, change);
             }
             content_add(&g_array_index(self->sent, struct change, self->sent->len - 1).content,
@@ -220,17 +223,33 @@ static void record(struct sync *sync, const struct change *change, uint64_t stam
 static bool send_all(struct push *self, bool last, GError **err)
 {
     PbUploadFilesRequest first = PB_INIT(UploadFilesRequest);
+    PbSyncMark mark = self->sync->index->mark;
 
+    mark.count++;
+    first.mark = &mark;
     first.guarded = true;
     g_autoptr(stream) call = upload_open(self->sync->peer, &first, NULL, err);
-    if (!call || !send_removals(self, call, err) || !send_puts(self, call, err))
+    if (!call || !send_removals(self, call, err) ||
+        (self->puts->len && !send_puts(self, call, err)))
         return false;
     g_autofree uint64_t *stamps = g_new(uint64_t, self->sent->len);
     if (!upload_finish(call, stamps, self->sent->len, err))
         return false;
+    self->sync->index->mark = mark;
+    self->sync->index->changed = true;
+    self->sync->unmarked = false;
     for (unsigned i = 0; i < self->sent->len; i++)
         record(self->sync, &g_array_index(self->sent, struct change, i), stamps[i], last);
     return true;
+}
+
+bool sync_mark(struct sync *self, GError **err)
+{
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    g_autoptr(GArray) sent = g_array_new(FALSE, FALSE, sizeof(struct change));
+    struct push push = { self, .removals = none, .puts = none, .sent = sent };
+
+    return !self->unmarked || send_all(&push, true, err);
 }
 
 bool sync_push(struct sync *self, bool last, GError **err)

@@ -19,7 +19,8 @@ struct sync {
     struct sync_report *report;
     uint64_t room; /* for the bytes that may still come */
     unsigned landed;
-    bool refused; /* the sandbox had changed something that a push meant to */
+    bool unmarked; /* the index has learnt of changes since the sandbox was last marked */
+    bool refused;  /* the sandbox had changed something that a push meant to */
 };
 
 /* Brings the sandbox's changes here. */
@@ -27,6 +28,9 @@ bool sync_fetch(struct sync *self, GError **err);
 
 /* Sends the local changes. With `last`, it reports what the sandbox refuses. */
 bool sync_push(struct sync *self, bool last, GError **err);
+
+/* Has the sandbox record that it got this far, if a push has not. See SyncMark. */
+bool sync_mark(struct sync *self, GError **err);
 
 void sync_note(struct sync *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

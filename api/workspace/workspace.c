@@ -123,7 +123,8 @@ static bool holds(const char *folder, const char *path)
 char *workspace_folder(const char *path, GError **err)
 {
     g_autofree char *folder = realpath(path, NULL);
-    const char *const own[] = { g_get_user_config_dir(), g_get_user_state_dir() };
+    const char *const own[] = { g_get_user_config_dir(), g_get_user_state_dir(),
+                                g_getenv("PADDOCK_HOME") };
 
     if (!folder || !g_file_test(folder, G_FILE_TEST_IS_DIR)) {
         errno = folder ? ENOTDIR : errno;
@@ -131,10 +132,11 @@ char *workspace_folder(const char *path, GError **err)
         return NULL;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(own); i++) {
-        if (holds(folder, own[i])) {
+        if (own[i] && holds(folder, own[i])) {
             fail(err, CODE_INVALID_ARGUMENT,
                  "the workspace %s holds %s, where your keys and records are kept; choose a "
-                 "project's folder, or move those with XDG_CONFIG_HOME and XDG_STATE_HOME",
+                 "project's folder, or move those with XDG_CONFIG_HOME, XDG_STATE_HOME and "
+                 "PADDOCK_HOME",
                  folder, own[i]);
             return NULL;
         }
@@ -291,6 +293,9 @@ bool workspace_sync(workspace *self, const struct peer *peer, enum sync_flags fl
     struct sync sync = { peer, self->index, root, rules, report, disk << 20 };
     bool ok = exchange(&sync, flags, err);
 
+    /* All has been fetched, so a sandbox whose disk is too full for this has not failed. */
+    if (ok && self->file)
+        sync_mark(&sync, NULL);
     if (self->file && sync.landed > FLUSHED_SINGLY)
         syncfs(root);
     ok = (!self->file || index_save(self->index, self->file, ok ? err : NULL)) && ok;

@@ -99,3 +99,11 @@ bool write_all(int fd, const ProtobufCBinaryData *data)
     }
     return true;
 }
+
+mode_t current_umask(void)
+{
+    mode_t mask = umask(0);
+
+    umask(mask);
+    return mask;
+}

@@ -4,13 +4,15 @@
 
 #include "common/tree/bulk.h"
 #include "common/tree/draft.h"
+#include "common/tree/git_name.h"
 #include "common/tree/stamp.h"
 
 struct tree_writer {
     char *top;
     bool within; /* a folder that the caller named */
     enum tree_trust trust;
-    place top_file; /* if the top is a file, nothing else may come */
+    unsigned allowed; /* bits of a mode */
+    place top_file;   /* if the top is a file, nothing else may come */
     struct parents parents;
     GArray *stamps;
     GPtrArray *locked; /* of struct locked */
@@ -24,6 +26,7 @@ struct tree_writer {
     unsigned mode;
     int64_t modified_nanos;
     uint64_t expected;
+    bool guarded;
 };
 
 /* A new folder whose mode would keep us out, and so must wait for the end. */
@@ -39,6 +42,7 @@ tree_writer *tree_writer_new(const char *path, const char *name, enum tree_trust
     self->within = *name && (g_str_has_suffix(path, "/") || g_file_test(path, G_FILE_TEST_IS_DIR));
     self->top = g_build_filename(path, self->within ? name : NULL, NULL);
     self->trust = trust;
+    self->allowed = trust == TREE_HOSTILE ? ACCESSPERMS & ~current_umask() : ALLPERMS;
     self->top_file = NO_PLACE;
     self->parents.root = -1;
     self->stamps = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -147,7 +151,7 @@ static bool take_away(tree_writer *self, int folder)
     if (fstatat(folder, self->name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return errno == ENOENT && settle(self, STAMP_UNKNOWN);
     bool is_folder = S_ISDIR(status.st_mode);
-    if (self->trust == TREE_GUARDED && !is_folder && stamp_of(&status) != self->expected)
+    if (self->guarded && !is_folder && stamp_of(&status) != self->expected)
         return settle(self, 0);
     if (unlinkat(folder, self->name, is_folder ? AT_REMOVEDIR : 0) == 0)
         return settle(self, STAMP_UNKNOWN);
@@ -189,7 +193,7 @@ static bool end_file(tree_writer *self)
         return true;
     if (!draft_seal(&self->draft, self->mode, self->modified_nanos))
         return false;
-    if (self->trust == TREE_GUARDED && stamp_at(self->draft.folder, self->name) != self->expected) {
+    if (self->guarded && stamp_at(self->draft.folder, self->name) != self->expected) {
         draft_clear(&self->draft);
         return settle(self, 0);
     }
@@ -239,12 +243,12 @@ static bool start_below(tree_writer *self, const PbTreeItem *item)
 
 static bool start_entry(tree_writer *self, const PbTreeItem *item)
 {
-    unsigned allowed = self->trust == TREE_HOSTILE ? ACCESSPERMS : ALLPERMS;
-
-    self->mode = item->permissions_case ? item->mode & allowed : 0644;
+    self->mode = (item->permissions_case ? item->mode : 0644) & self->allowed;
     self->modified_nanos = item->modified_nanos;
     self->expected = item->stamp;
-    if (item->type == PB_FILE_TYPE_OTHER)
+    self->guarded = self->trust == TREE_GUARDED && !item->unguarded;
+    if (item->type == PB_FILE_TYPE_OTHER ||
+        (self->trust == TREE_HOSTILE && is_within_git(self->path)))
         return settle(self, 0);
     return *self->path ? start_below(self, item) : start_top(self, item);
 }

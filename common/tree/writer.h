@@ -9,7 +9,8 @@
 typedef struct tree_writer tree_writer;
 
 enum tree_trust {
-    TREE_HOSTILE, /* items remove nothing, set no set-id bit, and follow no link at the top */
+    /* Items remove nothing, keep to the umask, follow no link at the top, and skip any .git. */
+    TREE_HOSTILE,
     TREE_TRUSTED,
     TREE_GUARDED, /* trusted, and as UploadFilesRequest.guarded */
 };

@@ -155,7 +155,11 @@ def test_a_tree_keeps_its_modes_and_links_both_ways(cluster, box, folder, tmp_pa
     line = f"cd {folder}/tree; git status --short; ./run; find . ! -user user"
     assert cluster.sh(box, line) == "ran\n"
 
-    cluster.ok("cp", f"{box}:{folder}/tree", tmp_path / "back")
+    back = cluster.cli("cp", f"{box}:{folder}/tree", tmp_path / "back")
+    assert (back.returncode, back.stderr.count(b"left out .git")) == (0, 1)
+    assert not (tmp_path / "back/.git").exists()
+    cluster.ok("cp", f"{box}:{folder}/tree/.git", tmp_path / "back")
+    assert (tmp_path / "back/.git/HEAD").exists()
     cluster.ok("cp", f"{box}:{folder}/tree/d/.", tmp_path / "back/d")
     describe = "find . -path ./.git -prune -o -printf '%p %y %m %l\\n' -type f -printf '%T@\\n'"
     script = f"diff <(cd tree; {describe} | sort) <(cd back; {describe} | sort)"

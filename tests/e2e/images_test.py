@@ -172,6 +172,12 @@ def test_an_image_needs_no_shell_and_no_users(tenant, tmp_path):
     result = tenant.cli(*run, "--cmd", "true")
     assert (result.returncode, b"/bin/sh" in result.stderr) == (127, True)
 
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project/in").write_text("text")
+    files = "--workspace", tmp_path / "project", "--write", "out=made", "--read", "in"
+    assert tenant.ok(*run, *files, "--", "stat", "-c", "%u", "in", "out") == "4242\n4242\ntext"
+    assert (tmp_path / "project/out").read_text() == "made"
+
 
 def test_a_shared_layer_is_pulled_and_stored_once(cluster, tenant, new_tenant, registry, tmp_path):
     base = tar(folder("srv", 0o700, uid=7), file("srv/base", tenant.name))

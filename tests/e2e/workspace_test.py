@@ -42,6 +42,11 @@ def test_a_sandbox_created_with_a_workspace_syncs_on_each_run(cluster, name, tmp
         assert terminal.status() == 0
     assert (tmp_path / "typed").read_text() == "mine"
 
+    # As after a rollback, the folder lacks the mark of the last sync.
+    line = "cd /; sudo mv workspace was; sudo install -d -o user workspace"
+    assert b"gone back in time" in cluster.cli("run", "--name", name, "--cmd", line).stderr
+    assert cluster.sh(name, "cat typed") == (tmp_path / "typed").read_text() == "mine"
+
     other = cluster.cli("run", "--name", name, "--workspace", tmp_path / "d", "--", "true")
     assert_refused(other, "not run", f"workspace is {tmp_path}")
 

@@ -1,5 +1,6 @@
 /* cp: a file or a tree, into a sandbox or out of one. */
 #include "api/cli/files/piping.h"
+#include "common/tree/git_name.h"
 #include "common/tree/reader.h"
 #include "common/tree/writer.h"
 
@@ -11,6 +12,7 @@ struct copy {
     uint64_t bytes;
     uint64_t files;
     uint64_t skipped;
+    bool in_git; /* the entry in hand, which is then not written */
 };
 
 /* What the source is called in a folder; "" if what it holds is meant, as by "DIR/.". */
@@ -23,11 +25,26 @@ static char *name_of(const char *source)
     return name;
 }
 
+static void check_git(struct copy *self, const PbTreeItem *item)
+{
+    g_autofree char *path = tree_path(&item->path, NULL);
+    g_autofree char *parent = tree_parent(path);
+
+    self->in_git = is_within_git(path);
+    if (self->in_git && !is_within_git(parent) && ++self->skipped)
+        say("left out %s: git would run what it holds; if you trust it, copy it by its own name",
+            path);
+}
+
 static void count(struct copy *self, const PbTreePart *part)
 {
     for (size_t i = 0; i < part->n_items; i++) {
         const PbTreeItem *item = part->items[i];
 
+        if (self->writer && item->type)
+            check_git(self, item);
+        if (self->in_git)
+            continue;
         self->files += item->type == PB_FILE_TYPE_FILE || item->type == PB_FILE_TYPE_LINK;
         self->bytes += item->type == PB_FILE_TYPE_LINK ? 0 : item->data.len;
         if (item->type == PB_FILE_TYPE_OTHER && ++self->skipped)

@@ -114,6 +114,9 @@ void followed_changes(followed *self, const char *cursor, bool audit, GHashTable
                         ? g_ascii_strtoull(cursor + strlen(self->epoch), NULL, 10)
                         : 0;
 
+    /* It is from a time that this guest has been rolled back from. */
+    if (seen > self->count)
+        seen = 0;
     while (notify_read(self->notify, on_event, self))
         continue;
     /* A mount hides or shows files with no event. */
@@ -152,7 +155,8 @@ void followed_arm(followed *self, const char *path, int fd)
     disarm(self, folder);
     folder->device = status.st_dev;
     folder->inode = status.st_ino;
-    folder->changed = ++self->count;
+    /* The clock, unlike our memory, does not go back with a snapshot. */
+    folder->changed = self->count = MAX(self->count + 1, (uint64_t)g_get_real_time());
     int watch = notify_add(self->notify, fd, EVENTS);
     if (watch < 0)
         return;

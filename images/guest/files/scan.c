@@ -4,6 +4,7 @@
 #include "common/tree/reader.h"
 #include "common/tree/stamp.h"
 #include "images/guest/files/followed.h"
+#include "images/guest/files/mark.h"
 #include "images/guest/files/user.h"
 #include "images/guest/guest.h"
 
@@ -169,6 +170,7 @@ static bool scan(void *arg, GError **err)
         return false;
     g_autofree char *cursor = followed_cursor(tree.folders);
     last.cursor = cursor;
+    last.mark_count = request->mark ? mark_count(root, request->mark) : 0;
     add_to_reply(self, &last, true);
     return true;
 }

@@ -1,6 +1,7 @@
 /* DownloadFiles and UploadFiles. Each turn on the user's thread moves several messages. */
 #include "common/tree/reader.h"
 #include "common/tree/writer.h"
+#include "images/guest/files/mark.h"
 #include "images/guest/files/user.h"
 #include "images/guest/guest.h"
 
@@ -99,6 +100,8 @@ struct upload {
     file_call call;
     GPtrArray *requests;
     bool ended;
+    bool has_items;
+    PbSyncMark *mark;
     tree_writer *writer;
 };
 
@@ -119,11 +122,20 @@ static bool write_turn(void *arg, GError **err)
     for (unsigned i = 0; i < self->requests->len; i++) {
         const PbUploadFilesRequest *request = self->requests->pdata[i];
 
+        self->has_items |= request->n_items > 0;
         if (!tree_write(self->writer, request->items, request->n_items, err))
             return false;
     }
     g_ptr_array_set_size(self->requests, 0);
-    return !self->ended || tree_writer_finish(self->writer, err);
+    return !self->ended || (self->mark && !self->has_items) ||
+           tree_writer_finish(self->writer, err);
+}
+
+static bool leave_mark(void *arg, GError **err)
+{
+    const struct upload *self = arg;
+
+    return mark_advance(tree_writer_top(self->writer), self->mark, err);
 }
 
 static bool close_writer(void *writer, GError **err)
@@ -163,6 +175,8 @@ static bool upload(struct upload *self, stream *call, GError **err)
     while (!self->ended)
         if (!gather(self, call, err) || !as_user(&self->call, write_turn, self, err))
             return false;
+    if (self->mark && !fiber_offload(leave_mark, self, err))
+        return false;
 
     const GArray *stamps = tree_writer_stamps(self->writer);
     reply.path = NULL;
@@ -184,11 +198,13 @@ bool serve_upload_files(stream *call, GError **err)
     if (!first)
         return false;
     g_ptr_array_add(requests, first);
+    self.mark = first->mark ? pb_copy(first->mark) : NULL;
     bool ok =
         file_call_begin(&self.call, first->user, first->path, err) && upload(&self, call, err);
     /* Removing a large file that was cut short takes a while. */
     if (self.writer)
         fiber_offload(close_writer, self.writer, NULL);
+    pb_free(self.mark);
     file_call_clear(&self.call);
     return ok;
 }

@@ -59,14 +59,17 @@ static void paddockignore_has_the_last_word(void **state)
 
     sh("cd here; git init -q; mkdir dist d; touch dist/a d/big tracked; git add tracked;"
        "echo dist >.gitignore; echo '!big' >d/.gitignore;"
-       "printf '!dist\\nbig\\ntracked\\n!.git\\n.*ignore' >.paddockignore");
+       "printf '!dist\\nbig\\ntracked\\n!.gi?\\n.*ignore' >.paddockignore");
     sync_both_ways();
     assert_string_equal(sh(SENT), "dist/a\n");
 
     sh("cd here; touch secret; echo secret | iconv -t utf-16 >.paddockignore");
     assert_false(try_sync(SYNC_PUSH, &error));
     assert_error(&error, CODE_INVALID_ARGUMENT, "save it as UTF-8");
-    sh("cd here; ln -sf .gitignore .paddockignore");
+    sh("cd here; mv .paddockignore .gitignore");
+    assert_false(try_sync(SYNC_PUSH, &error));
+    assert_error(&error, CODE_INVALID_ARGUMENT, ".gitignore is not plain text");
+    sh("cd here; echo dist >.gitignore; ln -sf .gitignore .paddockignore");
     assert_false(try_sync(SYNC_PUSH, &error));
     assert_error(&error, CODE_FAILED_PRECONDITION, "is a link");
     assert_string_equal(sh(SENT), "dist/a\n");

@@ -37,6 +37,7 @@ static PbTreeItem item_of(const struct claim *claim)
 static bool send_listing(stream *call, const struct claim *claim, GError **err)
 {
     g_auto(GStrv) parts = g_strsplit(claim->path, "|", 2);
+    static uint64_t count = 100;
     PbScanFoldersResponse reply = PB_INIT(ScanFoldersResponse);
     PbListing listing = PB_INIT(Listing);
     PbListingEntry entry = PB_INIT(ListingEntry);
@@ -50,6 +51,7 @@ static bool send_listing(stream *call, const struct claim *claim, GError **err)
     listing.n_entries = reply.n_listings = 1;
     listing.entries = (PbListingEntry *[]){ &entry };
     reply.listings = (PbListing *[]){ &listing };
+    reply.mark_count = ++count;
     return stream_send_pb(call, &reply, err);
 }
 
@@ -68,6 +70,8 @@ static bool lie(const struct method *method, stream *call, GError **err)
     bool scan = method->id == METHOD_SCAN_FOLDERS;
     g_autofree char *filler = g_strnfill(60000, 'x');
 
+    if (method->id == METHOD_UPLOAD_FILES)
+        return serve_honestly(method, call, err);
     for (const struct claim *claim = scan ? listed : sent; claim->path; claim++)
         if (!(scan ? send_listing : send_item)(call, claim, err))
             return false;
@@ -135,8 +139,9 @@ static void only_what_was_asked_for_is_taken(void **state)
 static void nothing_lands_in_git(void **state)
 {
     fetch(CLAIMS({ "|.git", FOLDER }, { "|.GIT", FOLDER }, { "|.git. ", LINK }, { "|GIT~1", FILE_ },
-                 { "|d", FOLDER }, { ".git|config", FILE_ }, { ".git/hooks|x", FILE_ },
-                 { "d|.git", FILE_ }),
+                 { "|.g\u200cit", FOLDER }, { "|.git::$INDEX_ALLOCATION", FOLDER },
+                 { "|.git\\config", FILE_ }, { "|d", FOLDER }, { ".git|config", FILE_ },
+                 { ".git/hooks|x", FILE_ }, { "d|.git", FILE_ }),
           CLAIMS({ ".git/hooks/x", FILE_ }), NULL);
     assert_string_equal(sh("cd here; find . | sort"), ".\n./.git\n./.git/hooks\n./d\n");
 }
@@ -174,7 +179,6 @@ static void copy(const char *name, const struct claim *items, const char *failur
     for (; items->path && !error; items++) {
         PbTreeItem item = item_of(items);
 
-        item.mode = 06755;
         tree_write(writer, &(PbTreeItem *){ &item }, 1, &error);
     }
     if (!error)
@@ -199,7 +203,11 @@ static void a_copy_stays_within_its_top(void **state)
     copy("out", CLAIMS(top, { "marker", FILE_ }), "a link is in the way");
     copy("out", CLAIMS({ "marker", FILE_ }), "out of turn");
     copy("v", CLAIMS({ "", FILE_, .more = true }), "ended too soon");
-    sh("test ! -e here/v");
+    copy("",
+         CLAIMS(top, { ".git/hooks/x", FILE_, .more = true }, { "" }, { "t/.GIT", LINK },
+                { "t/.gitx", FILE_ }),
+         "no error");
+    sh("test ! -e here/v -a ! -L here/t/.GIT -a -f here/t/.gitx");
 }
 
 #define lying_test(fn) cmocka_unit_test_setup_teardown(fn, begin, world_end)

@@ -218,6 +218,108 @@ static void a_missing_folder_removes_nothing(void **state)
     sh("test -f there/f");
 }
 
+/* Unlike a real one, this gives every file a new stamp. */
+#define ROLL_BACK(to) "rm -r there; cp -a outside/" to " there"
+
+static void a_sandbox_that_goes_back_in_time_takes_nothing_with_it(void **state)
+{
+    g_autoptr(GError) error = NULL;
+
+    sh("cd here; mkdir d; echo 1 | tee same d/edited >removed");
+    sync_both_ways();
+    sh("cp -a there outside/early; cd here; echo 2 | tee d/edited >d/added; rm removed");
+    sync_both_ways();
+    sh("cp -a there outside/late; " ROLL_BACK("early"));
+    world.liar = fail_downloads;
+    assert_false(try_sync(SYNC_PUSH, &error));
+    assert_non_null(strstr(notes(), "gone back in time"));
+    world.liar = NULL;
+    sync_both_ways();
+    assert_string_equal(sh("cd here; grep -r . | sort; rm d/*-conflict"),
+                        "d/added:2\nd/edited.paddock-conflict:1\nd/edited:2\nremoved:1\nsame:1\n");
+    assert_in_step();
+
+    /* To a later state, and then to one that only a fetch has gone beyond. */
+    sh(ROLL_BACK("late"));
+    sync_both_ways();
+    sh("test -f here/removed; cp -a there outside/last; echo 3 >there/made");
+    assert_true(try_sync(0, NULL));
+    sh(ROLL_BACK("last"));
+    sync_both_ways();
+    assert_string_equal(sh("cat there/made; rm there/same; echo 4 >there/made"), "3\n");
+    sync_both_ways();
+    assert_string_equal(notes(), "");
+    assert_string_equal(sh("ls here; cat here/made"), "d\nmade\nremoved\n4\n");
+}
+
+static void two_clients_share_a_sandbox(void **state)
+{
+    g_autofree char *second = g_build_filename(world.scratch, "outside", NULL);
+    char *folders[] = { world.here, second };
+
+    sync_both_ways();
+    for (int turn = 1; turn <= 6; turn++) {
+        /* Each has records of its own. */
+        sh("cd .local; mkdir -p other; mv state was; mv other state; mv was other");
+        world.here = folders[turn % 2];
+        g_autoptr(workspace) space = workspace_open(&world.sandbox, world.here, false);
+        assert_true(workspace_sync(space, &world.peer, 0, world.report, NULL));
+        assert_string_equal(notes(), "");
+        sh("echo -n %d >>%s/f", turn, world.here);
+        sync_both_ways();
+        assert_string_equal(notes(), "");
+    }
+    assert_string_equal(sh("cat here/f"), "123456");
+}
+
+static void the_history_goes_one_way_if_it_is_asked_for(void **state)
+{
+    sh("cd here; git init -q; git config user.name a; git config user.email a@b; echo 1 >f;"
+       "git remote add origin https://a:secret@host/; echo '!*' >.paddockignore;"
+       "git add .; git commit -qm one");
+    sync_both_ways();
+    sh("test ! -e there/.git; git init -q --template= there; echo '!.git' >here/.paddockignore");
+    sync_both_ways();
+    sync_both_ways();
+    assert_int_equal(world.calls, 1);
+    assert_string_equal(sh("cd there; grep -r secret .git || git status -s"),
+                        " M .paddockignore\n");
+
+    sh("cp -a there outside/early; cd here; git tag later");
+    sync_both_ways();
+    sh(ROLL_BACK("early"));
+    sync_both_ways();
+    assert_string_equal(sh("git -C there tag"), "later\n");
+
+    sh("cd there; git add .; mkdir .git/hooks; touch .git/hooks/evil .git/refs/evil;"
+       "cd ../here; echo 2 >f; git commit -qam two; git gc -q; cp -a .git ../outside");
+    assert_true(try_sync(SYNC_PUSH | SYNC_RESCAN | SYNC_NAME_LEFT, NULL));
+    assert_string_equal(notes(), "");
+    assert_string_equal(sh("cd there; git status -s; git log --format=%%s; rm -r .git"),
+                        "two\none\n");
+    sync_both_ways();
+    assert_string_equal(sh("diff -r here/.git outside/.git; git -C there log --format=%%s"),
+                        "two\none\n");
+}
+
+static void a_repository_under_another_name_is_not_synced(void **state)
+{
+    sh("git init -q --separate-git-dir here/store here; mkdir -p there/store/hooks");
+    sync_both_ways();
+    sh("test ! -e there/store/config; touch there/store/hooks/evil");
+    sync_both_ways();
+    sh("test ! -e here/store/hooks/evil");
+}
+
+static void a_tree_that_is_too_deep_stops_nothing(void **state)
+{
+    sync_both_ways();
+    sh("cd there; mkdir -p $(printf 'd/%%.0s' {1..300}); touch f ../here/g");
+    sync_both_ways();
+    assert_non_null(strstr(notes(), "too long or deep"));
+    sh("test -f here/f -a -f there/g");
+}
+
 static void add_edit(GString *script, GRand *random, const char *side, unsigned serial)
 {
     g_autoptr(GString) path = g_string_new(side);
@@ -266,6 +368,11 @@ int main(void)
         world_test(changes_that_a_folders_watch_does_not_see_are_found),
         world_test(a_sync_that_was_cut_off_is_made_good),
         world_test(a_missing_folder_removes_nothing),
+        world_test(a_sandbox_that_goes_back_in_time_takes_nothing_with_it),
+        world_test(two_clients_share_a_sandbox),
+        world_test(the_history_goes_one_way_if_it_is_asked_for),
+        world_test(a_repository_under_another_name_is_not_synced),
+        world_test(a_tree_that_is_too_deep_stops_nothing),
         world_test(random_edits_on_both_sides_converge_and_lose_nothing),
     };
 
