@@ -1,4 +1,5 @@
 /* The marks that `ensure` leaves. They are on the disk, so they share the fate of its effects. */
+#include <errno.h>
 #include <fcntl.h>
 
 #include "common/base/fd.h"
@@ -21,7 +22,11 @@ static bool write_mark(void *path, GError **err)
                            ? -1
                            : open(path, O_WRONLY | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0644);
 
-    return (fd >= 0 && fsync(fd) == 0) || fail_errno(err, "ensure: write in " ENSURED_DIR);
+    return (fd >= 0 && fsync(fd) == 0) ||
+           fail(err, CODE_FAILED_PRECONDITION,
+                "ensure: the line ran, but its mark cannot be left in " ENSURED_DIR
+                " (%s), so the command was not run; make room there, and run it again",
+                g_strerror(errno));
 }
 
 bool serve_leave_mark(const PbMark *request, PbNothing *response, GError **err)

@@ -221,6 +221,9 @@ def test_ensure_runs_once_under_a_race_and_again_after_a_failure(cluster, name):
     cluster.ok(*picky)
     cluster.sh(name, "rm key")
     cluster.ok(*picky)
+    blocking = "cd /var/lib/paddock; sudo rm -r ensured; sudo touch ensured"
+    unmarked = cluster.cli("run", "--name", name, "--ensure", blocking, "--", "true")
+    assert_refused(unmarked, "the line ran, but its mark cannot be left")
 
 
 def test_code_is_taken_as_it_is_and_leaves_stdin_free(cluster, box, tmp_path):
@@ -233,6 +236,8 @@ def test_code_is_taken_as_it_is_and_leaves_stdin_free(cluster, box, tmp_path):
     assert cluster.ok(*run, "python", "--code-file", code, input=b"in\n") == f"{text} in near\n"
     shell = cluster.cli(*run, "shell", "--cmd", f"cat - <<'E'\n{text}\nE\ncat\nexit 9", input=b"in")
     assert (shell.stdout.decode(), shell.returncode) == (f"{text}\nin", 9)
+    code.write_bytes("\ufeffif true; then\r\necho saved\r\nfi\r\n".encode())
+    assert cluster.ok(*run, "shell", "--code-file", code) == "saved\n"
     assert_refused(cluster.cli(*run, "cobol", "--cmd", "x"), "python|shell|node")
     code.write_bytes(b"print(1)\0")
     assert_refused(cluster.cli(*run, "python", "--code-file", code), "not UTF-8")
