@@ -38,13 +38,24 @@ static void fail_unconfirmed(core *c, call *cause, const struct node *node, cons
     call_fail(c, cause, error);
 }
 
+/* The node has the change, so trying again would not help. */
+static void fail_unusable(core *c, call *cause, const struct node *node, const char *why)
+{
+    g_autoptr(GError) error = NULL;
+
+    fail(&error, CODE_FAILED_PRECONDITION, "the change is saved, but on %s, %s", node->name, why);
+    call_fail(c, cause, error);
+}
+
 void egress_answered(core *c, uint64_t call_id, const GError *error)
 {
     struct delivery *self = g_hash_table_lookup(c->deliveries, &call_id);
 
     if (!self)
         return;
-    if (error)
+    if (error_code(error) == CODE_FAILED_PRECONDITION)
+        fail_unusable(c, self->cause, self->node, error->message);
+    else if (error)
         fail_unconfirmed(c, self->cause, self->node, error->message);
     call_release(c, self->cause);
     g_hash_table_remove(c->deliveries, &call_id);
