@@ -92,7 +92,8 @@ def test_an_operators_bounds_reach_live_sandboxes(online, admin, internet):
     # Any address could be that of a machine whose name does not resolve.
     connections = len(public.connections)
     try:
-        assert_refused(online.cli("cluster", "network", "--machine", "lost.test"), "lost.test")
+        lost = online.cli("cluster", "network", "--machine", "lost.test")
+        assert_refused(lost, "saved, but on node1", "lost.test")
         assert reached(admin, "box", public.address) == []
         assert "cannot resolve the cluster's machine" in admin.ok("network", "log", "box")
         online.ok("cluster", "network", "--machine", public.address)

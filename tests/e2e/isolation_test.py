@@ -99,9 +99,10 @@ def test_limits_are_in_the_guests_cgroup(cluster, name):
 def test_taps_and_qemu_are_in_a_namespace_with_no_uplink(cluster, box):
     (namespace,) = cluster.census().namespaces
     assert os.path.samefile(qemu_of(cluster, box) / "ns/net", f"/run/netns/{namespace}")
-    listing = subprocess.check_output(["ip", "-n", namespace, "-json", "link", "show", "up"])
+    listing = subprocess.check_output(["ip", "-n", namespace, "-json", "-d", "link", "show", "up"])
     links = json.loads(listing)
     assert {link["ifname"].rstrip("0123456789") for link in links if link} == {"tap"}
+    assert {link["linkinfo"]["info_data"]["user"] for link in links if link} == {"root"}
     assert b"default" not in subprocess.check_output(["ip", "-n", namespace, "route"])
     rules = subprocess.check_output(["ip", "netns", "exec", namespace, "nft", "list", "ruleset"])
     assert b"policy drop" in rules and b"vmap @guests" in rules
