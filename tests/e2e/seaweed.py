@@ -116,8 +116,10 @@ class Seaweed:
 class Front(ThreadingHTTPServer):
     """Passes requests on, unless fault(method, path) gives a status and a code to answer with."""
 
-    def __init__(self, service):
+    def __init__(self, service, tls=None):
         super().__init__(("127.0.0.1", 0), Relay)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.behind = service.ports["s3.port"]
         self.fault = lambda method, path: None
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
