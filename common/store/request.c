@@ -125,6 +125,8 @@ static void try_once(const bucket *to, struct s3_request *request, struct reply 
     curl_easy_setopt(curl, CURLOPT_USERNAME, to->key_id);
     curl_easy_setopt(curl, CURLOPT_PASSWORD, to->secret);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    /* Waiting for leave to send would cost each piece a round trip. */
+    curl_easy_setopt(curl, CURLOPT_EXPECT_100_TIMEOUT_MS, 1L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, STALL_BYTES_A_SECOND);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, STALL_SECONDS);

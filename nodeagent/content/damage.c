@@ -1,6 +1,7 @@
 #include "nodeagent/content/damage.h"
 
 #include "common/store/store.h"
+#include "nodeagent/content/turns.h"
 
 #define DAMAGED "damaged"
 
@@ -11,7 +12,8 @@ void damage_report(const struct space *space, const stored_name *piece)
     mark_put(key, NULL);
 }
 
-static bool clear(const struct space *space, const stored_name *piece, GError **err)
+static bool clear(const struct space *space, const stored_name *piece, const turn *own,
+                  GError **err)
 {
     g_autofree char *report = object_key(space, DAMAGED, piece);
     g_autofree char *key = object_key(space, PIECES, piece);
@@ -20,19 +22,25 @@ static bool clear(const struct space *space, const stored_name *piece, GError **
 
     if (!sound && !is_lost(error))
         return fail_with(err, error);
+    if (turn_is_over(own))
+        return true;
     return (error_code(error) != CODE_DATA_LOSS || store_delete(key, err)) &&
            store_delete(report, err);
 }
 
-bool damage_clear(const struct space *space, bool *found, GError **err)
+bool damage_clear(const struct space *space, GError **err)
 {
     g_autofree char *prefix = object_key(space, DAMAGED, NULL);
     g_auto(GStrv) names = store_list(prefix, err);
+    g_auto(turn) own = { 0 };
     stored_name piece;
 
-    for (char **name = names; name && *name; name++)
-        if (name_parse(*name, &piece) && !clear(space, &piece, err))
+    if (!names || !*names)
+        return names != NULL;
+    if (!turn_begin(space, &own, err))
+        return false;
+    for (char **name = names; *name && !turn_is_over(&own); name++)
+        if (name_parse(*name, &piece) && !clear(space, &piece, &own, err))
             return false;
-    *found = names && *names;
-    return names != NULL;
+    return turn_end(space, &own, err);
 }

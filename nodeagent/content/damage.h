@@ -8,5 +8,5 @@
 
 void damage_report(const struct space *space, const stored_name *piece);
 
-/* Deletes each reported piece that is still damaged. Sets *found if any was reported. */
-bool damage_clear(const struct space *space, bool *found, GError **err);
+/* Deletes each reported piece that is still damaged, in a turn, so that other writers notice. */
+bool damage_clear(const struct space *space, GError **err);

@@ -31,13 +31,6 @@ static bool is_whole(const char *key, bool note_it)
     return g_hash_table_contains(whole.keys, key);
 }
 
-static void forget_whole(void)
-{
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&whole.lock);
-
-    g_clear_pointer(&whole.keys, g_hash_table_unref);
-}
-
 static bool mend(const struct space *space, const struct root_part *part, GError **err)
 {
     g_autoptr(GError) error = NULL;
@@ -81,12 +74,8 @@ static bool put_once(const struct space *space, const struct root *root, const c
 
 bool root_put(const struct space *space, const struct root *root, GError **err)
 {
-    bool damaged;
-
-    if (!damage_clear(space, &damaged, err))
+    if (!damage_clear(space, err))
         return false;
-    if (damaged)
-        forget_whole();
     for (int pass = 0; pass < PASSES_MAX; pass++) {
         g_autofree char *before = turns_await_calm(space, err);
         g_autofree char *after =

@@ -14,11 +14,11 @@ struct sweep {
     int64_t old_before; /* in seconds; it is taken as the order arrives */
     struct sweep_report *report;
     reach *reach;
-    struct turn turn;
 };
 
 struct deletion {
     const struct sweep *sweep;
+    const turn *turn;
     const char *kind;
     const GArray *objects;
     _Atomic uint64_t freed_bytes;
@@ -113,7 +113,7 @@ static bool delete_one(size_t number, void *arg, GError **err)
 
     if (!is_garbage(job->sweep, object))
         return true;
-    if (g_get_monotonic_time() >= job->sweep->turn.until_us) {
+    if (turn_is_over(job->turn)) {
         job->unfinished = true;
         return false;
     }
@@ -127,14 +127,14 @@ static bool delete_one(size_t number, void *arg, GError **err)
 }
 
 /* A root may have been put, or put again, since the last look. */
-static bool delete_in_turn(struct sweep *self, GPtrArray *listings, GError **err)
+static bool delete_in_turn(struct sweep *self, const turn *own, GPtrArray *listings, GError **err)
 {
     g_autoptr(GArray) kept = judge_roots(self, false, &(unsigned){ 0 }, err);
 
     if (!kept || !reach_follow(self->reach, kept, err))
         return false;
     for (unsigned i = 0; i < listings->len; i++) {
-        struct deletion job = { self, kinds[i], listings->pdata[i] };
+        struct deletion job = { self, own, kinds[i], listings->pdata[i] };
         bool ok = crew_each(delete_one, &job, job.objects->len, err);
 
         self->report->freed_bytes += job.freed_bytes;
@@ -165,13 +165,11 @@ static bool sweep_space(struct sweep *self, bool thorough, GError **err)
         for (unsigned j = 0; j < objects->len; j++)
             garbage += is_garbage(self, OBJECT(objects, j));
     }
-    if (!garbage || !turn_begin(&self->space, &self->turn, err))
-        return !garbage;
-    /* After a failure a deletion may still be on its way, so the turn is left to run out. */
-    if (delete_in_turn(self, listings, err))
-        return turn_end(&self->space, &self->turn, err);
-    g_strfreev(self->turn.earlier);
-    return false;
+    g_auto(turn) own = { 0 };
+
+    return !garbage ||
+           (turn_begin(&self->space, &own, err) && delete_in_turn(self, &own, listings, err) &&
+            turn_end(&self->space, &own, err));
 }
 
 static GHashTable *set_of(const PbWantedRoots *wanted)

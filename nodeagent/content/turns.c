@@ -66,13 +66,13 @@ char *turns_await_calm(const struct space *space, GError **err)
     }
 }
 
-bool turn_begin(const struct space *space, struct turn *turn, GError **err)
+bool turn_begin(const struct space *space, turn *self, GError **err)
 {
     g_autofree char *folder = object_key(space, SWEEPS, NULL);
     g_autoptr(GStrvBuilder) earlier = g_strv_builder_new();
     g_auto(GStrv) marks = list_marks(space, err);
 
-    turn->until_us = g_get_monotonic_time() + TURN_SECONDS * G_TIME_SPAN_SECOND;
+    self->until_us = g_get_monotonic_time() + TURN_SECONDS * G_TIME_SPAN_SECOND;
     g_autofree char *own =
         marks ? put_mark(space, time(NULL) + TURN_SECONDS + MARGIN_SECONDS, err) : NULL;
     if (!own)
@@ -84,18 +84,27 @@ bool turn_begin(const struct space *space, struct turn *turn, GError **err)
             g_strv_builder_add(earlier, key);
     }
     g_strv_builder_add(earlier, own);
-    turn->earlier = g_strv_builder_end(earlier);
+    self->earlier = g_strv_builder_end(earlier);
     return true;
 }
 
 /* A new mark stays, so the listing is never again what a writer saw before. */
-bool turn_end(const struct space *space, struct turn *turn, GError **err)
+bool turn_end(const struct space *space, const turn *self, GError **err)
 {
-    g_auto(GStrv) earlier = g_steal_pointer(&turn->earlier);
     g_autofree char *ended = put_mark(space, 0, err);
 
-    for (char **key = earlier; ended && *key; key++)
+    for (char **key = self->earlier; ended && *key; key++)
         if (!store_delete(*key, err))
             return false;
     return ended != NULL;
+}
+
+bool turn_is_over(const turn *self)
+{
+    return g_get_monotonic_time() >= self->until_us;
+}
+
+void turn_clear(turn *self)
+{
+    g_strfreev(self->earlier);
 }

@@ -15,10 +15,18 @@ char *turns_await_calm(const struct space *space, GError **err);
 /* The same text without waiting. */
 char *turns_read(const struct space *space, GError **err);
 
-struct turn {
-    int64_t until_us; /* monotonic; nothing may be deleted after it */
+typedef struct turn {
+    int64_t until_us; /* monotonic */
     GStrv earlier;    /* the keys to clear away as it ends */
-};
+} turn;
 
-bool turn_begin(const struct space *space, struct turn *turn, GError **err);
-bool turn_end(const struct space *space, struct turn *turn, GError **err);
+bool turn_begin(const struct space *space, turn *self, GError **err);
+
+/* Then nothing more may be deleted. */
+bool turn_is_over(const turn *self);
+
+/* After a failure a deletion may still be on its way, so the turn is instead left to run out. */
+bool turn_end(const struct space *space, const turn *self, GError **err);
+
+void turn_clear(turn *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(turn, turn_clear)

@@ -7,6 +7,7 @@
 #include "scheduler/core/sandboxes/lifecycle.h"
 #include "scheduler/core/sandboxes/queue.h"
 #include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/store/sweep.h"
 #include "scheduler/core/tenants/key.h"
 #include "scheduler/core/tenants/tenant.h"
 #include "scheduler/core/tenants/usage.h"
@@ -52,6 +53,7 @@ static void finish(core *c, struct tenant *tenant)
     usage_close(c, tenant);
     share_its_nodes(c, tenant);
     erase_tenant(c, tenant);
+    sweep_soon(c);
     for (const GList *each = deleters.head; each; each = each->next)
         write_record(c, NULL, NULL, (struct write){ .call = each->data });
     calls_release(c, &deleters);

@@ -136,13 +136,13 @@ static void *write_late(void *part)
 static void a_writer_waits_for_a_turn_and_sends_again_what_it_took(void **state)
 {
     const char *part = file_of(noise(1, MIB));
-    struct turn turn;
+    g_auto(turn) slow = { 0 };
 
-    assert_true(put_state(&acme, "early", part) && turn_begin(&acme, &turn, NULL));
+    assert_true(put_state(&acme, "early", part) && turn_begin(&acme, &slow, NULL));
     GThread *writer = g_thread_new(NULL, write_late, (void *)part);
     g_auto(GStrv) pieces = paths_in(&acme, PIECES);
     g_usleep(50000);
-    assert_true(unlink(*pieces) == 0 && turn_end(&acme, &turn, NULL));
+    assert_true(unlink(*pieces) == 0 && turn_end(&acme, &slow, NULL));
     assert_non_null(g_thread_join(writer));
     assert_whole(&acme, "late", part);
 }
