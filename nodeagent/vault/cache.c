@@ -14,6 +14,8 @@
 #include "nodeagent/vault/shelf.h"
 
 #define SCRATCH_ID_BYTES 10
+/* A store that hangs must not take all the threads that the node's other calls need. */
+#define DOWNLOADS_MAX 16
 
 /* Each is one part's way into the cache, and is done on a thread. */
 struct arrival {
@@ -25,6 +27,7 @@ struct arrival {
 };
 
 static GList *arriving; /* digests */
+static unsigned downloads;
 static struct waitq arrived;
 
 bool vault_open(const struct vault_config *config, GError **err)
@@ -183,8 +186,13 @@ static bool obtain(const PbPart *part, bool is_manifest, const PbSavedKeys *keys
     if (!space_open(&arrival.space, keys, part->shared, NULL))
         return fail(err, CODE_DATA_LOSS, "part %s of the saved state %s", part->digest, fault);
     shelf_trim_soon();
-    return fiber_check(err) && shelf_make_room(part->size, err) &&
-           fiber_offload(download, &arrival, err);
+    while (downloads == DOWNLOADS_MAX)
+        if (!waitq_wait(&arrived, err))
+            return false;
+    downloads++;
+    bool ok = fiber_check(err) && shelf_make_room(part->size, err) && fiber_offload(download, &arrival, err);
+    downloads--;
+    return ok;
 }
 
 static char *fetch(const PbPart *part, bool is_manifest, const PbSavedKeys *keys, GError **err)
