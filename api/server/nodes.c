@@ -4,6 +4,10 @@
 
 #include "api/server/routes.h"
 #include "api/server/trail.h"
+#include "common/base/machine_kind.h"
+
+/* A route may be stale, and the sandbox paused, and then paused again. */
+#define TRIES_MAX 4
 
 static struct {
     const identity *self;
@@ -59,7 +63,8 @@ bool node_call_explain(const node_call *self, GError **err)
     if (self->lost) {
         g_clear_error(err);
         return fail(err, CODE_UNAVAILABLE,
-                    "node %s was lost during the call, and the sandbox with it; create another",
+                    "node %s was lost during the call, and the sandbox with it; one that has a "
+                    "snapshot or was once paused comes back from that at its next use",
                     self->route->sandbox->node);
     }
     if (error_code(*err) != CODE_UNAVAILABLE || (self->stream && !rpc_was_cut_off(self->stream)))
@@ -106,10 +111,12 @@ static bool is_misrouted(const GError *error)
 
 bool node_call_open(node_call *self, const struct node_request *request, GError **err)
 {
-    for (bool last = false;; last = true) {
+    PbAcquireRequest target = *request->target;
+
+    for (int tries = 1;; tries++) {
         bool remembered;
 
-        self->route = routes_acquire(request->caller, request->target, &remembered, err);
+        self->route = routes_acquire(request->caller, &target, &remembered, err);
         if (!self->route)
             return false;
         trail_found(request->caller, self->route->sandbox);
@@ -119,11 +126,13 @@ bool node_call_open(node_call *self, const struct node_request *request, GError 
         }
         /* A node that is not where it was may have come back elsewhere. */
         bool moved = remembered && !self->stream && error_code(*err) == CODE_UNAVAILABLE;
-        bool stale = moved || is_misrouted(*err);
+        bool asleep = g_str_has_prefix((*err)->message, ASLEEP);
+        bool stale = moved || asleep || is_misrouted(*err);
         if (stale)
             routes_forget(self->route->sandbox->id);
-        if (!stale || last)
+        if (!stale || tries == TRIES_MAX)
             return node_call_explain(self, err);
+        target.wake |= asleep;
         g_clear_error(err);
         node_call_clear(self);
     }

@@ -36,7 +36,7 @@ struct node_request {
 
 /*
  * Finds the sandbox, sends its node the first message and waits for the first reply. If the route
- * proves stale before anything has run, it is acquired once more.
+ * proves stale before anything has run, or its node cannot wake it, it is acquired again.
  */
 bool node_call_open(node_call *self, const struct node_request *request, GError **err);
 

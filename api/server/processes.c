@@ -1,4 +1,4 @@
-/* The methods that name a process. Each goes to the node that its id names. */
+/* The methods that name a process. Each goes to the sandbox or the node that its id names. */
 #include "api/server/handlers.h"
 #include "api/server/nodes.h"
 #include "common/base/process_id.h"
@@ -24,7 +24,11 @@ static bool open_call(node_call *call, const PbCaller *caller, enum method_id me
 
     asked->process = process;
     target.keeper_case = PB_ACQUIRE_REQUEST_NODE_TAG;
-    return process_id_read(process, &target.node_tag, err) && node_call_open(call, &request, err);
+    if (!process_id_read(process, &target.node_tag, err))
+        return false;
+    g_autofree char *sandbox_tag = target.sandbox_tag = process_id_sandbox_tag(process);
+
+    return node_call_open(call, &request, err);
 }
 
 static GBytes *visit(const PbCaller *caller, char *process, PbProcessCall *asked, GError **err)

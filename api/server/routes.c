@@ -13,7 +13,7 @@ static bool is_empty(const void *message)
 /* Without what makes no difference once the sandbox exists. */
 static char *question_of(const PbCaller *caller, PbAcquireRequest request)
 {
-    request.create = request.fail_if_unbuilt = false;
+    request.create = request.fail_if_unbuilt = request.wake = false;
     if (*request.sandbox || (request.hint && request.hint->weight != PB_HINT_WEIGHT_VITAL))
         request.hint = NULL;
     request.wait_seconds = 0;
@@ -74,7 +74,9 @@ PbAcquireResponse *routes_acquire(const PbCaller *caller, const PbAcquireRequest
     if (route)
         return route;
     route = scheduler_call_pb(METHOD_ACQUIRE, caller, request, err);
-    if (route && question && generation == routes.generation)
+    /* News of a recovery is for one Run, which must get it from the scheduler. */
+    bool news = route && route->sandbox->recovery && route->sandbox->recovery->news;
+    if (route && question && !news && generation == routes.generation)
         remember(caller, question, route);
     return route;
 }

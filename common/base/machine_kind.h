@@ -4,3 +4,6 @@
 
 /* Fails with FAILED_PRECONDITION, saying what differs. Either may be NULL: no memory, no news. */
 bool machine_can_load(const PbMachineKind *node, const PbMachineKind *memory, GError **err);
+
+/* Starts a node's error for a paused sandbox that it cannot wake, though the scheduler may. */
+#define ASLEEP "the paused sandbox "

@@ -27,7 +27,10 @@ static bool steer(process *open, const PbSteering *steering, GError **err)
     while (open->starting)
         if (!waitq_wait(&open->changed, err))
             return false;
-    return guest_ask(during.of, METHOD_STEER, steering, &error) ||
+    PbSteering inner = *steering;
+
+    inner.process = process_id_in_guest(open);
+    return guest_ask(during.of, METHOD_STEER, &inner, &error) ||
            visit_explain(during.of, error, "during the call", err);
 }
 
@@ -77,6 +80,8 @@ static void cancel(process *open)
 
 PbProcess *serve_visit_process(sandbox *target, const PbProcessCall *request, GError **err)
 {
+    if (request->action_case && !query_wake(request, err))
+        return NULL;
     g_autoptr(process) open = query_find_open(request);
 
     if (request->action_case == PB_PROCESS_CALL_STEER)
@@ -87,5 +92,5 @@ PbProcess *serve_visit_process(sandbox *target, const PbProcessCall *request, GE
         cancel(open);
         await_close(open, CANCEL_WAIT_MS);
     }
-    return query_describe(request, err);
+    return process_check_present(open, true, err) ? query_describe(request, err) : NULL;
 }

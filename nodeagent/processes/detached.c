@@ -21,13 +21,30 @@ struct tending {
     sandbox *target;
     stream *collect;
     bool ends_sandbox;
+    unsigned pauses; /* of its sandbox, as it began */
 };
+
+/* By id, since a sandbox that is placed here again is another object. */
+static GHashTable *tended;
+static struct waitq untended;
+
+static int count_tended(const sandbox *target, int change)
+{
+    tended = tended ?: g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    int count = GPOINTER_TO_INT(g_hash_table_lookup(tended, target->placement->id)) + change;
+
+    if (count)
+        g_hash_table_insert(tended, g_strdup(target->placement->id), GINT_TO_POINTER(count));
+    else if (g_hash_table_remove(tended, target->placement->id))
+        waitq_wake(&untended);
+    return count;
+}
 
 static bool send_receipt(const struct tending *self, bool final, GError **err)
 {
     PbReceipt receipt = PB_INIT(Receipt);
 
-    receipt.process = self->process->info->id;
+    receipt.process = process_id_in_guest(self->process);
     receipt.offset = self->process->saved_to;
     receipt.final = final;
     return stream_send_pb(self->collect, &receipt, err);
@@ -89,6 +106,10 @@ static bool collect_output(struct tending *self, overseer *watch, PbEnded *ended
             return false;
         if (event->event_case == PB_COLLECTED_ENDED)
             return event_take_end(event->ended, ended, err);
+        /* A copy's log begins with whatever its source had not yet had a receipt for. */
+        if (event->event_case == PB_COLLECTED_CHUNK && *of->record->id_in_guest &&
+            !of->info->output_bytes)
+            of->info->output_bytes = MIN(event->chunk->offset, INT64_MAX / 2);
         if (event->event_case != PB_COLLECTED_CHUNK || event->chunk->fd < 1 ||
             event->chunk->fd > 2 || event->chunk->offset != of->info->output_bytes)
             return fail_malformed(err);
@@ -128,7 +149,11 @@ static void tend(void *arg)
     overseer_stop(&watch);
     if (!ok)
         command_end_for(watch.cut_off ?: PB_END_REASON_LOST, &ended);
-    process_end(running, &ended);
+    if (!ok && !watch.cut_off && target->pauses != self->pauses)
+        process_interrupt(running);
+    else
+        process_end(running, &ended);
+    count_tended(target, -1);
     target->detached--;
     if (self->ends_sandbox)
         sandbox_end(target);
@@ -139,8 +164,9 @@ static void tend(void *arg)
 static void start_tending(process *running, stream *collect, bool ends_sandbox)
 {
     struct tending tending = { process_ref(running), sandbox_ref(running->target), collect,
-                               ends_sandbox };
+                               ends_sandbox, running->target->pauses };
 
+    count_tended(running->target, 1);
     fiber_go(tend, g_memdup2(&tending, sizeof tending));
 }
 
@@ -190,25 +216,60 @@ bool process_detach(struct run *run, const PbOpening *launch, GError **err)
     return true;
 }
 
+static void take_up(PbProcessRecord *record, sandbox *target, int64_t paused_ms)
+{
+    record->paused_ms += paused_ms;
+    g_autoptr(process) found = process_adopt(pb_copy(record), target);
+    /* The guest has killed an attached command, whose call has ended. */
+    stream *collect = found->info->detached && target && target->vm
+                          ? channel_open(vm_channel(target->vm), METHOD_COLLECT, NULL)
+                          : NULL;
+
+    if (!collect) {
+        process_end_for(found, PB_END_REASON_LOST);
+        return;
+    }
+    if (paused_ms)
+        journal_note(found);
+    target->detached++;
+    start_tending(found, collect, false);
+}
+
 bool processes_recover(GError **err)
 {
     g_autoptr(GPtrArray) records = ledger_list_running(err);
 
     for (unsigned i = 0; records && i < records->len; i++) {
-        const PbProcessRecord *record = records->pdata[i];
+        PbProcessRecord *record = records->pdata[i];
         sandbox *target = sandbox_find(record->process->sandbox_id);
-        g_autoptr(process) found = process_adopt(pb_copy(record), target);
-        /* The guest has killed an attached command, whose call ended with that process. */
-        stream *collect = found->info->detached && target && target->vm
-                              ? channel_open(vm_channel(target->vm), METHOD_COLLECT, NULL)
-                              : NULL;
 
-        if (collect) {
-            target->detached++;
-            start_tending(found, collect, false);
-        } else {
-            process_end_for(found, PB_END_REASON_LOST);
-        }
+        if (!target || !target->pause || !record->process->detached)
+            take_up(record, target, 0);
+    }
+    return records != NULL;
+}
+
+/* Those of its last guest may still be on their way to the ledger. */
+static bool await_untended(const sandbox *target, GError **err)
+{
+    g_auto(fiber_scope) limit = fiber_limit(SPAWN_MS);
+
+    while (count_tended(target, 0))
+        if (!waitq_wait(&untended, err))
+            return false;
+    return journal_sync(err);
+}
+
+bool processes_take_up(sandbox *target, int64_t paused_ms, GError **err)
+{
+    g_autoptr(GPtrArray) records =
+        await_untended(target, err) ? ledger_list(target->placement->id, err) : NULL;
+
+    for (unsigned i = 0; records && i < records->len; i++) {
+        PbProcessRecord *record = records->pdata[i];
+
+        if (!record->process->ended_at && !process_find(record->process->id))
+            take_up(record, target, paused_ms);
     }
     return records != NULL;
 }

@@ -91,7 +91,7 @@ bool serve_open_log(sandbox *target, stream *call, GError **err)
 {
     g_autoptr(PbProcessCall) request = stream_expect(call, PB_TYPE(ProcessCall), err);
 
-    if (!request)
+    if (!request || (request->read->follow && !query_wake(request, err)))
         return false;
     g_autoptr(process) followed = request->read->follow ? query_find_open(request) : NULL;
     g_auto(visit) during = followed && followed->target && followed->info->terminal
@@ -105,5 +105,5 @@ bool serve_open_log(sandbox *target, stream *call, GError **err)
         followed->followers--;
         waitq_wake(&followed->changed);
     }
-    return ok;
+    return process_check_present(followed, ok, err);
 }

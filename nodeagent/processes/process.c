@@ -28,6 +28,7 @@ static void clear_process(void *arg)
     process *self = arg;
 
     g_queue_clear_full(&self->unsaved, pb_free);
+    g_clear_error(&self->interruption);
     pb_free(self->record);
 }
 
@@ -87,7 +88,9 @@ int64_t process_age_ms(const process *self)
 {
     const PbTimestamp *start = self->info->started_at;
 
-    return MAX(g_get_real_time() / 1000 - start->seconds * 1000 - start->nanos / 1000000, 0);
+    return MAX(g_get_real_time() / 1000 - start->seconds * 1000 - start->nanos / 1000000 -
+                   self->record->paused_ms,
+               0);
 }
 
 process *process_adopt(PbProcessRecord *record, sandbox *target)
@@ -161,6 +164,39 @@ void process_end(process *self, const PbEnded *ended)
                                        detail });
     journal_note(self);
     waitq_wake(&self->changed);
+}
+
+void process_interrupt(process *self)
+{
+    g_autoptr(sandbox) target = g_steal_pointer(&self->target);
+
+    if (target->moving)
+        fail(&self->interruption, CODE_UNAVAILABLE,
+             "the sandbox %s is moving to another node with its processes; attach again",
+             target->placement->id);
+    else
+        fail(&self->interruption, CODE_ABORTED,
+             "the sandbox %s was paused with its processes; attach again to wake it",
+             target->placement->id);
+    journal_sync(NULL);
+    while (self->queued || self->saved_to < self->info->output_bytes)
+        waitq_wait(&self->changed, NULL);
+    metric_add(&running, -1);
+    waitq_wake(&self->changed);
+    process_close(self);
+}
+
+bool process_check_present(const process *self, bool ok, GError **err)
+{
+    if (!self || !self->interruption)
+        return ok;
+    g_clear_error(err);
+    return fail_with(err, self->interruption);
+}
+
+char *process_id_in_guest(const process *self)
+{
+    return *self->record->id_in_guest ? self->record->id_in_guest : self->info->id;
 }
 
 void process_end_for(process *self, PbEndReason reason)

@@ -11,6 +11,7 @@ typedef struct process {
     struct waitq changed; /* it was saved, read or cancelled, or it ended */
     bool starting;        /* it is detached, and its guest has yet to answer */
     bool cancelled;
+    GError *interruption; /* it has not ended, but was closed as its sandbox was paused */
     unsigned followers;
     uint64_t followed_to; /* by the quickest of them */
 
@@ -31,6 +32,16 @@ process *process_adopt(PbProcessRecord *record, sandbox *target);
 void process_end(process *self, const PbEnded *ended);
 void process_end_for(process *self, PbEndReason reason);
 void process_fail(process *self, const GError *cause);
+
+/* In their place, if its sandbox was paused. Waits for the ledger, whose record is then its last.
+ */
+void process_interrupt(process *self);
+
+/* Lays the reason over `ok` and its error, if it was interrupted. Accepts NULL. */
+bool process_check_present(const process *self, bool ok, GError **err);
+
+/* The id by which its guest knows it. */
+char *process_id_in_guest(const process *self);
 
 /* Only sets the fields. */
 void process_mark_ended(PbProcess *info, const PbEnded *ended);

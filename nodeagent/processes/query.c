@@ -14,6 +14,14 @@ static bool may_see(const PbViewer *viewer, const PbProcessRecord *record)
            (viewer->sees_all || g_str_equal(viewer->name, record->owner));
 }
 
+/* The sandbox in which it may go on, though no guest runs it just now. */
+static sandbox *resting_with(const PbProcess *info)
+{
+    sandbox *home = info->detached && !info->ended_at ? sandbox_find(info->sandbox_id) : NULL;
+
+    return home && (home->pause || home->busy.held) ? home : NULL;
+}
+
 /* NULL if it has expired, and is only waiting to be deleted. */
 static PbProcess *publish(PbProcessRecord *record)
 {
@@ -22,7 +30,7 @@ static PbProcess *publish(PbProcessRecord *record)
 
     /* Its end could not be saved. */
     command_end_for(PB_END_REASON_LOST, &lost);
-    if (!info->ended_at && !process_find(info->id))
+    if (!info->ended_at && !process_find(info->id) && !resting_with(info))
         process_mark_ended(info, &lost);
     if (info->ended_at) {
         info->expires_at = pb_copy(info->ended_at);
@@ -44,6 +52,20 @@ PbProcess *query_describe(const PbProcessCall *call, GError **err)
     if (!info)
         fail(err, CODE_NOT_FOUND, NO_SUCH_PROCESS);
     return info;
+}
+
+bool query_wake(const PbProcessCall *call, GError **err)
+{
+    const process *open = process_find(call->process);
+
+    if (open && !open->interruption)
+        return true;
+    g_autoptr(GPtrArray) found = ledger_find(call->process, err);
+    const PbProcessRecord *record = found && found->len ? found->pdata[0] : NULL;
+    sandbox *home = record && may_see(call->viewer, record) ? resting_with(record->process) : NULL;
+    g_autoptr(sandbox) held = home ? sandbox_ref(home) : NULL;
+
+    return found && (!held || sandbox_wake(held, err));
 }
 
 process *query_find_open(const PbProcessCall *call)

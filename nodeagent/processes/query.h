@@ -8,3 +8,6 @@ PbProcess *query_describe(const PbProcessCall *call, GError **err);
 
 /* NULL unless the ledger has yet to get its end. */
 process *query_find_open(const PbProcessCall *call);
+
+/* Wakes its sandbox, if it has not ended and that is paused. */
+bool query_wake(const PbProcessCall *call, GError **err);

@@ -15,10 +15,7 @@ typedef bool (*step_fn)(struct run *run, GError **err);
 
 static bool wake(struct run *run, GError **err)
 {
-    if (!sandbox_lock_running(run->target, err))
-        return false;
-    fiber_unlock(&run->target->busy);
-    return true;
+    return sandbox_wake(run->target, err);
 }
 
 /* A guest that has run since before these fields would ignore them, but it refuses this call. */
@@ -108,7 +105,8 @@ static bool take_steps(struct run *run, GError **err)
 
 bool serve_attach(sandbox *target, stream *call, GError **err)
 {
-    g_autofree char *id = process_id_new(node_name);
+    g_autofree char *id =
+        process_id_new(node_name, target->placement->ephemeral ? NULL : target->placement->id);
     /* A later call that names an ephemeral sandbox by its id is only a visitor. */
     struct run run = { target, .call = call, .process = id,
                        .ends_sandbox = target->placement->ephemeral && !target->attached };

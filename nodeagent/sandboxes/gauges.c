@@ -30,10 +30,8 @@ static void set_capacity(PbCapacity capacity, const char *kind)
 static void read_gauges(void *unused)
 {
     static const PbSandboxState states[] = {
-        PB_SANDBOX_STATE_STARTING,
-        PB_SANDBOX_STATE_RUNNING,
-        PB_SANDBOX_STATE_STOPPED,
-        PB_SANDBOX_STATE_LOST,
+        PB_SANDBOX_STATE_STARTING, PB_SANDBOX_STATE_RUNNING, PB_SANDBOX_STATE_PAUSED,
+        PB_SANDBOX_STATE_STOPPED,  PB_SANDBOX_STATE_LOST,
     };
     g_autoptr(GList) all = sandboxes_list();
 

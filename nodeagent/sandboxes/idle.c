@@ -26,7 +26,7 @@ static bool is_idle(const sandbox *one)
            now_ms() - MAX(one->used_ms, counting_since_ms) >= timeout_ms;
 }
 
-static void stop_if_idle(void *arg)
+static void pause_if_idle(void *arg)
 {
     g_autoptr(sandbox) one = arg;
 
@@ -34,7 +34,7 @@ static void stop_if_idle(void *arg)
     if (!is_idle(one))
         return;
     log_info("%s has been idle for %u s", one->placement->id, one->placement->idle_timeout_seconds);
-    sandbox_stop_if_safe(one);
+    sandbox_retire_idle(one);
 }
 
 static void review(void *unused)
@@ -46,7 +46,7 @@ static void review(void *unused)
             counting_since_ms = now_ms();
         for (const GList *link = all; link; link = link->next)
             if (is_idle(link->data))
-                fiber_go(stop_if_idle, sandbox_ref(link->data));
+                fiber_go(pause_if_idle, sandbox_ref(link->data));
     }
 }
 

@@ -1,4 +1,4 @@
-/* Stops sandboxes that have run no command for their idle timeout. */
+/* Pauses sandboxes that have run no command for their idle timeout. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,6 +1,8 @@
+#include "nodeagent/processes/detached.h"
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/idle.h"
 #include "nodeagent/sandboxes/stop.h"
+#include "nodeagent/storage/ledger.h"
 
 static PbNothing *nothing(void)
 {
@@ -22,9 +24,16 @@ PbNothing *serve_remove(sandbox *target, const PbRemoveRequest *request, GError 
 
     if (!known || known->placement->epoch > request->epoch)
         return nothing();
-    if (request->fence)
-        return sandbox_fence(known, err) ? nothing() : NULL;
-    sandbox_end(known);
+    g_autoptr(sandbox) removed = sandbox_ref(known);
+
+    if (request->fence && !removed->sealed && !sandbox_fence(removed, err))
+        return NULL;
+    sandbox_end(removed);
+    /* The records of a paused sandbox's commands are still those of running ones. */
+    if (removed->sealed && request->moved)
+        ledger_forget(request->id, NULL);
+    else if (removed->pause)
+        processes_take_up(removed, 0, NULL);
     return nothing();
 }
 

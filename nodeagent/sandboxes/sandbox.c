@@ -3,14 +3,19 @@
 #include <math.h>
 
 #include "common/base/defaults.h"
+#include "common/base/machine_kind.h"
 #include "common/daemon/log.h"
 #include "nodeagent/egress/decisions.h"
 #include "nodeagent/egress/egress.h"
 #include "nodeagent/guests/claim.h"
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/sandboxes/capacity.h"
+#include "nodeagent/sandboxes/pause.h"
 #include "nodeagent/sandboxes/report.h"
+#include "nodeagent/sandboxes/stop.h"
+#include "nodeagent/sandboxes/wake.h"
 #include "nodeagent/sandboxes/witness.h"
+#include "nodeagent/snapshots/snapshot.h"
 
 /* The API server, or its client, may die between creating an ephemeral sandbox and using it. */
 #define ATTACH_WAIT_MS 10000
@@ -33,6 +38,7 @@ static void clear_sandbox(void *arg)
     guest_discard_later((guest){ .disk = self->disk });
     egress_free(self->egress);
     decisions_free(self->decisions);
+    pb_free(self->pause);
     pb_free(self->placement);
 }
 
@@ -51,7 +57,8 @@ static sandbox *add(const PbPlacement *placement, PbSandboxState state)
     sandbox *self = g_rc_box_new0(sandbox);
 
     self->placement = pb_copy(placement);
-    /* The placement is stored, and this may hold secrets. */
+    /* The placement is stored, and these may hold secrets. */
+    g_clear_pointer(&self->placement->saved, pb_free);
     egress_take(self, g_steal_pointer(&self->placement->network));
     self->state = state;
     g_hash_table_insert(table(), self->placement->id, self);
@@ -59,7 +66,7 @@ static sandbox *add(const PbPlacement *placement, PbSandboxState state)
 }
 
 /* Its CPUs and memory count against the node from before its guest starts until that is killed. */
-static void set_reserved(sandbox *self, bool reserved)
+void sandbox_reserve(sandbox *self, bool reserved)
 {
     if (reserved != self->reserved)
         (reserved ? capacity_take : capacity_return)(self->placement->settings);
@@ -93,18 +100,28 @@ void sandbox_end(sandbox *self)
     self->ended = true;
     if (self->vm)
         vm_kill(self->vm);
-    set_reserved(self, false);
+    sandbox_reserve(self, false);
+    pause_release(self);
     report_sandbox(self->placement, self->state, true);
     decisions_expect_late(self->placement);
     g_hash_table_remove(table(), self->placement->id);
     sandbox_unref(self);
 }
 
-static void set_state(sandbox *self, PbSandboxState state)
+void sandbox_set_state(sandbox *self, PbSandboxState state)
 {
     self->state = state;
     if (!self->ended)
         report_sandbox(self->placement, state, false);
+}
+
+void sandbox_rest(sandbox *self)
+{
+    PbSandboxState state = self->pause ? PB_SANDBOX_STATE_PAUSED : PB_SANDBOX_STATE_STOPPED;
+
+    sandbox_reserve(self, false);
+    if (state != self->state)
+        sandbox_set_state(self, state);
 }
 
 static void end_if_never_attached(sandbox *self)
@@ -125,41 +142,48 @@ static void watch(void *arg)
         end_if_never_attached(self);
     channel_wait_lost(vm_channel(self->vm));
     fiber_lock(&self->busy, NULL);
-    if (!self->ended) {
+    if (!self->ended && !self->pause) {
         log_info("%s stopped", self->placement->id);
         witness(self, "stopped",
                 self->killed_for ?: "its guest powered off, crashed or broke a rule");
     }
     self->killed_for = NULL;
-    set_reserved(self, false);
-    set_state(self, PB_SANDBOX_STATE_STOPPED);
+    self->held = false;
+    sandbox_rest(self);
     egress_detach(self);
     vm_stop(g_steal_pointer(&self->vm));
+    pause_empty_disk(self);
     fiber_unlock(&self->busy);
 }
 
-static void set_running(sandbox *self, vm *running)
+void sandbox_take_guest(sandbox *self, vm *running)
 {
     self->vm = running;
     egress_attach(self);
     self->used_ms = now_ms();
-    set_reserved(self, true);
+    sandbox_reserve(self, true);
     fiber_go(watch, sandbox_ref(self));
 }
 
-void sandbox_adopt(const PbPlacement *placement, disk *found, vm *running)
+void sandbox_adopt(const PbDiskRecord *record, disk *found, vm *running)
 {
     bool whole = g_file_test(found->path, G_FILE_TEST_EXISTS);
     PbSandboxState without_guest = whole ? PB_SANDBOX_STATE_STOPPED : PB_SANDBOX_STATE_LOST;
-    sandbox *self = add(placement, running ? PB_SANDBOX_STATE_RUNNING : without_guest);
+    sandbox *self = add(record->placement, running ? PB_SANDBOX_STATE_RUNNING : without_guest);
 
     self->disk = found;
     egress_await(self);
-    if (running)
-        set_running(self, running);
+    if (running) {
+        sandbox_take_guest(self, running);
+    } else if (record->pause) {
+        self->state = PB_SANDBOX_STATE_PAUSED;
+        self->pause = pb_copy(record->pause);
+        self->sealed = record->sealed;
+        pause_empty_disk(self);
+    }
 }
 
-static bool check_alive(const sandbox *self, GError **err)
+bool sandbox_check_alive(const sandbox *self, GError **err)
 {
     return !self->ended ||
            fail(err, CODE_ABORTED, "the sandbox %s was destroyed", self->placement->id);
@@ -205,12 +229,12 @@ static bool start(sandbox *self, GError **err)
     if ((disk_mib != class.disk_mib && !vm_grow_disk(fresh.vm, disk_mib, err)) ||
         !claim(self, fresh.vm, &class, false, err) ||
         (!placement->ephemeral && !disk_assign(fresh.disk, placement, err)) ||
-        !check_alive(self, err)) {
+        !sandbox_check_alive(self, err)) {
         guest_discard_later(fresh);
         return false;
     }
     self->disk = fresh.disk;
-    set_running(self, fresh.vm);
+    sandbox_take_guest(self, fresh.vm);
     return true;
 }
 
@@ -225,30 +249,54 @@ static bool place_again(sandbox *known, const PbPlacement *placement, GError **e
     if (!fiber_lock(&self->busy, err))
         return false;
     fiber_unlock(&self->busy);
-    return check_alive(self, err);
+    return sandbox_check_alive(self, err);
+}
+
+static bool make_running(sandbox *self, GError **err);
+
+/* No process of a restored guest runs before it has today's network policy. */
+static bool let_run(sandbox *self, GError **err)
+{
+    if (!egress_settle(self, err) || (self->held && !snapshot_go_on(self->vm, err)))
+        return false;
+    self->held = false;
+    return true;
+}
+
+static bool is_sealed_in(const sandbox *known, const PbSavedStart *from)
+{
+    return known && known->sealed && from && from->continues &&
+           g_str_equal(known->pause->digest, from->state->digest);
 }
 
 bool sandbox_place(const PbPlacement *placement, GError **err)
 {
     sandbox *known = sandbox_find(placement->id);
+    bool has_ledger = is_sealed_in(known, placement->saved);
 
     if (known && known->placement->epoch >= placement->epoch)
         return place_again(known, placement, err);
+    /* A copy that was given up for lost has run on since the state that replaces it. */
+    if (known && placement->saved && !known->sealed)
+        return sandbox_fence(known, err) && sandbox_place(placement, err);
     if (known)
         sandbox_end(known);
     if (!capacity_check(placement->settings, err) || !capacity_check_disk(placement->settings, err))
         return false;
     g_autoptr(sandbox) self = sandbox_ref(add(placement, PB_SANDBOX_STATE_STARTING));
 
-    set_reserved(self, true);
+    sandbox_reserve(self, true);
     fiber_lock(&self->busy, NULL);
-    bool ok = start(self, err) && egress_settle(self, err);
+    bool ok = (placement->saved
+                   ? wake_from(self, placement->saved, has_ledger, err) && make_running(self, err)
+                   : start(self, err)) &&
+              let_run(self, err);
     fiber_unlock(&self->busy);
     log_info("%s %s for the tenant %s", placement->id, ok ? "started" : "did not start",
              placement->tenant);
     /* The answer says the same, but it is lost if the leader has changed meanwhile. */
     if (ok)
-        set_state(self, PB_SANDBOX_STATE_RUNNING);
+        sandbox_set_state(self, PB_SANDBOX_STATE_RUNNING);
     else
         sandbox_end(self);
     return ok;
@@ -264,10 +312,11 @@ static bool boot(sandbox *self, const struct size_class *class, GError **err)
     if (!booted || !claim(self, booted, class, true, err))
         return fail_within(
             err, "the sandbox %s did not boot from its disk, which is kept: ", self->placement->id);
-    if (!check_alive(self, err))
+    if (!sandbox_check_alive(self, err))
         return false;
-    set_running(self, g_steal_pointer(&booted));
-    set_state(self, PB_SANDBOX_STATE_RUNNING);
+    sandbox_take_guest(self, g_steal_pointer(&booted));
+    if (self->state != PB_SANDBOX_STATE_STARTING)
+        sandbox_set_state(self, PB_SANDBOX_STATE_RUNNING);
     return true;
 }
 
@@ -275,11 +324,7 @@ static bool make_running(sandbox *self, GError **err)
 {
     struct size_class class;
 
-    if (self->state == PB_SANDBOX_STATE_LOST)
-        return fail(err, CODE_DATA_LOSS,
-                    "the disk of %s is gone from its node; destroy the sandbox",
-                    self->placement->id);
-    if (!check_alive(self, err))
+    if (self->pause && !wake_here(self, err))
         return false;
     if (self->vm && self->claimed)
         return true;
@@ -288,25 +333,51 @@ static bool make_running(sandbox *self, GError **err)
     /* The process that we adopted it from may have died while it booted. */
     if (self->vm)
         return claim(self, self->vm, &class, true, err);
-    if (!capacity_check(self->placement->settings, err))
+    if (!self->reserved && !capacity_check(self->placement->settings, err))
         return fail_within(err, "the stopped sandbox %s cannot start: ", self->placement->id);
-    set_reserved(self, true);
+    sandbox_reserve(self, true);
     bool ok = boot(self, &class, err);
-    set_reserved(self, ok);
+    sandbox_reserve(self, ok);
     if (ok)
         witness(self, "booted", NULL);
     return ok;
 }
 
-bool sandbox_lock_running(sandbox *self, GError **err)
+static bool check_usable(const sandbox *self, GError **err)
+{
+    const char *id = self->placement->id;
+
+    if (self->state == PB_SANDBOX_STATE_LOST)
+        return fail(err, CODE_DATA_LOSS,
+                    "the disk of %s is gone from its node; destroy the sandbox", id);
+    if (self->ended && self->sealed)
+        return fail(err, CODE_UNAVAILABLE, ASLEEP "%s has just been moved; try again", id);
+    return sandbox_check_alive(self, err);
+}
+
+bool sandbox_lock(sandbox *self, GError **err)
 {
     /* If its guest has just ended, the watcher clears that away first. */
     while (self->busy.held || (self->vm && channel_is_lost(vm_channel(self->vm))))
         if (!waitq_wait(&self->busy.released, err))
             return false;
-    fiber_lock(&self->busy, NULL);
-    if (make_running(self, err) && egress_settle(self, err))
+    return check_usable(self, err) && fiber_lock(&self->busy, NULL);
+}
+
+bool sandbox_lock_running(sandbox *self, GError **err)
+{
+    if (!sandbox_lock(self, err))
+        return false;
+    if (make_running(self, err) && let_run(self, err))
         return true;
     fiber_unlock(&self->busy);
     return false;
+}
+
+bool sandbox_wake(sandbox *self, GError **err)
+{
+    if (!sandbox_lock_running(self, err))
+        return false;
+    fiber_unlock(&self->busy);
+    return true;
 }

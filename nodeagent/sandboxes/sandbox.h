@@ -10,6 +10,11 @@ typedef struct sandbox {
     PbSandboxState state;
     disk *disk;
     vm *vm; /* while it runs; stopped only by the fiber that watches it, under `busy` */
+    PbSavedState *pause; /* while it is paused; see pause.h */
+    unsigned pauses;     /* so far */
+    bool sealed;
+    bool moving; /* it was paused only to go on elsewhere */
+    bool held;   /* its guest was restored, and its processes wait for its network */
     struct fiber_lock busy;
     bool reserved;     /* it counts against the node's capacity */
     bool claimed;      /* by this process */
@@ -41,14 +46,29 @@ sandbox *sandbox_find(const char *id);
 
 bool sandbox_place(const PbPlacement *placement, GError **err);
 
-/* Takes `busy`, having booted the sandbox if it was stopped. Its vm is then there until unlock. */
+/* Takes `busy` once a guest that has ended is cleared away. Fails if the sandbox is over. */
+bool sandbox_lock(sandbox *self, GError **err);
+
+/* The same, having resumed or booted the sandbox. Its vm is then there until unlock. */
 bool sandbox_lock_running(sandbox *self, GError **err);
 
+/* Only resumes or boots it. */
+bool sandbox_wake(sandbox *self, GError **err);
+
 /* One that an earlier process held. Takes its disk, and its vm unless that is NULL. */
-void sandbox_adopt(const PbPlacement *placement, disk *found, vm *running);
+void sandbox_adopt(const PbDiskRecord *record, disk *found, vm *running);
 
 /* It never runs again. Does not wait. */
 void sandbox_end(sandbox *self);
+
+/* These are for the files of this folder. */
+bool sandbox_check_alive(const sandbox *self, GError **err);
+void sandbox_set_state(sandbox *self, PbSandboxState state);
+void sandbox_reserve(sandbox *self, bool reserved);
+void sandbox_take_guest(sandbox *self, vm *running);
+
+/* Its guest is gone, so it is paused or stopped. */
+void sandbox_rest(sandbox *self);
 
 /* The class that a sandbox of these settings is cloned from. */
 struct size_class sandbox_class(const struct template *template, const PbSettings *settings);

@@ -2,12 +2,14 @@
 
 #include "common/daemon/log.h"
 #include "nodeagent/guests/claim.h"
+#include "nodeagent/sandboxes/pause.h"
 #include "nodeagent/sandboxes/report.h"
 #include "nodeagent/sandboxes/witness.h"
 
 #define STOP_FLUSH_MS 60000
 #define WEDGED_MS 15000
 #define FENCE_FLUSH_MS 5000
+#define NOT_PAUSED "could not be paused"
 
 /* These two are called with `busy` held and a guest there. */
 static bool flush(sandbox *self, bool final, int64_t patience_ms)
@@ -28,22 +30,35 @@ static void kill_guest(sandbox *self, const char *why)
     channel_wait_lost(vm_channel(self->vm));
 }
 
-void sandbox_stop(sandbox *self)
+static bool try_to_pause(sandbox *self, const char *why)
 {
-    fiber_lock(&self->busy, NULL);
-    if (self->vm) {
+    g_autoptr(GError) error = NULL;
+
+    if (sandbox_pause(self, why, &error) || self->ended)
+        return true;
+    log_warning("%s " NOT_PAUSED ", so it is stopped, and keeps only its files: %s",
+                self->placement->id, error->message);
+    return false;
+}
+
+void sandbox_shut_down(sandbox *self)
+{
+    if (!sandbox_lock(self, NULL))
+        return;
+    if (self->vm && !try_to_pause(self, "its node was shut down")) {
         flush(self, true, STOP_FLUSH_MS);
-        kill_guest(self, "its node was shut down");
+        kill_guest(self, "its node was shut down, and it " NOT_PAUSED);
     }
     fiber_unlock(&self->busy);
 }
 
-void sandbox_stop_if_safe(sandbox *self)
+void sandbox_retire_idle(sandbox *self)
 {
-    fiber_lock(&self->busy, NULL);
-    if (self->vm && !vm_waits_for_room(self->vm) &&
+    if (!sandbox_lock(self, NULL))
+        return;
+    if (self->vm && !vm_waits_for_room(self->vm) && !try_to_pause(self, "it was idle") &&
         (flush(self, true, STOP_FLUSH_MS) || !vm_waits_for_room(self->vm)))
-        kill_guest(self, "it was idle");
+        kill_guest(self, "it was idle, and " NOT_PAUSED);
     self->used_ms = now_ms();
     fiber_unlock(&self->busy);
 }
@@ -98,7 +113,8 @@ bool sandbox_fence(sandbox *self, GError **err)
 
     if (!fiber_lock(&self->busy, err))
         return false;
-    bool keep = !self->ended && !self->placement->ephemeral && self->state != PB_SANDBOX_STATE_LOST;
+    bool keep = !self->ended && !self->sealed && !self->placement->ephemeral &&
+                self->state != PB_SANDBOX_STATE_LOST;
     if (!keep || set_disk_aside(self, err))
         sandbox_end(self);
     fiber_unlock(&self->busy);

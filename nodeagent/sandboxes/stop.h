@@ -3,11 +3,11 @@
 
 #include "nodeagent/sandboxes/sandbox.h"
 
-/* Ends its processes, flushes its disk and kills its guest. */
-void sandbox_stop(sandbox *self);
+/* Pauses it. Failing that it says why, ends its processes, flushes its disk and kills its guest. */
+void sandbox_shut_down(sandbox *self);
 
 /* The same, except for a guest whose writes are waiting for room on the host. */
-void sandbox_stop_if_safe(sandbox *self);
+void sandbox_retire_idle(sandbox *self);
 
 /* In the background: kills a guest that no longer answers, so that its files can be reached. */
 void sandbox_stop_if_wedged(sandbox *self);

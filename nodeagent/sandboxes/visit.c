@@ -30,6 +30,11 @@ bool visit_explain(const sandbox *target, const GError *cause, const char *durin
 {
     const char *id = target->placement->id;
 
+    if (target->pause && error_code(cause) == CODE_UNAVAILABLE)
+        return fail(err, CODE_ABORTED,
+                    "the sandbox %s was %s %s; its files and its detached and background "
+                    "processes are kept, so try again",
+                    id, target->moving ? "moved to another node" : "paused", during);
     if (target->ended)
         return fail(err, CODE_ABORTED, "the sandbox %s was destroyed %s", id, during);
     if (error_code(cause) != CODE_UNAVAILABLE)

@@ -12,10 +12,11 @@ visit visit_begin(sandbox *target);
 void visit_end(visit *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(visit, visit_end)
 
-/* Starts a call, having booted the sandbox if it was stopped. */
+/* Starts a call, having woken the sandbox if it was paused or stopped. */
 stream *visit_open(sandbox *target, enum method_id method, GError **err);
 
-/* For a call that failed: says so if the sandbox stopped or was destroyed. Always false. */
+/* For a call that failed: says so if the sandbox stopped, or was paused or destroyed. Always false.
+ */
 bool visit_explain(const sandbox *target, const GError *cause, const char *during, GError **err);
 
 /* Serves a public method that is routed to the guest. Each reply is screened. */

@@ -42,6 +42,7 @@ PbSavedState *state_keep(PbSavedManifest *manifest, const disk *owner, GError **
         collect(parts, &whole.memory->devices, 1);
         state.machine = whole.memory->machine;
     }
+    collect(parts, whole.ledger, whole.n_ledger);
     whole.version = MANIFEST_FORMAT;
     whole.parts = (PbPart **)parts->pdata;
     whole.n_parts = parts->len;

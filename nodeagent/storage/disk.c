@@ -269,7 +269,7 @@ struct disk_space disks_space(void)
                                 space.f_bavail * space.f_frsize >> 20 };
 }
 
-bool disks_recover(void (*found)(disk *self, const PbPlacement *placement, void *arg), void *arg,
+bool disks_recover(void (*found)(disk *self, const PbDiskRecord *record, void *arg), void *arg,
                    GError **err)
 {
     g_autoptr(GPtrArray) records = records_list_disks(err);
@@ -282,7 +282,7 @@ bool disks_recover(void (*found)(disk *self, const PbPlacement *placement, void 
 
         g_hash_table_add(known, record->id);
         if (record->placement)
-            found(disk_new(record->id), record->placement, arg);
+            found(disk_new(record->id), record, arg);
         else
             disk_delete(disk_new(record->id));
     }

@@ -61,5 +61,5 @@ struct disk_space disks_space(void);
  * Deletes the disks that have no sandbox, and calls found for each of the others. A file that has
  * no record is kept and reported.
  */
-bool disks_recover(void (*found)(disk *self, const PbPlacement *placement, void *arg), void *arg,
+bool disks_recover(void (*found)(disk *self, const PbDiskRecord *record, void *arg), void *arg,
                    GError **err);

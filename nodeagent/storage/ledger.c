@@ -213,6 +213,19 @@ GPtrArray *ledger_list_running(GError **err)
     return gather(select_records, &(struct job){ SELECT_RECORDS("ended IS NULL") }, err);
 }
 
+static bool delete_sandbox(void *arg, GError **err)
+{
+    const struct job *job = arg;
+
+    return sql_do(db, "DELETE FROM processes WHERE sandbox_pool IN (0 || ?1, 1 || ?1)",
+                  SQL_VALUES(SQL_TEXT(job->key)), err);
+}
+
+bool ledger_forget(const char *sandbox, GError **err)
+{
+    return take_turn(delete_sandbox, &(struct job){ .key = sandbox }, err);
+}
+
 static bool find_bounds(const char *id, uint64_t *first, uint64_t *end, GError **err)
 {
     g_auto(sql_rows) rows =

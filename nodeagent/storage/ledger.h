@@ -37,6 +37,9 @@ GPtrArray *ledger_list_running(GError **err);
  */
 GPtrArray *ledger_read(const char *id, uint64_t *offset, bool may_skip, GError **err);
 
+/* Deletes all of a sandbox's. */
+bool ledger_forget(const char *sandbox, GError **err);
+
 /* Where the last lines of what is kept begin. */
 bool ledger_find_tail(const char *id, uint32_t lines, uint64_t *offset, GError **err);
 

@@ -5,14 +5,17 @@
 #include "scheduler/core/link.h"
 #include "scheduler/core/network/delivery.h"
 #include "scheduler/core/network/machines.h"
+#include "scheduler/core/nodes/drain.h"
 #include "scheduler/core/nodes/node.h"
 #include "scheduler/core/nodes/placement.h"
 #include "scheduler/core/nodes/silence.h"
 #include "scheduler/core/sandboxes/events.h"
 #include "scheduler/core/sandboxes/lifecycle.h"
+#include "scheduler/core/sandboxes/move.h"
 #include "scheduler/core/sandboxes/queue.h"
 #include "scheduler/core/sandboxes/removal.h"
 #include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/sandboxes/storing.h"
 #include "scheduler/core/snapshots/retention.h"
 #include "scheduler/core/snapshots/shelf.h"
 #include "scheduler/core/store/ledger.h"
@@ -45,6 +48,9 @@ core *core_new(void (*random_bytes)(void *out, size_t size))
     self->deliveries = deliveries_new();
     self->makings = makings_new();
     self->sandboxes = by_name(sandbox_free);
+    self->by_tag = sandbox_tags_new();
+    self->moves.by_call = g_hash_table_new(g_int64_hash, g_int64_equal);
+    self->moves.stores = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     self->due = g_tree_new(sandbox_by_due);
     self->nodes = by_name(node_free);
     self->node_list = g_ptr_array_new();
@@ -61,10 +67,13 @@ core *core_new(void (*random_bytes)(void *out, size_t size))
 
 static void clear_queues(core *self)
 {
-    GQueue *borrowing[] = { &self->deleting, &self->dismissed, &self->placement.shunned };
+    GQueue *borrowing[] = { &self->deleting, &self->dismissed, &self->placement.shunned,
+                            &self->moves.drains };
 
     while (self->changes.head)
         change_free(self, self->changes.head->data);
+    moves_clear(self);
+    g_queue_clear_full(&self->moves.chores, g_free);
     queue_clear(self);
     events_clear(self, NULL);
     g_queue_clear_full(&self->ready, call_unref);
@@ -80,9 +89,11 @@ void core_free(core *self)
 {
     if (!self)
         return;
-    GHashTable *tables[] = { self->places, self->removals,        self->sandboxes,    self->tenants,
-                             self->nodes,  self->dedications,     self->keys_by_hash, self->keys,
-                             self->links,  self->placement.shapes };
+    GHashTable *tables[] = { self->places,           self->removals, self->sandboxes,
+                             self->tenants,          self->nodes,    self->dedications,
+                             self->keys_by_hash,     self->keys,     self->links,
+                             self->placement.shapes, self->by_tag,   self->moves.by_call,
+                             self->moves.stores };
 
     clear_queues(self);
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
@@ -153,6 +164,7 @@ static void on_stall(core *c, const GError *cause)
          cause->message);
     writes_stalled(c);
     lifecycle_stalled(c);
+    moves_stalled(c);
     deletion_stalled(c);
 }
 
@@ -172,6 +184,8 @@ static void on_tick(core *c)
     removal_tick(c);
     if (!c->stall) {
         lifecycle_tick(c);
+        storing_tick(c);
+        drains_tick(c);
         deletion_tick(c);
         usage_tick(c);
         retention_tick(c);
@@ -219,6 +233,8 @@ void core_step(core *self, const struct event *event)
         break;
     case EVENT_ANSWER:
         lifecycle_placed(self, event->id, event->error);
+        move_answered(self, event);
+        storing_answered(self, event);
         removal_answered(self, event->id, event->error);
         silence_answered(self, event->id, event->error);
         egress_answered(self, event->id, event->error);

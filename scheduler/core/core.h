@@ -92,7 +92,8 @@ struct core_stats {
     uint64_t used_cpu_millis, used_memory_mib;
     bool stalled, timers_held;
     /* Since this core began to lead. */
-    uint64_t created, destroyed, expired, lost, refused_for_room, refused_for_quota;
+    uint64_t created, destroyed, expired, lost, recovered, moved;
+    uint64_t refused_for_room, refused_for_quota;
 };
 
 /* Its cost does not grow with the cluster. */

@@ -224,5 +224,6 @@ GBytes *sandbox_record(const struct sandbox *sandbox, PbPlacement *placement)
     if (sandbox_is_final(sandbox))
         record.final_state = sandbox->state;
     record.final_us = sandbox->final_us;
+    record.rest = sandbox->rest;
     return pb_pack(RECORD(SANDBOX, sandbox, &record));
 }

@@ -74,6 +74,9 @@ struct node {
     struct amount used;
     unsigned fences; /* of strays, still to be answered on this link */
 
+    unsigned stores;     /* of pauses, that nobody waits for */
+    struct drain *drain; /* NULL until this leader is asked to drain it */
+
     PbNodeState counted;    /* how core.nodes_in counts it */
     struct amount capacity; /* what it adds to core.capacity */
 
@@ -132,8 +135,11 @@ struct sandbox {
     bool let_go;          /* its node does not hold it, or has been told not to */
     bool listed;          /* only while its node's registration is being read */
     bool networked;       /* it has a policy or grants */
+    bool has_chore;       /* see storing.h */
     struct counted counted;
 
+    PbRest *rest;          /* NULL until it is first stored; changed through rest.h */
+    struct move *move;     /* never together with `change` */
     struct change *change; /* set while it is being created, retired or ended */
 };
 
@@ -168,6 +174,7 @@ struct core {
     GHashTable *leaves; /* of identities for grants' domains; a cache */
 
     GHashTable *sandboxes; /* by id */
+    GHashTable *by_tag;    /* those that are not ephemeral, by the start of the id */
     GTree *due;            /* of sandboxes that will expire or be dropped */
     GQueue events;         /* of every feed, oldest first */
     size_t events_weight;
@@ -215,6 +222,14 @@ struct core {
         uint64_t digest;
         GHashTable *watchers; /* calls, by node */
     } machines;
+
+    struct {
+        GQueue all;
+        GHashTable *by_call;
+        GQueue chores;
+        GHashTable *stores; /* chores, by the id of their Save call */
+        GQueue drains;      /* of nodes that may have more to move */
+    } moves;
 
     struct makings *makings;
 

@@ -1,5 +1,6 @@
 #include "scheduler/core/nodes/fit.h"
 
+#include "common/base/machine_kind.h"
 #include "scheduler/core/reply.h"
 
 const char *digest_on(const struct node *node, const char *template)
@@ -38,7 +39,9 @@ static enum fit fit_when_empty(const struct node *node, const struct wish *wish)
         return FIT_TOO_MUCH_MEMORY;
     if (wish->size.disk_mib > largest.disk_mib)
         return FIT_TOO_MUCH_DISK;
-    if (node->record->cordoned)
+    if (!machine_can_load(node->record->facts->machine, wish->machine, NULL))
+        return FIT_OTHER_MACHINE;
+    if (node->record->cordoned && !wish->despite_cordon)
         return FIT_CORDONED;
     return node->counted == PB_NODE_STATE_READY ? FIT_YES : FIT_UNLINKED;
 }
@@ -130,6 +133,16 @@ static bool fail_full(const struct wish *wish, double asked, const char *what, G
                 wish->labels.count ? " with those labels" : "", asked, what);
 }
 
+static bool fail_other_machine(const core *c, const struct wish *wish, GError **err)
+{
+    struct node **node = (struct node **)c->node_list->pdata;
+
+    while (fit_on(c, *node, wish) != FIT_OTHER_MACHINE)
+        node++;
+    machine_can_load((*node)->record->facts->machine, wish->machine, err);
+    return fail_within(err, "no node can load it: ");
+}
+
 bool fit_explain(const core *c, const struct wish *wish, enum fit nearest, GError **err)
 {
     struct size asked = wish->size;
@@ -152,6 +165,8 @@ bool fit_explain(const core *c, const struct wish *wish, enum fit nearest, GErro
     case FIT_TOO_MUCH_DISK:
         return fail_too_large(err, "disk", asked.disk_mib, largest_of(c, wish, nearest).disk_mib,
                               " MiB");
+    case FIT_OTHER_MACHINE:
+        return fail_other_machine(c, wish, err);
     case FIT_CORDONED:
         return fail(err, CODE_RESOURCE_EXHAUSTED,
                     "every node that could hold this sandbox is cordoned; wait with --wait, or ask "

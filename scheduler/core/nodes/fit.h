@@ -9,7 +9,9 @@ struct wish {
     const char *template;
     map labels;
     struct size size;
-    const char *digest; /* of a template in the store, which any node can fetch; or "" */
+    const char *digest;           /* of a template in the store, which any node can fetch; or "" */
+    const PbMachineKind *machine; /* that its saved memory needs, or NULL */
+    bool despite_cordon;
 };
 
 /* How near a node comes to taking a sandbox; later is nearer. */
@@ -21,6 +23,7 @@ enum fit {
     FIT_TOO_MANY_CPUS,
     FIT_TOO_MUCH_MEMORY,
     FIT_TOO_MUCH_DISK,
+    FIT_OTHER_MACHINE,
     FIT_CORDONED,
     FIT_UNLINKED,
     FIT_SLOTS_TAKEN, /* from here on, it is a matter of load */

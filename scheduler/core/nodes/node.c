@@ -1,9 +1,11 @@
 #include "scheduler/core/nodes/node.h"
 
+#include "scheduler/core/nodes/drain.h"
 #include "scheduler/core/nodes/placement.h"
 #include "scheduler/core/nodes/silence.h"
 #include "scheduler/core/sandboxes/events.h"
 #include "scheduler/core/sandboxes/lifecycle.h"
+#include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 
 static void pool_clear(void *pool)
@@ -41,6 +43,7 @@ void node_free(void *node)
     map_unref(self->labels);
     g_array_unref(self->pools);
     g_ptr_array_unref(self->fenced_disks);
+    drain_free(self->drain);
     g_free(self->name);
     g_free(self);
 }
@@ -127,7 +130,7 @@ void node_set_link(core *c, struct node *self, struct link *link)
         struct sandbox *sandbox = each->data;
 
         sandbox_account(c, sandbox);
-        if (news && !sandbox->change && !sandbox_is_final(sandbox))
+        if (news && !sandbox->change && !sandbox_is_final(sandbox) && !sandbox_is_parked(sandbox))
             events_add(c, sandbox, PB_EVENT_TYPE_STATE_CHANGED);
     }
 }

@@ -17,6 +17,7 @@ struct shape {
     struct wish wish;
     char *dedication, *template, *digest;
     map *labels;
+    PbMachineKind *machine;
 
     uint32_t leaves; /* a power of two */
     float *scores;   /* node n's is at leaves + n, and each other is the greater of its children */
@@ -48,6 +49,7 @@ static gboolean wish_equal(const void *a, const void *b)
            g_str_equal(first->dedication, second->dedication) &&
            g_str_equal(first->template, second->template) &&
            g_str_equal(first->digest, second->digest) &&
+           pb_equal(first->machine, second->machine) &&
            first->labels.count == second->labels.count && !map_lacks(first->labels, second->labels);
 }
 
@@ -59,6 +61,7 @@ static void shape_free(void *shape)
     g_free(self->template);
     g_free(self->digest);
     map_unref(self->labels);
+    pb_free(self->machine);
     g_free(self->scores);
     g_free(self->fits);
     g_clear_error(&self->refusal);
@@ -187,9 +190,10 @@ static struct shape *shape_get(core *c, const struct wish *wish)
         *self = (struct shape){ .dedication = g_strdup(wish->dedication),
                                 .template = g_strdup(wish->template),
                                 .digest = g_strdup(wish->digest),
-                                .labels = map_sorted(wish->labels) };
-        self->wish = (struct wish){ self->dedication, self->template, *self->labels, wish->size,
-                                    self->digest };
+                                .labels = map_sorted(wish->labels),
+                                .machine = wish->machine ? pb_copy(wish->machine) : NULL };
+        self->wish = (struct wish){ self->dedication, self->template, *self->labels,
+                                    wish->size,       self->digest,   self->machine };
         g_hash_table_add(c->placement.shapes, self);
     }
     catch_up(c, self);
@@ -225,12 +229,50 @@ static void explain(const core *c, struct shape *self, GError **err)
     fail_with(err, self->refusal);
 }
 
-struct node *placement_choose(core *c, const struct tenant *tenant, const PbSettings *settings,
-                              const char *digest, const GSList *refused, struct node **emptiest,
-                              GError **err)
+PbSavedStart *origin_start(const struct origin *self)
+{
+    PbSavedStart start = PB_INIT(SavedStart);
+
+    start.state = (PbSavedState *)self->state;
+    start.disk_only = self->disk_only;
+    return self->state ? pb_copy(&start) : NULL;
+}
+
+static struct wish whole_wish(const core *c, const struct tenant *tenant,
+                              const PbSettings *settings, const char *digest,
+                              const struct origin *from)
 {
     bool dedicated = g_hash_table_contains(c->dedications, tenant->name);
     struct wish wish = wish_of(dedicated ? tenant->name : "", settings, digest);
+
+    wish.machine = from->state && !from->disk_only ? from->state->machine : NULL;
+    return wish;
+}
+
+bool placement_fits(const core *c, const struct tenant *tenant, const PbSettings *settings,
+                    const char *digest, const struct origin *from)
+{
+    struct wish wish = whole_wish(c, tenant, settings, digest, from);
+
+    wish.despite_cordon = true;
+    return fit_on(c, from->holder, &wish) == FIT_YES;
+}
+
+struct node *placement_choose(core *c, const struct tenant *tenant, const PbSettings *settings,
+                              const char *digest, const struct origin *from, const GSList *refused,
+                              struct node **emptiest, GError **err)
+{
+    struct wish wish = whole_wish(c, tenant, settings, digest, from);
+    bool has_holder = from->holder && !g_slist_find((GSList *)refused, from->holder);
+    enum fit fit = has_holder ? fit_on(c, from->holder, &wish) : FIT_MEMORY_TAKEN;
+
+    if (fit == FIT_YES)
+        return from->holder;
+    if (from->only_there) {
+        *emptiest = NULL;
+        fit_explain(c, &wish, fit, err);
+        return NULL;
+    }
     struct shape *shape = shape_get(c, &wish);
 
     for (const GSList *each = refused; each; each = each->next) {

@@ -7,6 +7,17 @@
 
 #include "scheduler/core/state.h"
 
+/* A saved state to start from. Without `state`, a sandbox starts from its template. */
+struct origin {
+    const PbSavedState *state;
+    bool disk_only;
+    struct node *holder; /* has it at hand, and so is chosen if it fits; may be NULL */
+    bool only_there;     /* it is not in the store */
+};
+
+/* For pb_free; NULL without a state. */
+PbSavedStart *origin_start(const struct origin *self);
+
 GHashTable *placement_new(void);
 
 /*
@@ -15,8 +26,12 @@ GHashTable *placement_new(void);
  * `emptiest` a node that lacks only room, or NULL.
  */
 struct node *placement_choose(core *c, const struct tenant *tenant, const PbSettings *settings,
-                              const char *digest, const GSList *refused, struct node **emptiest,
-                              GError **err);
+                              const char *digest, const struct origin *from, const GSList *refused,
+                              struct node **emptiest, GError **err);
+
+/* Whether the origin's holder could take it, but for a cordon. */
+bool placement_fits(const core *c, const struct tenant *tenant, const PbSettings *settings,
+                    const char *digest, const struct origin *from);
 
 /* Equal for settings that need the same of a node. */
 unsigned placement_shape_hash(const PbSettings *settings);

@@ -7,10 +7,11 @@
 #include "scheduler/core/nodes/placement.h"
 #include "scheduler/core/nodes/silence.h"
 #include "scheduler/core/record.h"
-#include "scheduler/core/sandboxes/events.h"
 #include "scheduler/core/sandboxes/lifecycle.h"
 #include "scheduler/core/sandboxes/removal.h"
+#include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/sandboxes/storing.h"
 
 #define FACTS_BYTES_MAX ((size_t)256 << 10)
 #define FENCED_DISKS_MAX 1000
@@ -56,25 +57,31 @@ static struct sandbox *recorded(const core *c, const struct node *node, const Pb
     struct sandbox *sandbox = g_hash_table_lookup(c->sandboxes, held->id);
 
     return sandbox && sandbox->node == node && sandbox->epoch == held->epoch &&
-                   !sandbox_is_final(sandbox)
+                   !sandbox_is_final(sandbox) && !sandbox_is_away(sandbox)
                ? sandbox
                : NULL;
 }
 
 static PbSandboxState living_state(const PbHeld *held)
 {
-    bool plausible =
-        held->state == PB_SANDBOX_STATE_STARTING || held->state == PB_SANDBOX_STATE_RUNNING;
+    bool plausible = held->state == PB_SANDBOX_STATE_STARTING ||
+                     held->state == PB_SANDBOX_STATE_RUNNING ||
+                     held->state == PB_SANDBOX_STATE_PAUSED;
 
     return plausible ? held->state : PB_SANDBOX_STATE_STOPPED;
 }
 
 static void correct(core *c, struct sandbox *sandbox, const PbHeld *held)
 {
-    if (held->state == PB_SANDBOX_STATE_LOST)
+    if (held->state == PB_SANDBOX_STATE_LOST) {
         lifecycle_retire(c, sandbox, PB_SANDBOX_STATE_LOST);
-    else if (held->idle_timeout_seconds != sandbox->idle_timeout_seconds)
+        return;
+    }
+    if (held->idle_timeout_seconds != sandbox->idle_timeout_seconds)
         lifecycle_retime(c, sandbox);
+    if (!sandbox->change && !sandbox->move)
+        rest_settle(c, sandbox);
+    storing_consider(c, sandbox);
 }
 
 static void settle_absent(core *c, struct sandbox *sandbox)
@@ -94,6 +101,23 @@ static void finish_restore(core *c, const struct node *node)
         store_node(c, &record);
 }
 
+/* After a backup is restored, a sandbox may have been resumed since its record was written. */
+static void catch_up(core *c, struct node *node, const PbHeld *held)
+{
+    struct sandbox *sandbox = g_hash_table_lookup(c->sandboxes, held->id);
+
+    if (!node->record->restored || !sandbox || sandbox->node != node ||
+        sandbox->epoch >= held->epoch || sandbox->change || sandbox->move ||
+        sandbox_is_final(sandbox))
+        return;
+    PbRest rest = PB_INIT(Rest);
+
+    rest.state = rest_of(sandbox).state;
+    sandbox->epoch = held->epoch;
+    sandbox->let_go = false;
+    rest_store(c, sandbox, &rest);
+}
+
 static void reconcile(core *c, struct link *link, struct node *node,
                       const PbRegisterRequest *request)
 {
@@ -101,10 +125,12 @@ static void reconcile(core *c, struct link *link, struct node *node,
     unsigned present = 0, strays = 0;
 
     for (size_t i = 0; i < request->n_held; i++) {
+        catch_up(c, node, request->held[i]);
         found[i] = request->held[i]->ended ? NULL : recorded(c, node, request->held[i]);
         if (found[i]) {
             found[i]->listed = true;
-            found[i]->state = living_state(request->held[i]);
+            if (!sandbox_is_parked(found[i]))
+                found[i]->state = living_state(request->held[i]);
             present++;
         }
     }
@@ -206,12 +232,8 @@ bool handle_register_node(core *c, call *from, const PbRegisterRequest *request,
 
 static void learn_state(core *c, struct sandbox *sandbox, const PbHeld *held)
 {
-    if (held->state != PB_SANDBOX_STATE_LOST && sandbox->state != living_state(held)) {
-        sandbox->state = living_state(held);
-        sandbox_account(c, sandbox);
-        if (!sandbox->change)
-            events_add(c, sandbox, PB_EVENT_TYPE_STATE_CHANGED);
-    }
+    if (held->state != PB_SANDBOX_STATE_LOST)
+        sandbox_learn_state(c, sandbox, living_state(held));
     correct(c, sandbox, held);
 }
 

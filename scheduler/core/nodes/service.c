@@ -1,6 +1,7 @@
 /* What operators do with nodes. */
 #include "scheduler/core/handlers.h"
 #include "scheduler/core/link.h"
+#include "scheduler/core/nodes/drain.h"
 #include "scheduler/core/nodes/node.h"
 #include "scheduler/core/nodes/silence.h"
 #include "scheduler/core/record.h"
@@ -26,6 +27,7 @@ static PbNode *describe(const struct node *self)
     for (unsigned i = 0; self->link && i < self->pools->len; i++)
         node.warm_guests += g_array_index(self->pools, struct pool, i).ready;
     node.name = self->name;
+    node.moving = drain_moving(self);
     node.state = self->record->lost ? PB_NODE_STATE_LOST
                  : self->link       ? PB_NODE_STATE_READY
                                     : PB_NODE_STATE_UNREACHABLE;
@@ -143,12 +145,13 @@ static PbResident *resident_of(const struct sandbox *sandbox)
     resident.tenant = sandbox->tenant->name;
     resident.sandbox_id = (char *)sandbox->id;
     resident.name = (char *)sandbox_name(sandbox);
+    resident.problem = (char *)(drain_problem(sandbox->node, sandbox) ?: "");
     return pb_copy(&resident);
 }
 
 bool handle_drain_node(core *c, call *from, const PbDrainNodeRequest *request, GError **err)
 {
-    const struct node *node = find(c, request->node, err);
+    struct node *node = find(c, request->node, err);
     if (!node || !check_store(c, err))
         return false;
     if (!node->link && fleet_is_gathering(c))
@@ -160,6 +163,8 @@ bool handle_drain_node(core *c, call *from, const PbDrainNodeRequest *request, G
     record.cordoned = true;
     if (!node->record->cordoned)
         store_node(c, &record);
+    if (!request->destroy && !request->stay)
+        drain_begin(c, node);
     for (const GList *each = node->sandboxes.head; each; each = each->next) {
         struct sandbox *sandbox = each->data;
 
@@ -173,6 +178,8 @@ bool handle_drain_node(core *c, call *from, const PbDrainNodeRequest *request, G
         if (!page_is_full(&residents))
             page_add(&residents, resident_of(sandbox));
     }
+    /* One that is on its way may yet come back. */
+    reply.remaining = MAX(reply.remaining, drain_moving(node));
     LIST_LEND(&reply, residents, residents.items);
     return reply_when_stored(c, from, &reply);
 }

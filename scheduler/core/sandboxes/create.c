@@ -4,7 +4,9 @@
 #include "scheduler/core/network/egress.h"
 #include "scheduler/core/network/profile.h"
 #include "scheduler/core/nodes/locate.h"
+#include "scheduler/core/sandboxes/pause.h"
 #include "scheduler/core/sandboxes/queue.h"
+#include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/sandboxes/settings.h"
 #include "scheduler/core/templates/choice.h"
@@ -73,27 +75,22 @@ static struct sandbox *made_before(const call *from, const blueprint *plan)
     return found && g_str_equal(found->owner, from->key->name) ? found : NULL;
 }
 
-static bool fail_unreachable(const struct sandbox *sandbox, GError **err)
-{
-    return fail(err, CODE_UNAVAILABLE,
-                "sandbox %s is unreachable, because node %s is not connected; try again when the "
-                "node is back",
-                sandbox_label(sandbox), sandbox->node->name);
-}
-
 /* A record that an earlier leader wrote is only an attempt until its node has started it. */
 static bool reply_as_made(core *c, call *from, struct sandbox *sandbox, GError **err)
 {
     bool starting = sandbox->state == PB_SANDBOX_STATE_STARTING;
 
-    if (sandbox->change)
+    if (sandbox->change || sandbox->move)
         return lifecycle_await(c, from, sandbox, err);
+    if (sandbox_is_parked(sandbox) && from->method->id == METHOD_ACQUIRE)
+        return pause_route(c, from, sandbox, err);
     if (sandbox_awaits_node(c, sandbox) || (starting && sandbox->node->link))
         return call_wait(&c->later, from);
     if (sandbox_is_final(sandbox))
         return fail_final(sandbox, err);
-    return sandbox->node->link ? reply_with_sandbox(c, from, sandbox, true)
-                               : fail_unreachable(sandbox, err);
+    return sandbox->node->link || sandbox_is_parked(sandbox)
+               ? reply_with_sandbox(c, from, sandbox, true)
+               : fail_unreachable(sandbox, err);
 }
 
 static bool fail_taken(const call *from, const struct sandbox *taken, GError **err)
@@ -202,7 +199,7 @@ static bool acquire_existing(core *c, call *from, struct sandbox *sandbox, const
 
     if (!final && !sandbox_is_ending(sandbox) && !check_same(sandbox, plan, request->timers, err))
         return false;
-    if (sandbox->change)
+    if (sandbox->change || sandbox->move)
         return lifecycle_await(c, from, sandbox, err);
     if (sandbox_awaits_node(c, sandbox))
         return call_wait(&c->later, from);
@@ -212,8 +209,7 @@ static bool acquire_existing(core *c, call *from, struct sandbox *sandbox, const
             lifecycle_end(c, sandbox, NULL);
         return fail_final(sandbox, err);
     }
-    return sandbox->node->link ? reply_with_sandbox(c, from, sandbox, false)
-                               : fail_unreachable(sandbox, err);
+    return pause_route(c, from, sandbox, err);
 }
 
 /* It cannot be mistaken for a name. */

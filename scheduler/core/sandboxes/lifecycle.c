@@ -3,10 +3,13 @@
 #include "scheduler/core/audit/milestones.h"
 #include "scheduler/core/name.h"
 #include "scheduler/core/network/egress.h"
+#include "scheduler/core/nodes/locate.h"
 #include "scheduler/core/nodes/placement.h"
 #include "scheduler/core/record.h"
 #include "scheduler/core/sandboxes/events.h"
+#include "scheduler/core/sandboxes/move.h"
 #include "scheduler/core/sandboxes/removal.h"
+#include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/secrets.h"
 
@@ -19,7 +22,7 @@
 /* Expired sandboxes count against no quota, so without this a tenant could fill etcd with them. */
 #define EXPIRED_BYTES_MAX ((size_t)16 << 20)
 
-bool reply_with_sandbox(core *c, call *to, const struct sandbox *sandbox, bool created)
+static bool send_sandbox(core *c, call *to, const struct sandbox *sandbox, bool created)
 {
     PbAcquireResponse reply = PB_INIT(AcquireResponse);
     g_auto(sandbox_view) view;
@@ -32,7 +35,21 @@ bool reply_with_sandbox(core *c, call *to, const struct sandbox *sandbox, bool c
     reply.epoch = sandbox->epoch;
     reply.has_default_template = *sandbox->tenant->record->default_settings->template_;
     reply.node_address = sandbox->node->record->facts->address;
+    if (((const PbAcquireRequest *)to->request)->keeper_case)
+        return reply_with_viewer(c, to, reply);
     return call_reply(c, to, &reply);
+}
+
+bool reply_with_sandbox(core *c, call *to, const struct sandbox *sandbox, bool created)
+{
+    bool is_run =
+        to->method->id == METHOD_ACQUIRE && ((const PbAcquireRequest *)to->request)->create;
+    bool tells = !to->answered && (is_run || to->method->id == METHOD_RESUME_SANDBOX);
+
+    send_sandbox(c, to, sandbox, created);
+    if (tells)
+        rest_news_told(c, (struct sandbox *)sandbox);
+    return true;
 }
 
 static struct change *change_of(core *c, struct sandbox *sandbox)
@@ -52,6 +69,7 @@ void change_free(core *c, struct sandbox *sandbox)
     g_queue_unlink(&c->changes, &change->link);
     g_slist_free(change->refused);
     g_free(change->digest);
+    pb_free(change->start);
     g_clear_pointer(&change->creator, call_unref);
     g_clear_error(&change->failure);
     g_queue_clear_full(&change->joiners, call_unref);
@@ -64,6 +82,8 @@ bool lifecycle_await(const core *c, call *from, struct sandbox *sandbox, GError 
 {
     struct change *change = sandbox->change;
 
+    if (sandbox->move)
+        return move_await(c, from, sandbox, err);
     if (!change->ending && !change->retiring)
         return call_wait(&change->joiners, from);
     return check_store(c, err) && call_wait(&change->successors, from);
@@ -192,6 +212,11 @@ static GBytes *record_of(const struct sandbox *sandbox)
     return sandbox_record(sandbox, &placement);
 }
 
+void lifecycle_write(core *c, const struct sandbox *sandbox)
+{
+    write_record(c, sandbox_key(sandbox), record_of(sandbox), (struct write){ 0 });
+}
+
 static void stop_awaiting_place(core *c, struct change *change)
 {
     g_hash_table_remove(c->places, &change->place_call);
@@ -226,13 +251,32 @@ static GError *ended_early(const char *how)
 
 void lifecycle_end(core *c, struct sandbox *sandbox, call *destroyer)
 {
+    move_abandon(c, sandbox);
     if (destroyer)
         call_wait(&change_of(c, sandbox)->destroyers, call_hold(destroyer));
     end(c, sandbox, ended_early("was destroyed"));
 }
 
+/* True if it has a stored state to stay in. */
+static bool let_go_to_store(core *c, struct sandbox *sandbox)
+{
+    if (sandbox_is_arriving(sandbox)) {
+        /* Its move learns of this with the answer, or has yet to ask. */
+        if (move_awaits_place(sandbox))
+            sandbox->let_go = true;
+        else if (!sandbox->move)
+            rest_turned_back(c, sandbox);
+        return true;
+    }
+    if (!sandbox_is_parked(sandbox))
+        move_abandon(c, sandbox);
+    return rest_recover(c, sandbox);
+}
+
 void lifecycle_let_go(core *c, struct sandbox *sandbox)
 {
+    if (!sandbox->change && let_go_to_store(c, sandbox))
+        return;
     struct change *change = change_of(c, sandbox);
 
     sandbox->let_go = true;
@@ -249,6 +293,11 @@ void lifecycle_retire(core *c, struct sandbox *sandbox, PbSandboxState state)
         end(c, sandbox, ended_early(state == PB_SANDBOX_STATE_LOST ? "was lost" : "expired"));
         return;
     }
+    if (state == PB_SANDBOX_STATE_EXPIRED || !sandbox_is_parked(sandbox))
+        move_abandon(c, sandbox);
+    if (state == PB_SANDBOX_STATE_LOST && rest_recover(c, sandbox))
+        return;
+    rest_load(c, sandbox, NULL);
     change_of(c, sandbox)->retiring = true;
     sandbox->state = state;
     sandbox->final_us = c->wall_us;
@@ -314,7 +363,7 @@ bool lifecycle_find_settled(core *c, call *from, const char *target, struct sand
     /* A retry is meant for the sandbox that had the name when it was first sent. */
     if (!is_sandbox_id(target) && call_precedes(c, from, sandbox->created_us))
         return fail_absent(target, err);
-    if (sandbox->change)
+    if (sandbox->change || sandbox->move)
         return lifecycle_await(c, from, sandbox, err);
     if (sandbox_awaits_node(c, sandbox))
         return call_wait(&c->later, from);
@@ -335,27 +384,43 @@ void lifecycle_update(core *c, struct sandbox *sandbox, map *labels, PbTimers ti
                  (struct write){ finish_updating, g_strdup(sandbox->id), g_free });
 }
 
-static void place(core *c, struct sandbox *sandbox, struct node *node, PbSettings *settings)
+uint64_t lifecycle_next_epoch(const core *c, const struct sandbox *sandbox)
 {
-    struct change *change = sandbox->change;
+    return MAX(c->term << EPOCH_TERM_SHIFT, sandbox->epoch + 1);
+}
 
-    sandbox->state = PB_SANDBOX_STATE_STARTING;
-    sandbox->let_go = false;
-    sandbox_assign(c, sandbox, node, placement_claim(node, settings, change->digest),
-                   MAX(c->term << EPOCH_TERM_SHIFT, sandbox->epoch + 1));
+uint64_t lifecycle_send_place(core *c, const struct sandbox *sandbox, const PbSavedStart *start,
+                              const char *request_id)
+{
+    g_autoptr(PbSettings) settings = sandbox_settings(sandbox);
     PbPlacement placement = sandbox_placement(sandbox, settings);
+    PbSavedStart saved = start ? *start : (PbSavedStart)PB_INIT(SavedStart);
     g_autoptr(PbSandboxNetwork) network = placement.network =
         egress_is_needed(c, sandbox) ? egress_of(c, sandbox) : NULL;
     g_autoptr(PbSavedKeys) keys = placement.template_keys = template_keys(c, sandbox);
+    g_autoptr(PbSavedKeys) own_keys = saved.keys = start ? saved_keys(c, sandbox->tenant) : NULL;
 
-    note_placement(c, change->creator->request_id, sandbox->id, node->name);
+    saved.owner = sandbox->owner;
+    placement.saved = start ? &saved : NULL;
+    note_placement(c, request_id, sandbox->id, sandbox->node->name);
+    return ask_node(c, sandbox->node, METHOD_PLACE, &placement, request_id, PLACE_TIMEOUT_MS);
+}
+
+static void place(core *c, struct sandbox *sandbox, struct node *node, PbSettings *settings)
+{
+    struct change *change = sandbox->change;
+    const char *digest = change->start ? change->start->state->template_digest
+                                       : placement_claim(node, settings, change->digest);
+
+    sandbox->state = PB_SANDBOX_STATE_STARTING;
+    sandbox->let_go = false;
+    sandbox_assign(c, sandbox, node, digest, lifecycle_next_epoch(c, sandbox));
+    PbPlacement placement = sandbox_placement(sandbox, settings);
+
     change->place_link = node->link->id;
     change->place_call =
-        ask_node(c, node, METHOD_PLACE, &placement, change->creator->request_id, PLACE_TIMEOUT_MS);
+        lifecycle_send_place(c, sandbox, change->start, change->creator->request_id);
     g_hash_table_insert(c->places, &change->place_call, sandbox);
-    /* It may hold secrets. */
-    placement.network = NULL;
-    placement.template_keys = NULL;
     write_sandbox(c, sandbox, sandbox_record(sandbox, &placement));
 }
 
@@ -386,6 +451,8 @@ void lifecycle_create(core *c, call *creator, const struct blueprint *plan, stru
     change_of(c, sandbox)->creator = call_ref(creator);
     sandbox->change->wait_until_ms = plan->wait_until_ms;
     sandbox->change->digest = g_strdup(plan->digest);
+    sandbox->change->start = origin_start(&plan->origin);
+    sandbox->change->only_there = plan->origin.only_there;
     place(c, sandbox, node, plan->settings);
 }
 
@@ -397,9 +464,11 @@ static bool place_elsewhere(core *c, struct sandbox *sandbox)
 
     sandbox->let_go = true;
     change->refused = g_slist_prepend(change->refused, sandbox->node);
-    if (c->stall || g_slist_length(change->refused) >= ATTEMPTS_MAX)
+    if (c->stall || change->only_there || g_slist_length(change->refused) >= ATTEMPTS_MAX)
         return false;
-    struct node *node = placement_choose(c, sandbox->tenant, settings, change->digest,
+    struct origin from = { change->start ? change->start->state : NULL,
+                           change->start && change->start->disk_only };
+    struct node *node = placement_choose(c, sandbox->tenant, settings, change->digest, &from,
                                          change->refused, &emptiest, NULL);
     if (node)
         place(c, sandbox, node, settings);

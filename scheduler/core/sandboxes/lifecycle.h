@@ -7,6 +7,7 @@
 #pragma once
 
 #include "scheduler/core/action.h"
+#include "scheduler/core/nodes/placement.h"
 
 struct change {
     GList link; /* in core.changes */
@@ -15,7 +16,10 @@ struct change {
     uint64_t place_call; /* 0 unless a Place is awaited */
     uint32_t place_link;
     GSList *refused; /* nodes */
-    char *digest;    /* as in its blueprint */
+    /* As in its blueprint. */
+    char *digest;
+    PbSavedStart *start;
+    bool only_there;
 
     call *creator;
     int64_t wait_until_ms; /* for room, if the nodes refuse */
@@ -37,6 +41,7 @@ struct blueprint {
     struct sandbox *replaces;       /* NULL, or the final sandbox that has the name */
     const PbTemplateInfo *template; /* once it is chosen */
     const char *digest;             /* NULL if each node has a build of its own */
+    struct origin origin;
 };
 
 /* The call is answered when both the record and the node are done, or both are undone. */
@@ -49,10 +54,19 @@ bool lifecycle_find_settled(core *c, call *from, const char *target, struct sand
 /* For a living sandbox that is not changing otherwise. */
 void lifecycle_update(core *c, struct sandbox *sandbox, map *labels, PbTimers timers);
 
+/* Writes its record as it now is. */
+void lifecycle_write(core *c, const struct sandbox *sandbox);
+
+uint64_t lifecycle_next_epoch(const core *c, const struct sandbox *sandbox);
+
+/* Asks its linked node to start it, from its template if `start` is NULL. Gives the call's id. */
+uint64_t lifecycle_send_place(core *c, const struct sandbox *sandbox, const PbSavedStart *start,
+                              const char *request_id);
+
 /* Tells its node its idle timeout. */
 void lifecycle_retime(core *c, const struct sandbox *sandbox);
 
-/* Makes it LOST or EXPIRED. Good in any state. */
+/* Makes it EXPIRED, or LOST unless it can come back from the store. Good in any state. */
 void lifecycle_retire(core *c, struct sandbox *sandbox, PbSandboxState state);
 
 /* Expires sandboxes, and drops those that have long been final. */
@@ -70,7 +84,8 @@ void lifecycle_placed(core *c, uint64_t call_id, const GError *error);
 /* Fails every call that waits for a write. */
 void lifecycle_stalled(core *c);
 
-/* Has a call served again once the sandbox's change is over. Fails if the store is stalled. */
+/* Has a call served again once the sandbox's change or move is over. Fails if the store is stalled.
+ */
 bool lifecycle_await(const core *c, call *from, struct sandbox *sandbox, GError **err);
 
 /* Answers an Acquire or a CreateSandbox, and returns true. */

@@ -180,8 +180,8 @@ static struct node *find_room(core *c, const call *from, const struct blueprint 
     why->quota = why->lasting || !check_quota(c, from, size, err);
     if (why->quota)
         return NULL;
-    struct node *node =
-        placement_choose(c, from->tenant, plan->settings, plan->digest, NULL, &why->emptiest, err);
+    struct node *node = placement_choose(c, from->tenant, plan->settings, plan->digest,
+                                         &plan->origin, NULL, &why->emptiest, err);
     if (node && node->shunned_until_ms && from->refused) {
         fail(err, CODE_RESOURCE_EXHAUSTED,
              "the cluster is full: the nodes that seem to have room refuse this sandbox; see "

@@ -12,7 +12,7 @@ struct removal {
     uint32_t link;
     char *id;
     uint64_t epoch;
-    bool fence;
+    bool fence, moved;
     bool counted; /* in its node's fences */
     GQueue destroyers;
     int64_t retry_ms;
@@ -77,6 +77,7 @@ static void send_remove(core *c, void *removal)
     request.id = self->id;
     request.epoch = self->epoch;
     request.fence = self->fence;
+    request.moved = self->moved;
     self->call_id = ask_node(c, self->node, METHOD_REMOVE, &request, cause ? cause->request_id : "",
                              REMOVE_TIMEOUT_MS);
     g_hash_table_add(c->removals, self);
@@ -91,11 +92,23 @@ void removal_start(core *c, const struct sandbox *sandbox, GQueue *destroyers)
     send_remove(c, self);
 }
 
+void removal_after_leaving(core *c, const struct sandbox *sandbox, struct node *node,
+                           uint64_t epoch)
+{
+    struct removal *self = removal_new(node, sandbox->id, epoch, sandbox);
+
+    self->fence = self->moved = true;
+    forget_when_stored(c, FORGET_SANDBOX, sandbox->id);
+    write_record(c, NULL, NULL, (struct write){ send_remove, self, removal_free });
+}
+
 void removal_of_stray(core *c, struct node *node, const PbHeld *held)
 {
-    struct removal *self =
-        removal_new(node, held->id, held->epoch, g_hash_table_lookup(c->sandboxes, held->id));
+    const struct sandbox *recorded = g_hash_table_lookup(c->sandboxes, held->id);
+    struct removal *self = removal_new(node, held->id, held->epoch, recorded);
 
+    self->moved = recorded && recorded->rest;
+    self->fence |= self->moved;
     self->counted = self->fence;
     node->fences += self->counted;
     write_record(c, NULL, NULL, (struct write){ send_remove, self, removal_free });

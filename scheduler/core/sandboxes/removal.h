@@ -12,6 +12,10 @@ void removal_start(core *c, const struct sandbox *sandbox, GQueue *destroyers);
 /* For what a node holds without a record. Nothing happens until a commit proves that we lead. */
 void removal_of_stray(core *c, struct node *node, const PbHeld *held);
 
+/* For a sandbox that lives on, once its record says so. A copy that has run on is fenced. */
+void removal_after_leaving(core *c, const struct sandbox *sandbox, struct node *node,
+                           uint64_t epoch);
+
 /* Clears a linked node's mark for fencing, if it has no stray left to fence. */
 void removal_check_fences(core *c, struct node *node);
 

@@ -1,11 +1,15 @@
 #include "scheduler/core/sandboxes/sandbox.h"
 
+#include "common/base/process_id.h"
 #include "scheduler/core/name.h"
 #include "scheduler/core/nodes/placement.h"
 #include "scheduler/core/nodes/silence.h"
 #include "scheduler/core/reply.h"
+#include "scheduler/core/sandboxes/events.h"
 #include "scheduler/core/sandboxes/lifecycle.h"
+#include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/settings.h"
+#include "scheduler/core/sandboxes/storing.h"
 #include "scheduler/core/tenants/tenant.h"
 #include "scheduler/core/tenants/usage.h"
 
@@ -36,6 +40,24 @@ int sandbox_by_worth(const void *a, const void *b)
     int named = (*sandbox_name(a) != 0) - (*sandbox_name(b) != 0);
 
     return named ? named : sandbox_by_due(a, b);
+}
+
+static unsigned tag_hash(const void *id)
+{
+    char tag[SANDBOX_TAG_SIZE];
+
+    g_strlcpy(tag, id, sizeof tag);
+    return g_str_hash(tag);
+}
+
+static gboolean tag_equal(const void *a, const void *b)
+{
+    return strncmp(a, b, SANDBOX_TAG_SIZE - 1) == 0;
+}
+
+GHashTable *sandbox_tags_new(void)
+{
+    return g_hash_table_new(tag_hash, tag_equal);
 }
 
 static PbSandboxKind kind_of(const PbSandboxRecord *record)
@@ -73,12 +95,16 @@ struct sandbox *sandbox_add(core *c, const PbSandboxRecord *record)
     g_strlcpy(self->id, placement->id, sizeof self->id);
     c->last_created_us = MAX(c->last_created_us, self->created_us);
     g_hash_table_insert(c->sandboxes, self->id, self);
+    if (self->kind != PB_SANDBOX_KIND_EPHEMERAL)
+        g_hash_table_replace(c->by_tag, self->id, self);
     g_tree_insert(self->tenant->by_age, self, self);
     if (self->affinity)
         g_hash_table_replace(self->tenant->by_affinity, self->affinity, self);
     if (self->token)
         g_hash_table_add(self->tenant->by_token, self);
+    rest_load(c, self, record->rest);
     sandbox_schedule(c, self);
+    storing_consider(c, self);
     return self;
 }
 
@@ -110,22 +136,40 @@ static void count_as(core *c, struct sandbox *self, struct counted now)
 
 void sandbox_account(core *c, struct sandbox *self)
 {
-    bool placed = !self->let_go;
+    bool placed = !self->let_go && !sandbox_is_parked(self);
 
     count_as(c, self,
              (struct counted){
                  .placed = placed,
-                 .awake = placed && self->state != PB_SANDBOX_STATE_STOPPED,
-                 .charged = !sandbox_is_final(self) && (placed || !sandbox_is_ending(self)),
+                 .awake = placed && self->state != PB_SANDBOX_STATE_STOPPED &&
+                          self->state != PB_SANDBOX_STATE_PAUSED,
+                 .charged = !sandbox_is_final(self) && (!self->let_go || !sandbox_is_ending(self)),
                  .running = placed && sandbox_state(self) == PB_SANDBOX_STATE_RUNNING,
              });
 }
 
-static int64_t expires_us(const struct sandbox *self)
+void sandbox_learn_state(core *c, struct sandbox *self, PbSandboxState state)
+{
+    if (self->state == state || sandbox_is_parked(self))
+        return;
+    self->state = state;
+    sandbox_account(c, self);
+    if (!self->change)
+        events_add(c, self, PB_EVENT_TYPE_STATE_CHANGED);
+}
+
+static int64_t lifetime_ends_us(const struct sandbox *self)
 {
     int64_t lifetime_us = (int64_t)self->max_lifetime_seconds * G_USEC_PER_SEC;
 
     return lifetime_us ? self->created_us + lifetime_us : 0;
+}
+
+static int64_t expires_us(const struct sandbox *self)
+{
+    int64_t old_us = lifetime_ends_us(self), unused_us = rest_expires_us(self);
+
+    return old_us && unused_us ? MIN(old_us, unused_us) : MAX(old_us, unused_us);
 }
 
 static size_t weight_of(const struct sandbox *self)
@@ -192,6 +236,7 @@ void sandbox_free(void *sandbox)
     g_ref_string_release(self->owner);
     g_bytes_unref(self->settings);
     map_unref(self->labels);
+    pb_free(self->rest);
     g_free(self);
 }
 
@@ -206,6 +251,8 @@ void sandbox_delete(core *c, struct sandbox *self)
 {
     unassign(c, self);
     set_due(c, self, 0);
+    rest_load(c, self, NULL);
+    unindex(c->by_tag, self->id, self);
     unindex(self->tenant->by_affinity, self->affinity, self);
     unindex(self->tenant->by_token, &self->token, self);
     g_tree_remove(self->tenant->by_age, self);
@@ -263,6 +310,9 @@ bool fail_final(const struct sandbox *self, GError **err)
         self->state == PB_SANDBOX_STATE_LOST
             ? g_strdup_printf("is lost, because node %s or its disk there is gone",
                               self->node->name)
+        : !self->max_lifetime_seconds || self->final_us < lifetime_ends_us(self)
+            ? g_strdup("has expired, as it was paused for longer than its tenant keeps paused "
+                       "sandboxes, and its files are deleted")
             : g_strdup_printf("has expired, at its maximum lifetime of %u s, and its files are "
                               "deleted",
                               self->max_lifetime_seconds);
@@ -275,6 +325,14 @@ bool fail_final(const struct sandbox *self, GError **err)
 
     return fail(err, CODE_FAILED_PRECONDITION, "sandbox %s %s; to start afresh, %s",
                 sandbox_label(self), cause, remedy);
+}
+
+bool fail_unreachable(const struct sandbox *self, GError **err)
+{
+    return fail(err, CODE_UNAVAILABLE,
+                "sandbox %s is unreachable, because node %s is not connected; try again when the "
+                "node is back",
+                sandbox_label(self), self->node->name);
 }
 
 const char *sandbox_name(const struct sandbox *self)
@@ -299,7 +357,9 @@ PbTimers sandbox_timers(const struct sandbox *self)
 
 PbSandboxState sandbox_state(const struct sandbox *self)
 {
-    return self->node->link || sandbox_is_final(self) ? self->state : PB_SANDBOX_STATE_UNREACHABLE;
+    return self->node->link || sandbox_is_final(self) || sandbox_is_parked(self)
+               ? self->state
+               : PB_SANDBOX_STATE_UNREACHABLE;
 }
 
 PbPlacement sandbox_placement(const struct sandbox *self, PbSettings *settings)
@@ -321,18 +381,21 @@ PbPlacement sandbox_placement(const struct sandbox *self, PbSettings *settings)
 void sandbox_describe(const struct sandbox *self, sandbox_view *view)
 {
     *view = (sandbox_view){ PB_INIT(Sandbox), timestamp_of(self->created_us),
-                            timestamp_of(expires_us(self)), sandbox_timers(self) };
+                            timestamp_of(expires_us(self)), timestamp_of(rest_of(self).parked_us),
+                            sandbox_timers(self) };
     view->message.id = (char *)self->id;
     view->message.name = (char *)sandbox_name(self);
     view->message.kind = self->kind;
     view->message.state = sandbox_state(self);
     view->message.settings = sandbox_settings(self);
     view->message.template_digest = self->digest;
-    view->message.node = self->node->name;
+    view->message.node = sandbox_is_away(self) ? "" : self->node->name;
     view->message.created_at = &view->created_at;
     MAP_LEND(&view->message, labels, self->labels);
     view->message.timers = &view->timers;
-    view->message.expires_at = self->max_lifetime_seconds ? &view->expires_at : NULL;
+    view->message.expires_at = expires_us(self) ? &view->expires_at : NULL;
+    view->message.stored_at = sandbox_is_parked(self) ? &view->stored_at : NULL;
+    view->message.recovery = rest_of(self).recovery;
     view->message.owner = self->owner;
 }
 

@@ -9,6 +9,9 @@ int sandbox_by_due(const void *a, const void *b);
 /* Of expired ones: those without a name first, since a name's record guards against its reuse. */
 int sandbox_by_worth(const void *a, const void *b);
 
+/* For core.by_tag. */
+GHashTable *sandbox_tags_new(void);
+
 /* Adds a sandbox that is on no node yet. */
 struct sandbox *sandbox_add(core *c, const PbSandboxRecord *record);
 
@@ -22,6 +25,9 @@ void sandbox_assign(core *c, struct sandbox *self, struct node *node, const char
 
 /* Brings its node's, its tenant's and the cluster's totals into line after any change to it. */
 void sandbox_account(core *c, struct sandbox *self);
+
+/* From its node. A parked sandbox's state is its record's. */
+void sandbox_learn_state(core *c, struct sandbox *self, PbSandboxState state);
 
 /* Files it under the time when it will expire, or if it is final, be dropped. */
 void sandbox_schedule(core *c, struct sandbox *self);
@@ -45,6 +51,7 @@ struct sandbox *sandbox_require(const core *c, const call *from, const char *tar
 
 /* Fails, saying why a final sandbox cannot be used. */
 bool fail_final(const struct sandbox *self, GError **err);
+bool fail_unreachable(const struct sandbox *self, GError **err);
 
 /* "" if it has none. */
 const char *sandbox_name(const struct sandbox *self);
@@ -64,7 +71,7 @@ PbPlacement sandbox_placement(const struct sandbox *self, PbSettings *settings);
 /* What its tenant is shown. It borrows from the sandbox, and points into itself. */
 typedef struct {
     PbSandbox message;
-    PbTimestamp created_at, expires_at;
+    PbTimestamp created_at, expires_at, stored_at;
     PbTimers timers;
 } sandbox_view;
 

@@ -3,6 +3,7 @@
 #include "scheduler/core/name.h"
 #include "scheduler/core/reply.h"
 #include "scheduler/core/sandboxes/lifecycle.h"
+#include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/sandboxes/settings.h"
 
@@ -126,7 +127,8 @@ static bool is_listed(const call *from, const struct sandbox *sandbox,
                       const PbListSandboxesRequest *request)
 {
     return is_selected(from, sandbox, MAP_OF(request, labels)) &&
-           (!*request->node || g_str_equal(sandbox->node->name, request->node)) &&
+           (!*request->node ||
+            (g_str_equal(sandbox->node->name, request->node) && !sandbox_is_away(sandbox))) &&
            !(sandbox_is_ending(sandbox) && sandbox->let_go);
 }
 

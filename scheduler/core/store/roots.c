@@ -1,6 +1,7 @@
 #include "scheduler/core/store/roots.h"
 
 #include "common/pki/space.h"
+#include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/secrets.h"
 #include "scheduler/core/snapshots/shelf.h"
@@ -12,6 +13,7 @@ static void template_roots(const core *c, roots *into);
 static const roots_fn root_sources[] = {
     snapshot_roots,
     template_roots,
+    rest_roots,
 };
 
 /* Whatever a tenant wants may rest in everyone's space too, so that set has every digest. */

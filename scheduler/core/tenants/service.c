@@ -6,6 +6,7 @@
 #include "scheduler/core/network/profile.h"
 #include "scheduler/core/record.h"
 #include "scheduler/core/reply.h"
+#include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/settings.h"
 #include "scheduler/core/snapshots/retention.h"
 #include "scheduler/core/store/ledger.h"
@@ -28,6 +29,7 @@ static void *describe(const void *value)
     tenant.default_timers = self->record->default_timers;
     tenant.holdings = &holdings;
     tenant.created_at = &created;
+    tenant.keep_paused_seconds = tenant_keep_paused_seconds(self);
     tenant.snapshot_retention = self->record->snapshot_retention;
     return pb_copy(&tenant);
 }
@@ -159,6 +161,10 @@ bool handle_update_tenant(core *c, call *from, const PbUpdateTenantRequest *requ
     record.snapshot_retention = retention.keep || retention.max_age_seconds ? &retention : NULL;
     if (request->suspension_case)
         record.suspended = request->suspended;
+    if (request->keeping_paused_case) {
+        record.keeping_paused_case = PB_TENANT_RECORD_KEEP_PAUSED_SECONDS;
+        record.keep_paused_seconds = request->keep_paused_seconds;
+    }
     if (request->reset_defaults) {
         record.default_settings = NULL;
         record.default_timers = NULL;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/sandboxes/settings.h"
 
@@ -57,9 +58,16 @@ void tenant_free(void *tenant)
 
 void tenant_load(core *c, const PbTenantRecord *record)
 {
+    struct tenant *self = tenant_get(c, record->name);
+    uint32_t kept_for = tenant_keep_paused_seconds(self);
+
     c->last_created_us = MAX(c->last_created_us, record->created_us);
     c->queue.stirred = true;
-    set_record(tenant_get(c, record->name), *record);
+    set_record(self, *record);
+    if (kept_for == tenant_keep_paused_seconds(self))
+        return;
+    for (GTreeNode *each = g_tree_node_first(self->by_age); each; each = g_tree_node_next(each))
+        sandbox_schedule(c, g_tree_node_key(each));
 }
 
 void tenant_unload(core *c, const char *name)

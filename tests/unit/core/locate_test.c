@@ -6,7 +6,7 @@
 
 static struct sim_call *locate(const char *node)
 {
-    g_autofree char *id = process_id_new(node);
+    g_autofree char *id = process_id_new(node, NULL);
     uint64_t tag;
 
     assert_true(process_id_read(id, &tag, NULL));

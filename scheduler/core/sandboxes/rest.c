@@ -1,0 +1,194 @@
+#include "scheduler/core/sandboxes/rest.h"
+
+#include "scheduler/core/audit/milestones.h"
+#include "scheduler/core/reply.h"
+#include "scheduler/core/sandboxes/events.h"
+#include "scheduler/core/sandboxes/lifecycle.h"
+#include "scheduler/core/sandboxes/removal.h"
+#include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/sandboxes/storing.h"
+#include "scheduler/core/snapshots/shelf.h"
+#include "scheduler/core/store/ledger.h"
+
+#define DEFAULT_KEEP_PAUSED_SECONDS (30 * 24 * 3600)
+
+bool sandbox_is_parked(const struct sandbox *self)
+{
+    return self->rest && self->rest->parked_us;
+}
+
+bool sandbox_is_away(const struct sandbox *self)
+{
+    return sandbox_is_parked(self) && self->rest->away;
+}
+
+bool sandbox_is_arriving(const struct sandbox *self)
+{
+    return self->rest && self->rest->arriving;
+}
+
+PbRest rest_of(const struct sandbox *self)
+{
+    return self->rest ? *self->rest : (PbRest)PB_INIT(Rest);
+}
+
+void rest_load(core *c, struct sandbox *self, const PbRest *rest)
+{
+    g_autoptr(PbRest) old = self->rest;
+
+    self->rest = rest ? pb_copy(rest) : NULL;
+    if (rest || old)
+        stored_set(c, self->tenant->name, self->id, rest_of(self).state);
+    if (!sandbox_is_parked(self))
+        return;
+    self->state = self->rest->state->machine ? PB_SANDBOX_STATE_PAUSED : PB_SANDBOX_STATE_STOPPED;
+    self->let_go = self->rest->away;
+}
+
+void rest_store(core *c, struct sandbox *self, const PbRest *rest)
+{
+    PbSandboxState was = sandbox_state(self);
+
+    rest_load(c, self, rest);
+    sandbox_account(c, self);
+    sandbox_schedule(c, self);
+    lifecycle_write(c, self);
+    storing_consider(c, self);
+    if (sandbox_state(self) != was)
+        events_add(c, self, PB_EVENT_TYPE_STATE_CHANGED);
+}
+
+void rest_park(core *c, struct sandbox *self, const PbSavedState *state)
+{
+    PbRest rest = rest_of(self);
+
+    if (rest.parked_us)
+        return;
+    rest.state = (PbSavedState *)state;
+    rest.parked_us = c->wall_us;
+    rest.behind = false;
+    rest_store(c, self, &rest);
+    milestone(c, self, "stored", NULL);
+}
+
+void rest_release(core *c, struct sandbox *self)
+{
+    PbRest rest = rest_of(self);
+
+    if (rest.away)
+        return;
+    rest.away = true;
+    rest_store(c, self, &rest);
+    removal_after_leaving(c, self, self->node, self->epoch);
+}
+
+void rest_arrived(core *c, struct sandbox *self)
+{
+    PbRest rest = PB_INIT(Rest);
+
+    rest.state = self->rest->arriving->state;
+    rest.recovery = self->rest->recovery;
+    rest_store(c, self, &rest);
+}
+
+void rest_turned_back(core *c, struct sandbox *self)
+{
+    PbRest rest = rest_of(self);
+
+    rest.arriving = NULL;
+    rest.parked_us = c->wall_us;
+    rest.away = true;
+    rest_store(c, self, &rest);
+}
+
+void rest_settle(core *c, struct sandbox *self)
+{
+    PbRest rest = rest_of(self);
+
+    if (rest.arriving && self->state != PB_SANDBOX_STATE_STARTING) {
+        rest_arrived(c, self);
+    } else if (rest.rouse && self->state == PB_SANDBOX_STATE_RUNNING) {
+        rest.rouse = false;
+        rest_store(c, self, &rest);
+    }
+}
+
+/* It borrows. */
+static PbSavedState last_state(const core *c, const struct sandbox *self)
+{
+    const PbDocument *latest = snapshot_latest(c, self);
+    const PbSavedState *own = rest_of(self).state;
+
+    if (!latest || (own && own->taken_us >= latest->snapshot->state->taken_us))
+        return own ? *own : (PbSavedState)PB_INIT(SavedState);
+    PbSavedState state = *latest->snapshot->state;
+
+    state.machine = latest->snapshot->disk_only ? NULL : state.machine;
+    return state;
+}
+
+bool rest_recover(core *c, struct sandbox *self)
+{
+    /* A backup's record may be of a pause that has since been resumed. */
+    if (sandbox_is_away(self) || (sandbox_is_parked(self) && !self->node->record->restored)) {
+        rest_release(c, self);
+        return true;
+    }
+    PbSavedState state = last_state(c, self);
+    PbRecovery recovery = PB_INIT(Recovery);
+    PbRest rest = PB_INIT(Rest);
+
+    if (!*state.digest || self->kind == PB_SANDBOX_KIND_EPHEMERAL)
+        return false;
+    PbTimestamp saved = timestamp_of(state.taken_us), lost = timestamp_of(c->wall_us);
+    recovery.saved_at = &saved;
+    recovery.lost_at = &lost;
+    recovery.node = self->node->name;
+    recovery.news = true;
+    rest.state = &state;
+    rest.parked_us = c->wall_us;
+    rest.away = rest.behind = true;
+    rest.recovery = &recovery;
+    rest_store(c, self, &rest);
+    removal_after_leaving(c, self, self->node, self->epoch);
+    milestone(c, self, "recovered", NULL);
+    c->totals.recovered++;
+    return true;
+}
+
+void rest_news_told(core *c, struct sandbox *self)
+{
+    if (!self->rest || !self->rest->recovery || !self->rest->recovery->news)
+        return;
+    self->rest->recovery->news = false;
+    lifecycle_write(c, self);
+}
+
+uint32_t tenant_keep_paused_seconds(const struct tenant *tenant)
+{
+    return tenant->record->keeping_paused_case ? tenant->record->keep_paused_seconds
+                                               : DEFAULT_KEEP_PAUSED_SECONDS;
+}
+
+int64_t rest_expires_us(const struct sandbox *self)
+{
+    int64_t keep_us = (int64_t)tenant_keep_paused_seconds(self->tenant) * G_USEC_PER_SEC;
+    bool paused = sandbox_is_parked(self) && self->state == PB_SANDBOX_STATE_PAUSED;
+
+    return keep_us && paused && !self->rest->rouse ? self->rest->parked_us + keep_us : 0;
+}
+
+void rest_roots(const core *c, roots *into)
+{
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, c->sandboxes);
+    for (struct sandbox *one; g_hash_table_iter_next(&each, NULL, (void **)&one);) {
+        if (one->change && one->change->start)
+            roots_add(into, one->tenant, one->change->start->state);
+        if (one->rest)
+            roots_add(into, one->tenant, one->rest->state);
+        if (sandbox_is_arriving(one))
+            roots_add(into, one->tenant, one->rest->arriving->state);
+    }
+}
