@@ -115,6 +115,10 @@ void describe_recipe(table *rows, const PbSettings *settings, const PbTimers *ti
     settings = or_no_settings(settings);
     if (*settings->template_)
         table_add(rows, "Template:", settings->template_, NULL);
+    if (*settings->snapshot)
+        table_add(rows, "Snapshot:",
+                  cell("%s%s", settings->snapshot, settings->disk_only ? " (disk only)" : ""),
+                  NULL);
     if (settings->cpus != 0)
         table_add(rows, "vCPUs:", cell("%g", settings->cpus), NULL);
     if (settings->memory_mib)

@@ -12,6 +12,7 @@ static bool read_settings(recipe *self, const struct recipe_words *words, GError
     settings->grants = words->grants;
     settings->n_grants = words->grants ? g_strv_length(words->grants) : 0;
     settings->hardened = words->hardened;
+    settings->disk_only = words->disk_only;
     settings->programs = words->programs;
     settings->n_programs = words->programs ? g_strv_length(words->programs) : 0;
     if (!policy_read(&words->network, &self->network, err))

@@ -7,7 +7,7 @@
 /* As they were typed; NULL where nothing was. */
 struct recipe_words {
     char *template, *cpus, *memory, *disk, *workdir, *idle_timeout, *max_lifetime;
-    gboolean hardened;
+    gboolean hardened, disk_only;
     char **programs, **env, **node_labels, **labels, **grants;
     struct policy_words network;
 };

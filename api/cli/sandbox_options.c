@@ -24,7 +24,9 @@ const GOptionEntry explain_options[] = {
 
 const GOptionEntry settings_options[] = {
     OPTION_TEXT("template", &given.recipe.template, "TEMPLATE",
-                "What a new sandbox starts from: a name or an image (auto)"),
+                "What it starts from: a template, snapshot or image (auto)"),
+    OPTION_FLAG("disk-only", &given.recipe.disk_only,
+                "Boot from the snapshot's files, with no processes"),
     OPTION_TEXT("cpus", &given.recipe.cpus, "N", "Its vCPUs, which may be a fraction (1)"),
     OPTION_TEXT("memory", &given.recipe.memory, "SIZE", "Its memory, such as 2G (512M)"),
     OPTION_TEXT("disk", &given.recipe.disk, "SIZE", "Its writable disk (4G)"),

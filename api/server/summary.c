@@ -6,8 +6,8 @@
 #define DETAIL_MAX 16384
 
 /* The first of these that is set is the target. */
-static char *const subjects[] = { "cmd",      "argv", "code", "path",    "name",  "image",
-                                  "registry", "id",   "node", "process", "tenant" };
+static char *const subjects[] = { "cmd",      "argv", "code", "path",    "name",     "image",
+                                  "registry", "id",   "node", "process", "snapshot", "tenant" };
 
 /* A field that is added to the API stays out of the log until it is named here. */
 static char *const harmless[] = {

@@ -190,6 +190,8 @@ static char *reason_for(const struct hint *self, const struct outcome *outcome)
     g_autofree char *clue = self->clue ? g_strjoin(" ", verbs[self->clue], self->word, NULL) : NULL;
     bool followed = g_strcmp0(self->template, outcome->sandbox->settings->template_) == 0;
 
+    if (*outcome->sandbox->settings->snapshot)
+        return g_strdup_printf("snapshot %s rests on it", outcome->sandbox->settings->snapshot);
     if (*asked && !g_str_equal(asked, AUTO_TEMPLATE))
         return g_strdup("it was asked for");
     if (outcome->created && outcome->has_default && (!*asked || !followed))

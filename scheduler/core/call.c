@@ -24,6 +24,24 @@ call *call_new(const struct event *event)
     return self;
 }
 
+call *call_new_inner(const call *outer, enum method_id method, const void *request,
+                     const char *call_id)
+{
+    call *self = g_rc_box_new(call);
+
+    *self = (call){
+        .method = &methods[method],
+        .request = pb_copy(request),
+        .key_id = g_strdup(outer->key_id),
+        .call_id = g_strdup(call_id),
+        .request_id = g_strdup(outer->request_id),
+        .first_ms = outer->first_ms,
+        .deadline_ms = outer->deadline_ms,
+        .retried = outer->retried,
+    };
+    return self;
+}
+
 call *call_ref(call *self)
 {
     return g_rc_box_acquire(self);
@@ -36,6 +54,7 @@ static void call_clear(void *arg)
     pb_free(self->request);
     g_clear_pointer(&self->reply, g_bytes_unref);
     g_clear_pointer(&self->found, g_ptr_array_unref);
+    g_clear_error(&self->failure);
     g_free(self->key_id);
     g_free(self->call_id);
     g_free(self->request_id);
@@ -50,6 +69,11 @@ static void answer(core *c, call *self, const GError *error)
 {
     if (self->answered)
         return;
+    self->answered = true;
+    if (!self->link) {
+        self->failure = error ? g_error_copy(error) : NULL;
+        return;
+    }
     const struct link *link = g_hash_table_lookup(c->links, &self->link);
     action what = { ACTION_ANSWER, self->link, self->id };
 
@@ -58,7 +82,6 @@ static void answer(core *c, call *self, const GError *error)
     else
         what.body = self->reply ? g_steal_pointer(&self->reply) : g_bytes_new(NULL, 0);
     emit(c, what);
-    self->answered = true;
     if (link)
         g_hash_table_remove(link->calls, &self->id);
 }

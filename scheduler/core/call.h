@@ -27,9 +27,18 @@ typedef struct call {
     struct waiter *waiter; /* while it is in the queue */
     bool refused;          /* by the nodes that were tried */
     bool answered, abandoned;
+
+    /* Of an inner call, which has no link: its answer stays in `reply` or here. */
+    GError *failure;
+    const struct source *source; /* what it is to copy */
 } call;
 
 call *call_new(const struct event *event);
+
+/* One that the core makes of itself, on behalf of another call's key. */
+call *call_new_inner(const call *outer, enum method_id method, const void *request,
+                     const char *call_id);
+
 call *call_ref(call *self);
 void call_unref(void *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(call, call_unref)

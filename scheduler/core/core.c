@@ -16,8 +16,11 @@
 #include "scheduler/core/sandboxes/removal.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/sandboxes/storing.h"
+#include "scheduler/core/snapshots/capture.h"
+#include "scheduler/core/snapshots/fork.h"
 #include "scheduler/core/snapshots/retention.h"
 #include "scheduler/core/snapshots/shelf.h"
+#include "scheduler/core/snapshots/taking.h"
 #include "scheduler/core/store/ledger.h"
 #include "scheduler/core/store/sweep.h"
 #include "scheduler/core/templates/making.h"
@@ -43,6 +46,8 @@ core *core_new(void (*random_bytes)(void *out, size_t size))
     self->documents = documents_new();
     self->ledgers = ledgers_new();
     self->shelves = shelves_new();
+    self->captures = captures_new();
+    self->takings = takings_new();
     self->leaves =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)identity_free);
     self->deliveries = deliveries_new();
@@ -73,6 +78,7 @@ static void clear_queues(core *self)
     while (self->changes.head)
         change_free(self, self->changes.head->data);
     moves_clear(self);
+    forks_clear(self);
     g_queue_clear_full(&self->moves.chores, g_free);
     queue_clear(self);
     events_clear(self, NULL);
@@ -105,6 +111,8 @@ void core_free(core *self)
     g_tree_unref(self->usage);
     g_hash_table_unref(self->ledgers);
     g_hash_table_unref(self->shelves);
+    g_hash_table_unref(self->captures);
+    g_hash_table_unref(self->takings);
     g_tree_unref(self->documents);
     g_hash_table_unref(self->leaves);
     g_hash_table_unref(self->deliveries);
@@ -204,6 +212,7 @@ static void finish_step(core *c)
         call_serve(c, next);
         queue_serve(c);
     }
+    forks_conclude(c);
     silence_tell_nodes(c);
     flush_forgotten(c);
 }
@@ -234,6 +243,7 @@ void core_step(core *self, const struct event *event)
     case EVENT_ANSWER:
         lifecycle_placed(self, event->id, event->error);
         move_answered(self, event);
+        capture_answered(self, event);
         storing_answered(self, event);
         removal_answered(self, event->id, event->error);
         silence_answered(self, event->id, event->error);

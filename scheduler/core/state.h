@@ -170,6 +170,9 @@ struct core {
     GTree *documents;              /* by key */
     GHashTable *ledgers, *shelves; /* by tenant's name */
     int64_t retention_look_ms;
+    GHashTable *captures; /* by the id of their Save call */
+    GHashTable *takings;  /* of snapshots, by TENANT/NAME */
+    GQueue forks;
     struct secret_key sealing_key, store_key;
     GHashTable *leaves; /* of identities for grants' domains; a cache */
 

@@ -86,6 +86,7 @@ static const struct field {
     { "timeout", "timeout_seconds", false, as_seconds },
     { "labels", "labels" },
     { "template", "template", true },
+    { "disk_only", "disk_only", true },
     { "cpus", "cpus", true, as_cpus },
     { "memory", "memory_mib", true, as_size },
     { "disk", "disk_mib", true, as_size },

@@ -1,4 +1,5 @@
-/* Finding the sandbox that a call is for, or drawing up a new one. */
+#include "scheduler/core/sandboxes/create.h"
+
 #include "scheduler/core/handlers.h"
 #include "scheduler/core/name.h"
 #include "scheduler/core/network/egress.h"
@@ -68,11 +69,16 @@ static bool draw_up(const core *c, const call *from, const PbSettings *settings,
 }
 
 /* What an earlier try of this call made, or an earlier call with its idempotency key. */
-static struct sandbox *made_before(const call *from, const blueprint *plan)
+static struct sandbox *made_before(const call *from, uint64_t token)
 {
-    struct sandbox *found = g_hash_table_lookup(from->tenant->by_token, &plan->token);
+    struct sandbox *found = g_hash_table_lookup(from->tenant->by_token, &token);
 
     return found && g_str_equal(found->owner, from->key->name) ? found : NULL;
+}
+
+struct sandbox *created_by(const call *from, const char *call_id)
+{
+    return made_before(from, short_hash("", call_id, NULL));
 }
 
 /* A record that an earlier leader wrote is only an attempt until its node has started it. */
@@ -110,7 +116,8 @@ static bool admit(core *c, call *from, blueprint *plan, GError **err)
         return false;
     /* Without one, the call is waiting for it to be made. */
     return !plan->template ||
-           (egress_admit(c, from->tenant, plan->asked, plan->settings, plan->template, err) &&
+           ((plan->network_inherited ||
+             egress_admit(c, from->tenant, plan->asked, plan->settings, plan->template, err)) &&
             queue_admit(c, from, plan, err));
 }
 
@@ -158,7 +165,7 @@ bool handle_create_sandbox(core *c, call *from, const PbCreateSandboxRequest *re
         plan.token = short_hash(from->key->name, request->idempotency_key, NULL);
         plan.request_hash = request_hash(request, &plan);
     }
-    struct sandbox *made = made_before(from, &plan);
+    struct sandbox *made = made_before(from, plan.token);
 
     if (!made)
         return create_unless_taken(c, from, &plan, err);
@@ -275,7 +282,7 @@ bool handle_acquire(core *c, call *from, const PbAcquireRequest *request, GError
     g_autofree char *affinity =
         *request->session ? session_for_command(from, request->session, &plan) : g_strdup("");
     const char *target = *affinity ? affinity : request->sandbox;
-    struct sandbox *made = made_before(from, &plan);
+    struct sandbox *made = made_before(from, plan.token);
     struct sandbox *found = made ? made : sandbox_find(c, from, target);
 
     if (made && !sandbox_is_final(made))

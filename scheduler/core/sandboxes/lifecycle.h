@@ -42,6 +42,7 @@ struct blueprint {
     const PbTemplateInfo *template; /* once it is chosen */
     const char *digest;             /* NULL if each node has a build of its own */
     struct origin origin;
+    bool network_inherited; /* so a ceiling that has been lowered caps it, and does not refuse it */
 };
 
 /* The call is answered when both the record and the node are done, or both are undone. */

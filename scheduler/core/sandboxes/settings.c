@@ -94,6 +94,8 @@ PbSettings *settings_overlay(const PbSettings *under, const PbSettings *over, GE
     both.hardened = under->hardened || over->hardened || over->n_programs > 0;
     both.programs = (over->n_programs ? over : under)->programs;
     both.n_programs = (over->n_programs ? over : under)->n_programs;
+    both.snapshot = over->snapshot;
+    both.disk_only = over->disk_only;
     both.network = (choice_is_empty(over->network) ? under : over)->network;
     MAP_LEND(&both, env, env);
     MAP_LEND(&both, node_labels, labels);
@@ -165,7 +167,12 @@ bool settings_match(const PbSettings *asked, const PbSettings *has, GError **err
 {
     enum code code = CODE_FAILED_PRECONDITION;
 
-    if (*asked->template_ && !g_str_equal(asked->template_, has->template_))
+    if (*asked->snapshot && !g_str_equal(asked->snapshot, has->snapshot))
+        return fail(err, code, "another start than snapshot \"%.64s\"", asked->snapshot);
+    if (asked->disk_only && !has->disk_only)
+        return fail(err, code, "no --disk-only");
+    if (*asked->template_ && !g_str_equal(asked->template_, has->template_) &&
+        !g_str_equal(asked->template_, has->snapshot))
         return fail(err, code, "template \"%s\", not \"%s\"", has->template_, asked->template_);
     if (asked->cpus != 0 && asked->cpus != has->cpus)
         return fail(err, code, "cpus %g, not %g", has->cpus, asked->cpus);

@@ -3,6 +3,7 @@
 #include "common/templates/hint.h"
 #include "common/templates/names.h"
 #include "common/templates/reference.h"
+#include "scheduler/core/snapshots/origin.h"
 #include "scheduler/core/templates/catalog.h"
 #include "scheduler/core/templates/registries.h"
 
@@ -14,6 +15,8 @@ struct wishes {
 
 static bool is_auto(const call *from, const PbSettings *asked)
 {
+    if (asked && *asked->snapshot)
+        return false;
     if (asked && *asked->template_)
         return g_str_equal(asked->template_, AUTO_TEMPLATE);
     return !*from->tenant->record->default_settings->template_;
@@ -84,8 +87,14 @@ bool template_choose(core *c, call *from, struct blueprint *plan, GError **err)
         g_free(plan->settings->template_);
         plan->settings->template_ = g_strdup(wishes.hint.template_);
     }
+    if (!origin_choose(c, from, plan, err))
+        return false;
     const char *name = plan->settings->template_;
 
+    if (plan->origin.state) {
+        plan->template = template_stored(c, plan->digest) ?: template_on_nodes(c, name) ?: &unknown;
+        return true;
+    }
     if (!template_resolve(c, from, name, &found, err))
         return false;
     if (found.document) {

@@ -5,6 +5,7 @@
 #include "scheduler/core/name.h"
 #include "scheduler/core/reply.h"
 #include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/snapshots/taking.h"
 #include "scheduler/core/store/sweep.h"
 #include "scheduler/core/templates/catalog.h"
 #include "scheduler/core/templates/choice.h"
@@ -137,7 +138,8 @@ static char *check_import(const core *c, const call *from, const PbImportTemplat
              "it takes an admin's key to make %s stand for something else; choose a name with no "
              "':' or '/'",
              name);
-    else if (check_own(from, template_find(c, from->tenant->name, name), err))
+    else if (taking_check_free(c, from->tenant->name, name, err) &&
+             check_own(from, template_find(c, from->tenant->name, name), err))
         return g_steal_pointer(&name);
     return NULL;
 }

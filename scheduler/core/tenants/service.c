@@ -83,6 +83,10 @@ static bool store_changed(core *c, PbTenantRecord record, const PbQuotas *asked_
     if (settings->n_grants)
         return fail(err, CODE_INVALID_ARGUMENT,
                     "a grant cannot be a default; each sandbox names its own");
+    if (*settings->snapshot || settings->disk_only)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "snapshot and disk_only cannot be defaults, though a default template may be a "
+                    "snapshot");
     record.quotas = &quotas;
     record.default_settings = settings;
     record.default_timers = &timers;
