@@ -5,16 +5,22 @@
 #include "scheduler/core/link.h"
 #include "scheduler/core/network/delivery.h"
 #include "scheduler/core/network/machines.h"
+#include "scheduler/core/nodes/drain.h"
 #include "scheduler/core/nodes/node.h"
 #include "scheduler/core/nodes/placement.h"
 #include "scheduler/core/nodes/silence.h"
 #include "scheduler/core/sandboxes/events.h"
 #include "scheduler/core/sandboxes/lifecycle.h"
+#include "scheduler/core/sandboxes/move.h"
 #include "scheduler/core/sandboxes/queue.h"
 #include "scheduler/core/sandboxes/removal.h"
 #include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/sandboxes/storing.h"
+#include "scheduler/core/snapshots/capture.h"
+#include "scheduler/core/snapshots/fork.h"
 #include "scheduler/core/snapshots/retention.h"
 #include "scheduler/core/snapshots/shelf.h"
+#include "scheduler/core/snapshots/taking.h"
 #include "scheduler/core/store/ledger.h"
 #include "scheduler/core/store/sweep.h"
 #include "scheduler/core/templates/making.h"
@@ -40,11 +46,16 @@ core *core_new(void (*random_bytes)(void *out, size_t size))
     self->documents = documents_new();
     self->ledgers = ledgers_new();
     self->shelves = shelves_new();
+    self->captures = captures_new();
+    self->takings = takings_new();
     self->leaves =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)identity_free);
     self->deliveries = deliveries_new();
     self->makings = makings_new();
     self->sandboxes = by_name(sandbox_free);
+    self->by_tag = sandbox_tags_new();
+    self->moves.by_call = g_hash_table_new(g_int64_hash, g_int64_equal);
+    self->moves.stores = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     self->due = g_tree_new(sandbox_by_due);
     self->nodes = by_name(node_free);
     self->node_list = g_ptr_array_new();
@@ -61,10 +72,14 @@ core *core_new(void (*random_bytes)(void *out, size_t size))
 
 static void clear_queues(core *self)
 {
-    GQueue *borrowing[] = { &self->deleting, &self->dismissed, &self->placement.shunned };
+    GQueue *borrowing[] = { &self->deleting, &self->dismissed, &self->placement.shunned,
+                            &self->moves.drains };
 
     while (self->changes.head)
         change_free(self, self->changes.head->data);
+    moves_clear(self);
+    forks_clear(self);
+    g_queue_clear_full(&self->moves.chores, g_free);
     queue_clear(self);
     events_clear(self, NULL);
     g_queue_clear_full(&self->ready, call_unref);
@@ -80,9 +95,11 @@ void core_free(core *self)
 {
     if (!self)
         return;
-    GHashTable *tables[] = { self->places, self->removals,        self->sandboxes,    self->tenants,
-                             self->nodes,  self->dedications,     self->keys_by_hash, self->keys,
-                             self->links,  self->placement.shapes };
+    GHashTable *tables[] = { self->places,           self->removals, self->sandboxes,
+                             self->tenants,          self->nodes,    self->dedications,
+                             self->keys_by_hash,     self->keys,     self->links,
+                             self->placement.shapes, self->by_tag,   self->moves.by_call,
+                             self->moves.stores };
 
     clear_queues(self);
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
@@ -94,6 +111,8 @@ void core_free(core *self)
     g_tree_unref(self->usage);
     g_hash_table_unref(self->ledgers);
     g_hash_table_unref(self->shelves);
+    g_hash_table_unref(self->captures);
+    g_hash_table_unref(self->takings);
     g_tree_unref(self->documents);
     g_hash_table_unref(self->leaves);
     g_hash_table_unref(self->deliveries);
@@ -153,6 +172,7 @@ static void on_stall(core *c, const GError *cause)
          cause->message);
     writes_stalled(c);
     lifecycle_stalled(c);
+    moves_stalled(c);
     deletion_stalled(c);
 }
 
@@ -172,6 +192,8 @@ static void on_tick(core *c)
     removal_tick(c);
     if (!c->stall) {
         lifecycle_tick(c);
+        storing_tick(c);
+        drains_tick(c);
         deletion_tick(c);
         usage_tick(c);
         retention_tick(c);
@@ -190,6 +212,7 @@ static void finish_step(core *c)
         call_serve(c, next);
         queue_serve(c);
     }
+    forks_conclude(c);
     silence_tell_nodes(c);
     flush_forgotten(c);
 }
@@ -219,6 +242,9 @@ void core_step(core *self, const struct event *event)
         break;
     case EVENT_ANSWER:
         lifecycle_placed(self, event->id, event->error);
+        move_answered(self, event);
+        capture_answered(self, event);
+        storing_answered(self, event);
         removal_answered(self, event->id, event->error);
         silence_answered(self, event->id, event->error);
         egress_answered(self, event->id, event->error);

@@ -1,10 +1,13 @@
-/* Finding the sandbox that a call is for, or drawing up a new one. */
+#include "scheduler/core/sandboxes/create.h"
+
 #include "scheduler/core/handlers.h"
 #include "scheduler/core/name.h"
 #include "scheduler/core/network/egress.h"
 #include "scheduler/core/network/profile.h"
 #include "scheduler/core/nodes/locate.h"
+#include "scheduler/core/sandboxes/pause.h"
 #include "scheduler/core/sandboxes/queue.h"
+#include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/sandboxes/settings.h"
 #include "scheduler/core/templates/choice.h"
@@ -66,19 +69,16 @@ static bool draw_up(const core *c, const call *from, const PbSettings *settings,
 }
 
 /* What an earlier try of this call made, or an earlier call with its idempotency key. */
-static struct sandbox *made_before(const call *from, const blueprint *plan)
+static struct sandbox *made_before(const call *from, uint64_t token)
 {
-    struct sandbox *found = g_hash_table_lookup(from->tenant->by_token, &plan->token);
+    struct sandbox *found = g_hash_table_lookup(from->tenant->by_token, &token);
 
     return found && g_str_equal(found->owner, from->key->name) ? found : NULL;
 }
 
-static bool fail_unreachable(const struct sandbox *sandbox, GError **err)
+struct sandbox *created_by(const call *from, const char *call_id)
 {
-    return fail(err, CODE_UNAVAILABLE,
-                "sandbox %s is unreachable, because node %s is not connected; try again when the "
-                "node is back",
-                sandbox_label(sandbox), sandbox->node->name);
+    return made_before(from, short_hash("", call_id, NULL));
 }
 
 /* A record that an earlier leader wrote is only an attempt until its node has started it. */
@@ -86,14 +86,17 @@ static bool reply_as_made(core *c, call *from, struct sandbox *sandbox, GError *
 {
     bool starting = sandbox->state == PB_SANDBOX_STATE_STARTING;
 
-    if (sandbox->change)
+    if (sandbox->change || sandbox->move)
         return lifecycle_await(c, from, sandbox, err);
+    if (sandbox_is_parked(sandbox) && from->method->id == METHOD_ACQUIRE)
+        return pause_route(c, from, sandbox, err);
     if (sandbox_awaits_node(c, sandbox) || (starting && sandbox->node->link))
         return call_wait(&c->later, from);
     if (sandbox_is_final(sandbox))
         return fail_final(sandbox, err);
-    return sandbox->node->link ? reply_with_sandbox(c, from, sandbox, true)
-                               : fail_unreachable(sandbox, err);
+    return sandbox->node->link || sandbox_is_parked(sandbox)
+               ? reply_with_sandbox(c, from, sandbox, true)
+               : fail_unreachable(sandbox, err);
 }
 
 static bool fail_taken(const call *from, const struct sandbox *taken, GError **err)
@@ -113,7 +116,8 @@ static bool admit(core *c, call *from, blueprint *plan, GError **err)
         return false;
     /* Without one, the call is waiting for it to be made. */
     return !plan->template ||
-           (egress_admit(c, from->tenant, plan->asked, plan->settings, plan->template, err) &&
+           ((plan->network_inherited ||
+             egress_admit(c, from->tenant, plan->asked, plan->settings, plan->template, err)) &&
             queue_admit(c, from, plan, err));
 }
 
@@ -161,7 +165,7 @@ bool handle_create_sandbox(core *c, call *from, const PbCreateSandboxRequest *re
         plan.token = short_hash(from->key->name, request->idempotency_key, NULL);
         plan.request_hash = request_hash(request, &plan);
     }
-    struct sandbox *made = made_before(from, &plan);
+    struct sandbox *made = made_before(from, plan.token);
 
     if (!made)
         return create_unless_taken(c, from, &plan, err);
@@ -202,7 +206,7 @@ static bool acquire_existing(core *c, call *from, struct sandbox *sandbox, const
 
     if (!final && !sandbox_is_ending(sandbox) && !check_same(sandbox, plan, request->timers, err))
         return false;
-    if (sandbox->change)
+    if (sandbox->change || sandbox->move)
         return lifecycle_await(c, from, sandbox, err);
     if (sandbox_awaits_node(c, sandbox))
         return call_wait(&c->later, from);
@@ -212,8 +216,7 @@ static bool acquire_existing(core *c, call *from, struct sandbox *sandbox, const
             lifecycle_end(c, sandbox, NULL);
         return fail_final(sandbox, err);
     }
-    return sandbox->node->link ? reply_with_sandbox(c, from, sandbox, false)
-                               : fail_unreachable(sandbox, err);
+    return pause_route(c, from, sandbox, err);
 }
 
 /* It cannot be mistaken for a name. */
@@ -279,7 +282,7 @@ bool handle_acquire(core *c, call *from, const PbAcquireRequest *request, GError
     g_autofree char *affinity =
         *request->session ? session_for_command(from, request->session, &plan) : g_strdup("");
     const char *target = *affinity ? affinity : request->sandbox;
-    struct sandbox *made = made_before(from, &plan);
+    struct sandbox *made = made_before(from, plan.token);
     struct sandbox *found = made ? made : sandbox_find(c, from, target);
 
     if (made && !sandbox_is_final(made))
