@@ -21,8 +21,10 @@ stored_name space_root(const struct space *self, const char *digest)
 static name_text folder_of(const struct secret_key *key, const char *purpose)
 {
     struct secret_key derived = key_derive(key, purpose);
+    stored_name name;
 
-    return name_spell((const stored_name *)derived.bytes);
+    memcpy(name.bytes, derived.bytes, sizeof name);
+    return name_spell(&name);
 }
 
 bool space_open(struct space *self, const PbSavedKeys *keys, bool shared, GError **err)
