@@ -51,8 +51,12 @@ static bool read_patterns(int fd, const char *path, patterns **out, GError **err
     ssize_t size = pread(fd, text, status.st_size, 0);
     if (size < 0)
         return fail_file(err, "read", path);
+    /* git would match nothing in these two, so what they name would be sent. */
     if (memchr(text, '\0', size))
         return fail(err, CODE_INVALID_ARGUMENT, "%s is not plain text; save it as UTF-8", path);
+    if (size && memchr(text, '\r', size - 1) && !memchr(text, '\n', size))
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "the lines of %s end with CR alone; save it with LF or CRLF", path);
     *out = patterns_parse(text, size);
     return true;
 }

@@ -69,6 +69,9 @@ static void paddockignore_has_the_last_word(void **state)
     sh("cd here; mv .paddockignore .gitignore");
     assert_false(try_sync(SYNC_PUSH, &error));
     assert_error(&error, CODE_INVALID_ARGUMENT, ".gitignore is not plain text");
+    sh("printf 'dist\\rsecret\\r' >here/.gitignore");
+    assert_false(try_sync(SYNC_PUSH, &error));
+    assert_error(&error, CODE_INVALID_ARGUMENT, "CR alone");
     sh("cd here; echo dist >.gitignore; ln -sf .gitignore .paddockignore");
     assert_false(try_sync(SYNC_PUSH, &error));
     assert_error(&error, CODE_FAILED_PRECONDITION, "is a link");
