@@ -84,7 +84,6 @@ static void finish(core *c, struct move *self)
         drain_note(c, self->home, sandbox, self->failure);
     calls_resume(c, &self->waiters);
     detach(c, self);
-    storing_consider(c, sandbox);
 }
 
 static void on_committed(core *c, void *arg)

@@ -27,8 +27,7 @@ static bool is_unstored(const struct sandbox *sandbox)
 
 static bool needs_chore(const struct sandbox *sandbox)
 {
-    return !sandbox->change && !sandbox->move &&
-           (is_unstored(sandbox) || (sandbox_is_parked(sandbox) && sandbox->rest->rouse));
+    return is_unstored(sandbox) || (sandbox_is_parked(sandbox) && sandbox->rest->rouse);
 }
 
 void storing_consider(core *c, struct sandbox *sandbox)
@@ -117,7 +116,7 @@ void storing_tick(core *c)
         struct chore *next = g_queue_pop_head(&c->moves.chores);
         struct sandbox *sandbox = g_hash_table_lookup(c->sandboxes, next->id);
 
-        if (sandbox && next->due_ms > c->now_ms) {
+        if (sandbox && (next->due_ms > c->now_ms || sandbox->change || sandbox->move)) {
             g_queue_push_tail(&c->moves.chores, next);
         } else if (sandbox && needs_chore(sandbox)) {
             attend(c, next, sandbox);

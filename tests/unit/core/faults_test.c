@@ -1,4 +1,5 @@
 /* Random calls and faults from a seed, with the cluster's promises checked after each. */
+#include "tests/unit/core/guests.h"
 #include "tests/unit/core/story.h"
 
 #define SEEDS 4000
@@ -19,14 +20,21 @@ static struct history {
     GHashTable *destroyed; /* ids whose destroy was answered */
     GHashTable *doomed;    /* ids that were on a node which was wiped or long silent */
     GHashTable *final;     /* ids that were stored as lost or expired */
+    GHashTable *uses;      /* each sandbox's last, by id */
     GPtrArray *open;       /* calls whose answers are still to be heard */
     unsigned calls_seen;
     bool third_is_deleted; /* or has been asked to be */
 } history;
 
+struct use {
+    unsigned work;
+    int64_t lost_ns; /* of the recovery that the caller was shown */
+};
+
 /* So that a change which makes the schedules too tame is noticed. */
 static struct {
     unsigned promises, destroys, losses, expiries, fences, retries, waits;
+    unsigned uses, pauses, moves, setbacks;
 } seen;
 
 #define check(condition) check_at(condition, #condition, __LINE__)
@@ -101,6 +109,45 @@ static void make_a_call(struct sim_node *node)
         change_one(kind < 9);
 }
 
+static void idle_all_on(struct sim_node *node)
+{
+    g_autoptr(GList) all = g_hash_table_get_values(node->held);
+
+    for (const GList *each = all; each; each = each->next)
+        if (!((const PbPlacement *)each->data)->ephemeral && roll(2))
+            guest_idle(node, ((const PbPlacement *)each->data)->id);
+}
+
+static void set_cordon(struct sim_node *node, bool cordoned)
+{
+    sim.key_id = "bob";
+    if (cordoned)
+        ASK(DRAIN_NODE, DrainNodeRequest, node->name);
+    else
+        ASK(UPDATE_NODE, UpdateNodeRequest, node->name,
+            .cordon_case = PB_UPDATE_NODE_REQUEST_CORDONED);
+}
+
+static void pause_or_move(struct sim_node *node)
+{
+    int kind = roll(12);
+
+    sim.key_id = history.keys[roll(G_N_ELEMENTS(tenants))];
+    const PbListSandboxesResponse *list = sim_list(0, "")->reply;
+    char *id = list && list->n_sandboxes ? list->sandboxes[roll((int)list->n_sandboxes)]->id : NULL;
+
+    if (kind < 1)
+        idle_all_on(node);
+    else if (kind < 4)
+        set_cordon(node, kind == 1);
+    else if (id && kind < 7)
+        ASK(PAUSE_SANDBOX, PauseSandboxRequest, id);
+    else if (id && kind < 8)
+        ASK(RESUME_SANDBOX, ResumeSandboxRequest, id, !roll(4));
+    else if (id)
+        ASK(ACQUIRE, AcquireRequest, id, .create = true);
+}
+
 static void doom_all_on(const struct sim_node *node)
 {
     g_autoptr(GList) ids = g_hash_table_get_keys(node->held);
@@ -162,9 +209,11 @@ static void make_a_fault(struct sim_node *node)
 static void take_a_step(void)
 {
     struct sim_node *node = &sim.nodes[roll(NODES)];
-    int kind = roll(100);
+    int kind = roll(115) - 15;
 
-    if (kind < 22)
+    if (kind < 0)
+        pause_or_move(node);
+    else if (kind < 22)
         make_a_call(node);
     else if (kind < 28)
         make_a_fault(node);
@@ -195,6 +244,33 @@ static void check_rival(const struct sim_call *call)
     check(!rival || g_strcmp0(call_of(rival->sandbox), call->call_id) != 0);
 }
 
+/* What a caller finds is all that the last one left, unless it is shown a recovery. */
+static void use(const struct sim_call *call)
+{
+    const PbAcquireResponse *route = call->reply;
+    char *id = route->sandbox->id;
+    const PbRecovery *recovery = route->sandbox->recovery;
+    struct sim_guest *guest = guest_use(&sim.nodes[route->node_address[1] - '1'], id, route->epoch);
+    const struct use *last = g_hash_table_lookup(history.uses, id) ?: &(struct use){ 0 };
+    g_autoptr(PbAcquireRequest) asked = pb_unpack(PB_TYPE(AcquireRequest), call->body, NULL);
+    struct use now = { ++seen.uses };
+
+    if (!guest) {
+        sim.key_id = call->key_id;
+        if (!asked->wake)
+            ASK(ACQUIRE, AcquireRequest, id, .create = true, .wake = true);
+        return;
+    }
+    if (recovery)
+        now.lost_ns = recovery->lost_at->seconds * 1000000000 + recovery->lost_at->nanos;
+    if (guest->work != last->work) {
+        check(recovery && (recovery->news || now.lost_ns != last->lost_ns) && has(doomed, id));
+        seen.setbacks++;
+    }
+    guest->work = now.work;
+    g_hash_table_insert(history.uses, g_strdup(id), g_memdup2(&now, sizeof now));
+}
+
 static void hear(const struct sim_call *call)
 {
     bool makes = call->method == METHOD_ACQUIRE || call->method == METHOD_CREATE_SANDBOX;
@@ -214,6 +290,13 @@ static void hear(const struct sim_call *call)
         check(!has(destroyed, sandbox->id));
         if (sandbox->kind != PB_SANDBOX_KIND_EPHEMERAL)
             add(promised, sandbox->id);
+        if (call->method == METHOD_ACQUIRE)
+            use(call);
+    } else if (call->method == METHOD_PAUSE_SANDBOX && call->reply) {
+        const PbRecord *record = g_hash_table_lookup(sim.records, ((PbSandbox *)call->reply)->id);
+
+        check(!record || record->sandbox->final_state || record->sandbox->rest->state);
+        seen.pauses++;
     }
 }
 
@@ -266,11 +349,27 @@ static void check_among(const PbSandboxRecord *record, const GPtrArray *records)
     check(count <= QUOTA_SANDBOXES && memory_mib <= QUOTA_MEMORY_MIB);
 }
 
+/* Only a node that was given up for lost can still be running a second copy. */
+static void check_copies(const char *id)
+{
+    unsigned running = 0;
+
+    for (const struct sim_node *node = sim.nodes; node < sim.nodes + NODES; node++)
+        running += guest_on(node, id) && guest_on(node, id)->state == PB_SANDBOX_STATE_RUNNING;
+    check(running <= 1 || has(doomed, id));
+}
+
+static bool is_in_store(const PbSandboxRecord *record)
+{
+    return record->rest && (record->rest->parked_us || record->rest->arriving);
+}
+
 static void check_record(const PbSandboxRecord *record)
 {
     const char *id = record->placement->id;
 
     check(!has(destroyed, id));
+    check_copies(id);
     check(record->final_state || !has(final, id));
     if (record->final_state == PB_SANDBOX_STATE_EXPIRED)
         add(released, id);
@@ -291,7 +390,7 @@ static void check_promise(void *id, void *unused, void *nothing)
 
     if (has(released, id) || has(final, id))
         return;
-    check(record && (is_held(record->sandbox) || has(doomed, id)));
+    check(record && (is_held(record->sandbox) || is_in_store(record->sandbox) || has(doomed, id)));
 }
 
 static void check_promises(void)
@@ -319,6 +418,10 @@ static void heal(void)
         if (!sim.nodes[i].link)
             sim_link(&sim.nodes[i]);
     }
+    while (check_all(), sim_commit(1)) {
+    }
+    for (size_t i = 0; i < NODES; i++)
+        set_cordon(&sim.nodes[i], false);
     for (int round = 0; round < 8; round++) {
         do {
             sim_run_nodes();
@@ -334,31 +437,42 @@ static void check_nothing_leaked(void)
 {
     g_autoptr(GPtrArray) records = sim_records();
     struct core_stats stats = core_stats(sim.core);
-    unsigned living = 0, held = 0, memory_mib = 0;
+    unsigned living = 0, copies = 0, placed = 0, held = 0, memory_mib = 0, used_mib[NODES] = { 0 };
 
     check(history.open->len == 0 && stats.waiting == 0);
     for (unsigned i = 0; i < records->len; i++) {
         const PbSandboxRecord *record = records->pdata[i];
         const PbPlacement *copy = g_hash_table_lookup(node_of(record)->held, record->placement->id);
+        const struct sim_guest *guest = guest_on(node_of(record), record->placement->id);
+        const PbRest *rest = record->rest ?: &(PbRest)PB_INIT(Rest);
 
-        check(!copy == !!record->final_state);
+        check(!copy == (record->final_state || rest->away) && !rest->arriving);
+        check(!copy ||
+              (copy->epoch == record->placement->epoch && guest->sealed == !!rest->parked_us));
+        check(!copy || guest->sealed || guest->state == PB_SANDBOX_STATE_RUNNING);
         check(!copy || copy->idle_timeout_seconds == record->placement->idle_timeout_seconds);
-        living += copy != NULL;
-        memory_mib += copy ? copy->settings->memory_mib : 0;
+        living += !record->final_state;
+        copies += copy != NULL;
+        if (copy && !guest->sealed) {
+            placed++;
+            memory_mib += copy->settings->memory_mib;
+            used_mib[node_of(record) - sim.nodes] += copy->settings->memory_mib;
+        }
     }
     for (size_t i = 0; i < NODES; i++) {
         held += g_hash_table_size(sim.nodes[i].held);
         seen.fences += g_hash_table_size(sim.nodes[i].fenced);
     }
-    check(held == living && stats.sandboxes == living && stats.used_memory_mib == memory_mib);
+    check(held == copies && stats.sandboxes == placed && stats.used_memory_mib == memory_mib);
 
     const PbListTenantsResponse *list = OPERATE(LIST_TENANTS, ListTenantsRequest)->reply;
     for (size_t i = 0; i < list->n_tenants; i++)
         living -= list->tenants[i]->holdings->sandboxes;
     check(living == 0);
     sim.key_id = sim_add_tenant("unlimited");
-    for (; memory_mib < NODES * ROOM * 512; memory_mib += 512)
-        check(sim_create("", NULL)->error == NULL);
+    for (size_t i = 0; i < NODES; i++)
+        for (; used_mib[i] < ROOM * 512; used_mib[i] += 512)
+            check(sim_create("", NULL)->error == NULL);
     check(error_code(sim_create("", NULL)->error) == CODE_RESOURCE_EXHAUSTED);
 }
 
@@ -371,13 +485,15 @@ static void run_schedule(uint32_t seed)
 {
     g_autoptr(GHashTable) promised = new_set(), released = new_set(), destroyed = new_set(),
                           doomed = new_set(), final = new_set();
+    g_autoptr(GHashTable) uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GPtrArray) open = g_ptr_array_new();
 
     sim_begin(seed);
     history = (struct history){ seed,      { "alice", "oscar", sim_add_tenant("third") },
                                 promised,  released,
                                 destroyed, doomed,
-                                final,     open };
+                                final,     uses,
+                                open };
     for (size_t i = 0; i < G_N_ELEMENTS(tenants); i++)
         sim_set_quotas(tenants[i], QUOTA_SANDBOXES, QUOTA_MEMORY_MIB);
     for (int i = 0; i < NODES; i++)
@@ -390,6 +506,7 @@ static void run_schedule(uint32_t seed)
     }
     heal();
     check_nothing_leaked();
+    seen.moves += core_stats(sim.core).moved;
     seen.promises += g_hash_table_size(promised);
     seen.destroys += g_hash_table_size(destroyed);
     sim_end();
@@ -403,6 +520,8 @@ static void no_schedule_of_faults_breaks_a_promise(void **state)
                   seen.promises, seen.destroys, seen.losses, seen.expiries, seen.fences,
                   seen.retries);
     assert_true(MIN(MIN(seen.promises, seen.destroys), MIN(seen.losses, seen.expiries)) > SEEDS);
+    print_message("%u pauses, %u moves, %u setbacks\n", seen.pauses, seen.moves, seen.setbacks);
+    assert_true(MIN(seen.pauses, MIN(seen.moves, seen.setbacks)) > SEEDS / 100);
     assert_true(MIN(seen.fences, MIN(seen.retries, seen.waits)) > SEEDS);
 }
 

@@ -1,11 +1,17 @@
 #include "tests/unit/core/sim.h"
 
 #include "common/audit/audit.h"
+#include "tests/unit/core/guests.h"
 
 /* Midnight on 1 January 2030. */
 #define EPOCH_US (1893456000 * (int64_t)G_USEC_PER_SEC)
 
 struct sim sim;
+
+int64_t sim_wall_us(void)
+{
+    return EPOCH_US + sim.now_ms * 1000;
+}
 
 void sim_random_bytes(void *out, size_t size)
 {
@@ -127,7 +133,7 @@ static void take_actions(void)
 static void step(struct event event)
 {
     event.now_ms = sim.now_ms;
-    event.wall_us = EPOCH_US + sim.now_ms * 1000;
+    event.wall_us = sim_wall_us();
     core_step(sim.core, &event);
     take_actions();
 }
@@ -219,7 +225,7 @@ struct sim_call *sim_link(struct sim_node *node)
 
     g_hash_table_iter_init(&each, node->held);
     for (PbPlacement *placement; g_hash_table_iter_next(&each, NULL, (void **)&placement);) {
-        PbHeld held = held_of(placement, PB_SANDBOX_STATE_RUNNING);
+        PbHeld held = held_of(placement, guest_on(node, placement->id)->state);
 
         g_ptr_array_add(list, g_memdup2(&held, sizeof held));
     }
@@ -227,6 +233,7 @@ struct sim_call *sim_link(struct sim_node *node)
     request.store_id = node->store_id;
     request.address = node->name;
     request.capacity = &node->capacity;
+    request.machine = &node->machine;
     request.n_templates = 1;
     request.templates = (PbTemplateInfo *[]){ &template };
     request.n_held = list->len;
@@ -289,6 +296,8 @@ struct sim_node *sim_add_node(unsigned room)
                       1000000, 4000, 8192, 16384 },
         .template = "base",
         .fingerprint = "its-key",
+        .machine = *MESSAGE(MachineKind, "kvm", "x86-64-v3", "10.0", 1),
+        .guests = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .fenced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .held = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, pb_free),
     };
@@ -304,7 +313,7 @@ static void act_on_remove(struct sim_node *node, GBytes *body)
 
     if (!placement || placement->epoch > request->epoch)
         return;
-    if (request->fence)
+    if (request->fence && !guest_on(node, request->id)->sealed)
         g_hash_table_add(node->fenced, g_strdup(request->id));
     g_hash_table_remove(node->held, request->id);
 }
@@ -334,7 +343,12 @@ bool sim_node_act(struct sim_node *node)
     } else if (what->method == METHOD_PLACE) {
         PbPlacement *placement = pb_unpack(PB_TYPE(Placement), what->body, NULL);
 
+        guest_place(node, placement);
         g_hash_table_replace(node->held, placement->id, placement);
+    } else if (what->method == METHOD_SAVE) {
+        guest_save(node, what);
+    } else if (what->method == METHOD_WAKE) {
+        guest_wake(node, what);
     } else {
         act_on_remove(node, what->body);
     }
@@ -546,6 +560,7 @@ void sim_end(void)
     core_free(sim.standby);
     for (size_t i = 0; i < sim.node_count; i++) {
         g_hash_table_unref(sim.nodes[i].held);
+        g_hash_table_unref(sim.nodes[i].guests);
         g_hash_table_unref(sim.nodes[i].fenced);
     }
     g_hash_table_unref(sim.records);

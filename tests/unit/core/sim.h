@@ -19,6 +19,8 @@ struct sim_node {
     const char *fingerprint;
     char *label;        /* from its config, as KEY=VALUE; or NULL */
     GHashTable *held;   /* PbPlacement, by id */
+    GHashTable *guests; /* see guests.h */
+    PbMachineKind machine;
     GHashTable *fenced; /* ids */
     bool timers_held;
     bool dropped;      /* the core has dropped its link */
@@ -76,6 +78,8 @@ extern struct sim sim;
 /* A founded cluster with a settled leader and no nodes. */
 void sim_begin(uint32_t seed);
 void sim_end(void);
+
+int64_t sim_wall_us(void);
 
 void sim_random_bytes(void *out, size_t size);
 
