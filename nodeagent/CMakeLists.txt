@@ -4,7 +4,8 @@ paddock_library(guests host/*.c network/*.c storage/*.c guests/*.c vault/*.c sna
 target_link_libraries(guests PUBLIC audit channel content daemon policy m)
 paddock_uses(guests libvirt libvirt-qemu libnftnl libmnl sqlite3 jansson)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c sandboxes/*.c egress/*.c processes/*.c templates/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c sandboxes/*.c egress/*.c processes/*.c templates/*.c
+  volumes/*.c)
 add_executable(paddock-node ${sources})
 target_link_libraries(paddock-node PRIVATE guests link policy run rpc)
 

@@ -25,6 +25,7 @@
 #include "nodeagent/sweeping.h"
 #include "nodeagent/templates.h"
 #include "nodeagent/vault/vault.h"
+#include "nodeagent/volumes/save.h"
 
 #define UNSET UINT64_MAX
 #define DEFAULT_POOL_MAX 16
@@ -155,6 +156,7 @@ static bool serve(GError **err)
     if (!journal_start(config.process_hours, err) || !processes_recover(err))
         return false;
     idle_start();
+    volumes_start();
     gauges_start();
     if (config.pool_max == UNSET)
         config.pool_max = MAX(config.pool_min, DEFAULT_POOL_MAX);

@@ -1,5 +1,6 @@
 #include "api/cli/describe.h"
 #include "api/cli/network/options.h"
+#include "api/cli/volumes/mounts.h"
 
 const char *or_dash(const char *text)
 {
@@ -127,6 +128,8 @@ void describe_recipe(table *rows, const PbSettings *settings, const PbTimers *ti
         table_add(rows, "Disk:", describe_size(settings->disk_mib), NULL);
     if (*settings->workdir)
         table_add(rows, "Workdir:", settings->workdir, NULL);
+    for (size_t i = 0; i < settings->n_volumes; i++)
+        table_add(rows, i ? "" : "Volumes:", mount_describe(settings->volumes[i]), NULL);
     describe_each(rows, "Grants:", settings->grants, settings->n_grants);
     if (settings->hardened)
         table_add(rows, "Hardened:", "yes", NULL);

@@ -1,13 +1,15 @@
 #include "api/cli/recipe.h"
 
 #include "api/cli/values.h"
+#include "api/cli/volumes/mounts.h"
 
 static bool read_settings(recipe *self, const struct recipe_words *words, GError **err)
 {
     PbSettings *settings = &self->settings;
 
     if (!(self->env = pairs_of_env("env", words->env, err)) ||
-        !(self->node_labels = pairs_of_labels("node-label", words->node_labels, err)))
+        !(self->node_labels = pairs_of_labels("node-label", words->node_labels, err)) ||
+        !(self->volumes = mounts_parse("volume", words->volumes, settings, err)))
         return false;
     settings->grants = words->grants;
     settings->n_grants = words->grants ? g_strv_length(words->grants) : 0;
@@ -56,5 +58,6 @@ void recipe_free(recipe *self)
     g_clear_pointer(&self->env, g_ptr_array_unref);
     g_clear_pointer(&self->node_labels, g_ptr_array_unref);
     g_clear_pointer(&self->labels, g_ptr_array_unref);
+    g_clear_pointer(&self->volumes, g_ptr_array_unref);
     g_free(self);
 }

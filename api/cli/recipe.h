@@ -8,7 +8,7 @@
 struct recipe_words {
     char *template, *cpus, *memory, *disk, *workdir, *idle_timeout, *max_lifetime;
     gboolean hardened, disk_only;
-    char **programs, **env, **node_labels, **labels, **grants;
+    char **programs, **env, **node_labels, **labels, **grants, **volumes;
     struct policy_words network;
 };
 
@@ -18,6 +18,7 @@ typedef struct recipe {
     PbTimers timers;
     PbNetworkPolicy network;
     pairs *env, *node_labels, *labels;
+    GPtrArray *volumes;
 } recipe;
 
 /* `prefix` starts each option's name in an error: "--" or "--default-". */

@@ -30,6 +30,8 @@ const GOptionEntry settings_options[] = {
     OPTION_TEXT("cpus", &given.recipe.cpus, "N", "Its vCPUs, which may be a fraction (1)"),
     OPTION_TEXT("memory", &given.recipe.memory, "SIZE", "Its memory, such as 2G (512M)"),
     OPTION_TEXT("disk", &given.recipe.disk, "SIZE", "Its writable disk (4G)"),
+    OPTION_LIST("volume", &given.recipe.volumes, "NAME:PATH",
+                "Mount this volume; with :private, a copy of it"),
     OPTION_LIST("grant", &given.recipe.grants, "GRANT",
                 "Let it use this secret, and reach its domains"),
     OPTION_FLAG("hardened", &given.recipe.hardened,

@@ -122,19 +122,23 @@ char **profile_env(const account *user)
     return trust_extend_env(env);
 }
 
-/* Each folder that is made belongs to the user. */
-static bool make_workdir(GError **err)
+bool profile_make_folder(const char *folder, GError **err)
 {
-    g_autofree char *path = g_strconcat(profile.workdir, "/", NULL);
+    g_autofree char *path = g_strconcat(folder, "/", NULL);
 
     for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
         if (!g_file_test(path, G_FILE_TEST_IS_DIR) &&
             (mkdir(path, 0755) < 0 || chown(path, profile.user->uid, profile.user->gid) < 0))
-            return fail(err, CODE_INVALID_ARGUMENT, "workdir: cannot make the folder %s: %s", path,
+            return fail(err, CODE_INVALID_ARGUMENT, "cannot make the folder %s: %s", path,
                         g_strerror(errno));
     }
     return true;
+}
+
+static bool make_workdir(GError **err)
+{
+    return profile_make_folder(profile.workdir, err) || fail_within(err, "workdir: ");
 }
 
 bool serve_claim(const PbClaimRequest *request, PbNothing *response, GError **err)

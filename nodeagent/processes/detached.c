@@ -6,6 +6,7 @@
 #include "nodeagent/processes/overseer.h"
 #include "nodeagent/sandboxes/visit.h"
 #include "nodeagent/storage/ledger.h"
+#include "nodeagent/volumes/save.h"
 
 /* Each holds one of the channel's calls, and must leave room for others. */
 #define DETACHED_MAX (CHANNEL_CALLS_MAX / 2)
@@ -88,7 +89,7 @@ static void end_if_deserted(void *arg)
         if (self->process->followers)
             seen_ms = now_ms();
     }
-    sandbox_end(self->target);
+    sandbox_finish(self->target, NULL);
 }
 
 static bool collect_output(struct tending *self, overseer *watch, PbEnded *ended, GError **err)
@@ -156,7 +157,7 @@ static void tend(void *arg)
     count_tended(target, -1);
     target->detached--;
     if (self->ends_sandbox)
-        sandbox_end(target);
+        sandbox_finish(target, NULL);
     else if (ok)
         let_guest_forget(self);
 }

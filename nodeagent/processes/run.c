@@ -8,6 +8,7 @@
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/report.h"
 #include "nodeagent/sandboxes/visit.h"
+#include "nodeagent/volumes/save.h"
 
 #define CHECK_MS 60000
 
@@ -58,6 +59,15 @@ static bool await_proceed(struct run *run, GError **err)
                  "with `hold`, `proceed` must come next in RunStream; nothing was run"));
 }
 
+/* Whoever hears that an ephemeral sandbox's command has ended may count on its volumes. */
+static bool save_volumes(struct run *run, GError **err)
+{
+    if (!run->ends_sandbox || !run->ended || !volumes_are_held(run->target->placement))
+        return true;
+    return (run->request->hold ? volumes_save : sandbox_finish)(run->target, err) ||
+           fail_within(err, "the command ended with status %d, but ", run->ended->exit_code);
+}
+
 static bool send_ended(struct run *run, GError **err)
 {
     PbRunEvent event = PB_INIT(RunEvent);
@@ -93,6 +103,7 @@ static bool take_steps(struct run *run, GError **err)
         run_install,
         run_execute,
         run_read_files,
+        save_volumes,
         send_ended,
         await_release,
     };
@@ -121,7 +132,7 @@ bool serve_attach(sandbox *target, stream *call, GError **err)
 
     pb_free(run.ended);
     if (run.ends_sandbox) {
-        sandbox_end(target);
+        sandbox_finish(target, NULL);
         /* So that the caller's next request finds the sandbox gone and its room free. */
         reports_settle();
     }

@@ -13,6 +13,7 @@
 #include "nodeagent/storage/drives.h"
 #include "nodeagent/storage/records.h"
 #include "nodeagent/vault/vault.h"
+#include "nodeagent/volumes/save.h"
 
 #define UNDO_MS 60000
 
@@ -147,7 +148,8 @@ static bool fail_woken(const sandbox *self, GError **err)
 
 static bool seal(sandbox *self, const PbSavedState *state, const char *why, GError **err)
 {
-    if (!sandbox_check_alive(self, err) || !record_pause(self, state, true, err))
+    if (!sandbox_check_alive(self, err) || !volumes_save_pause(self, state, err) ||
+        !record_pause(self, state, true, err))
         return false;
     put_to_sleep(self, why);
     pause_release(self);

@@ -3,6 +3,7 @@
 #include "nodeagent/sandboxes/idle.h"
 #include "nodeagent/sandboxes/stop.h"
 #include "nodeagent/storage/ledger.h"
+#include "nodeagent/volumes/save.h"
 
 static PbNothing *nothing(void)
 {
@@ -28,7 +29,8 @@ PbNothing *serve_remove(sandbox *target, const PbRemoveRequest *request, GError 
 
     if (request->fence && !removed->sealed && !sandbox_fence(removed, err))
         return NULL;
-    sandbox_end(removed);
+    if (!sandbox_finish(removed, err))
+        return NULL;
     /* The records of a paused sandbox's commands are still those of running ones. */
     if (removed->sealed && request->moved)
         ledger_forget(request->id, NULL);

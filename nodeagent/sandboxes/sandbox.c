@@ -16,6 +16,8 @@
 #include "nodeagent/sandboxes/wake.h"
 #include "nodeagent/sandboxes/witness.h"
 #include "nodeagent/snapshots/snapshot.h"
+#include "nodeagent/volumes/attach.h"
+#include "nodeagent/volumes/save.h"
 
 /* The API server, or its client, may die between creating an ephemeral sandbox and using it. */
 #define ATTACH_WAIT_MS 10000
@@ -38,6 +40,7 @@ static void clear_sandbox(void *arg)
     guest_discard_later((guest){ .disk = self->disk });
     egress_free(self->egress);
     decisions_free(self->decisions);
+    g_clear_error(&self->volumes.failure);
     pb_free(self->pause);
     pb_free(self->placement);
 }
@@ -130,7 +133,7 @@ static void end_if_never_attached(sandbox *self)
 
     channel_wait_lost(vm_channel(self->vm));
     if (!self->attached)
-        sandbox_end(self);
+        sandbox_finish_later(self);
 }
 
 /* Whatever ends a guest closes its channel: a kill, a crash, a power-off or a broken rule. */
@@ -142,7 +145,7 @@ static void watch(void *arg)
         end_if_never_attached(self);
     channel_wait_lost(vm_channel(self->vm));
     fiber_lock(&self->busy, NULL);
-    if (!self->ended && !self->pause) {
+    if (!self->ended && !self->pause && !self->volumes.closing) {
         log_info("%s stopped", self->placement->id);
         witness(self, "stopped",
                 self->killed_for ?: "its guest powered off, crashed or broke a rule");
@@ -183,6 +186,11 @@ void sandbox_adopt(const PbDiskRecord *record, disk *found, vm *running)
     }
 }
 
+bool sandbox_is_kept(const sandbox *self)
+{
+    return !self->placement->ephemeral || volumes_are_held(self->placement);
+}
+
 bool sandbox_check_alive(const sandbox *self, GError **err)
 {
     return !self->ended ||
@@ -213,6 +221,7 @@ static bool claim(sandbox *self, vm *target, const struct size_class *class, boo
     double share = self->placement->settings->cpus / class->shape.vcpus;
 
     self->claimed = guest_claim(target, class->shape.template, self->placement, used_disk, err) &&
+                    (!used_disk || volumes_remount(self->placement, target, err)) &&
                     (share == 1 || vm_limit_cpu(target, share, err));
     return self->claimed;
 }
@@ -222,13 +231,16 @@ static bool start(sandbox *self, GError **err)
     const PbPlacement *placement = self->placement;
     uint32_t disk_mib = placement->settings->disk_mib;
     struct size_class class;
+    g_autoptr(PbVolumeStarts) volumes = NULL;
     guest fresh;
 
-    if (!class_of(self, &class, err) || !pool_take(&class, &fresh, err))
+    if (!class_of(self, &class, err) || !volumes_open(placement, NULL, &volumes, err) ||
+        !pool_take(&class, &fresh, err))
         return false;
     if ((disk_mib != class.disk_mib && !vm_grow_disk(fresh.vm, disk_mib, err)) ||
         !claim(self, fresh.vm, &class, false, err) ||
-        (!placement->ephemeral && !disk_assign(fresh.disk, placement, err)) ||
+        !volumes_attach(placement, volumes, fresh, err) ||
+        (sandbox_is_kept(self) && !disk_assign(fresh.disk, placement, err)) ||
         !sandbox_check_alive(self, err)) {
         guest_discard_later(fresh);
         return false;
@@ -368,7 +380,9 @@ bool sandbox_lock_running(sandbox *self, GError **err)
 {
     if (!sandbox_lock(self, err))
         return false;
-    if (make_running(self, err) && let_run(self, err))
+    if (self->volumes.closing)
+        fail(err, CODE_ABORTED, "the sandbox %s is over", self->placement->id);
+    else if (make_running(self, err) && let_run(self, err))
         return true;
     fiber_unlock(&self->busy);
     return false;

@@ -28,6 +28,14 @@ typedef struct sandbox {
     struct decisions *decisions;
     unsigned installs; /* of packages: under way, or waiting for `installing` */
     struct fiber_lock installing;
+    struct {
+        struct fiber_lock lock; /* for one save; taken before `busy` */
+        unsigned captures;      /* so far */
+        int64_t saved_us;       /* when the last save that worked began */
+        bool closing;           /* the sandbox is over, and stays only until they are saved */
+        GError *failure;        /* of the last try at that */
+        int64_t retry_ms;
+    } volumes;
 } sandbox;
 
 sandbox *sandbox_ref(sandbox *self);
@@ -66,6 +74,9 @@ bool sandbox_check_alive(const sandbox *self, GError **err);
 void sandbox_set_state(sandbox *self, PbSandboxState state);
 void sandbox_reserve(sandbox *self, bool reserved);
 void sandbox_take_guest(sandbox *self, vm *running);
+
+/* Whether its disk must outlast a restart. */
+bool sandbox_is_kept(const sandbox *self);
 
 /* Its guest is gone, so it is paused or stopped. */
 void sandbox_rest(sandbox *self);

@@ -63,6 +63,19 @@ void sandbox_retire_idle(sandbox *self)
     fiber_unlock(&self->busy);
 }
 
+bool sandbox_stop_for_good(sandbox *self, GError **err)
+{
+    if (!sandbox_lock(self, err))
+        return false;
+    bool ok = !self->vm || (!vm_waits_for_room(self->vm) &&
+                            (flush(self, true, STOP_FLUSH_MS) || !vm_waits_for_room(self->vm)));
+
+    if (ok && self->vm)
+        kill_guest(self, "it was over");
+    fiber_unlock(&self->busy);
+    return ok || fail(err, CODE_RESOURCE_EXHAUSTED, "the node's disk is full");
+}
+
 /* A guest that is only slow at its disk still answers a call that asks for nothing. */
 static bool answers(sandbox *self)
 {

@@ -9,6 +9,9 @@ void sandbox_shut_down(sandbox *self);
 /* The same, except for a guest whose writes are waiting for room on the host. */
 void sandbox_retire_idle(sandbox *self);
 
+/* Stops it with no pause. Fails for a guest whose writes are waiting for room on the host. */
+bool sandbox_stop_for_good(sandbox *self, GError **err);
+
 /* In the background: kills a guest that no longer answers, so that its files can be reached. */
 void sandbox_stop_if_wedged(sandbox *self);
 

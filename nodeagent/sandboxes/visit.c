@@ -35,7 +35,7 @@ bool visit_explain(const sandbox *target, const GError *cause, const char *durin
                     "the sandbox %s was %s %s; its files and its detached and background "
                     "processes are kept, so try again",
                     id, target->moving ? "moved to another node" : "paused", during);
-    if (target->ended)
+    if (target->ended || target->volumes.closing)
         return fail(err, CODE_ABORTED, "the sandbox %s was destroyed %s", id, during);
     if (error_code(cause) != CODE_UNAVAILABLE)
         return fail_with(err, cause);

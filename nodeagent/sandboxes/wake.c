@@ -10,8 +10,10 @@
 #include "nodeagent/sandboxes/report.h"
 #include "nodeagent/sandboxes/witness.h"
 #include "nodeagent/snapshots/snapshot.h"
+#include "nodeagent/volumes/attach.h"
 
-static bool restore(sandbox *self, const PbSavedStart *from, GError **err)
+static bool restore(sandbox *self, const PbSavedStart *from, const PbVolumeStarts *volumes,
+                    GError **err)
 {
     g_autoptr(PbPlacement) placement = pb_copy(self->placement);
     PbPlacement restoring = *placement;
@@ -22,8 +24,8 @@ static bool restore(sandbox *self, const PbSavedStart *from, GError **err)
     if (!snapshot_restore(&restoring, &fresh, err))
         return false;
     if ((fresh.vm && share != 1 && !vm_limit_cpu(fresh.vm, share, err)) ||
-        !sandbox_check_alive(self, err) ||
-        (!placement->ephemeral && !disk_assign(fresh.disk, placement, err)) ||
+        !volumes_attach(placement, volumes, fresh, err) || !sandbox_check_alive(self, err) ||
+        (sandbox_is_kept(self) && !disk_assign(fresh.disk, placement, err)) ||
         !sandbox_check_alive(self, err)) {
         guest_discard_later(fresh);
         return false;
@@ -45,7 +47,11 @@ static int64_t age_ms(const PbSavedState *state)
 
 bool wake_from(sandbox *self, const PbSavedStart *from, bool has_ledger, GError **err)
 {
-    return (has_ledger || carry_unpack(self, from, err)) && restore(self, from, err) &&
+    g_autoptr(PbVolumeStarts) volumes = NULL;
+    PbSavedStart start = *from;
+
+    return volumes_open(self->placement, &start, &volumes, err) &&
+           (has_ledger || carry_unpack(self, &start, err)) && restore(self, &start, volumes, err) &&
            processes_take_up(self, age_ms(from->state), err);
 }
 
@@ -69,7 +75,7 @@ bool wake_here(sandbox *self, GError **err)
         return fail_asleep(self, error, err);
     from.state = state;
     sandbox_reserve(self, true);
-    if (!restore(self, &from, &error)) {
+    if (!restore(self, &from, NULL, &error)) {
         sandbox_reserve(self, false);
         return fail_asleep(self, error, err);
     }

@@ -28,6 +28,7 @@
 #include "scheduler/core/tenants/key.h"
 #include "scheduler/core/tenants/tenant.h"
 #include "scheduler/core/tenants/usage.h"
+#include "scheduler/core/volumes/volumes.h"
 
 static GHashTable *by_name(GDestroyNotify free_value)
 {
@@ -52,6 +53,7 @@ core *core_new(void (*random_bytes)(void *out, size_t size))
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)identity_free);
     self->deliveries = deliveries_new();
     self->makings = makings_new();
+    self->volumes = volumes_new();
     self->sandboxes = by_name(sandbox_free);
     self->by_tag = sandbox_tags_new();
     self->moves.by_call = g_hash_table_new(g_int64_hash, g_int64_equal);
@@ -118,6 +120,7 @@ void core_free(core *self)
     g_hash_table_unref(self->deliveries);
     machines_clear(self);
     makings_free(self->makings);
+    volumes_free(self->volumes);
     g_tree_unref(self->due);
     g_clear_error(&self->stall);
     pb_free(self->cluster);
@@ -180,6 +183,7 @@ static void on_lead(core *c, const struct event *event)
 {
     c->term = event->term;
     c->url = g_strdup(event->url ? event->url : "");
+    volumes_resume(c);
     silence_begin(c);
     deletion_resume(c);
 }
@@ -196,6 +200,7 @@ static void on_tick(core *c)
         drains_tick(c);
         deletion_tick(c);
         usage_tick(c);
+        volumes_tick(c);
         retention_tick(c);
         sweep_tick(c);
     }
@@ -249,6 +254,7 @@ void core_step(core *self, const struct event *event)
         silence_answered(self, event->id, event->error);
         egress_answered(self, event->id, event->error);
         making_answered(self, event);
+        volumes_answered(self, event->id, event->error);
         sweep_answered(self, event);
         break;
     case EVENT_COMMITTED:

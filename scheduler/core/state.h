@@ -235,6 +235,7 @@ struct core {
     } moves;
 
     struct makings *makings;
+    struct volumes *volumes;
 
     struct {
         int64_t look_ms;

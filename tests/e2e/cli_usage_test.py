@@ -10,12 +10,13 @@ from harness import assert_refused
 
 COMMANDS = {
     "": """run shell ps logs wait cancel signal input cp file sync batch create list inspect set
-           destroy fork snapshot forward events network login logout whoami usage template grant ca
-           audit tenant key node cluster up down env doctor completion""",
+           destroy fork snapshot forward events network login logout whoami usage template volume
+           grant ca audit tenant key node cluster up down env doctor completion""",
     "file": "read write stat list mkdir move remove watch",
     "snapshot": "create list show restore rollback delete prune",
     "template": "list build import delete login logout logins rules",
     "tenant": "create list show set network suspend resume delete",
+    "volume": "create list sync delete",
     "grant": "add list remove providers",
     "ca": "show path rotate",
     "audit": "show verify retention",

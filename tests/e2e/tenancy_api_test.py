@@ -100,6 +100,10 @@ def probes(of):
         "ListKeys": [tenant],
         "RevokeKey": [{"id": of["key"]}],
         "GetUsage": [tenant, {"allTenants": True}],
+        "CreateVolume": [{"name": of["name"], "sizeMib": 1}],
+        "ListVolumes": [{}],
+        "SyncVolume": [{"name": of["name"]}],
+        "DeleteVolume": [{"name": of["name"]}],
         "AddGrant": [{"name": of["name"], "value": "mine"}],
         "ListGrants": [{}],
         "RemoveGrant": [{"name": of["name"]}],
@@ -149,6 +153,7 @@ def victim(operator):
         made = owner("CreateSandbox", name=name, labels={"team": word}, idempotencyKey=word)
         for target in {"sandbox": name}, {"sandbox": made["id"]}, {"session": word}:
             owner("Run", cmd="touch private", **target)
+        owner("CreateVolume", name=name)
         owner("AddGrant", name=name, value="theirs", provider="openai")
         owner("SetRegistryLogin", registry=name, user=word, password=word)
         held = {"id": made["id"], "name": name, "word": word, "node": made["node"]}

@@ -2,6 +2,7 @@
 
 #include "api/cli/pairs.h"
 #include "api/cli/values.h"
+#include "api/cli/volumes/mounts.h"
 #include "common/base/validate.h"
 #include "common/policy/entry.h"
 #include "common/run/request.h"
@@ -67,6 +68,25 @@ static json_t *as_part_of_policy(const char *key, json_t *value, GError **err)
     return json_pack("{sO}", key, value);
 }
 
+static json_t *as_mounts(const char *key, json_t *value, GError **err)
+{
+    g_autoptr(json_t) mounts = json_array();
+
+    if (!json_is_array(value)) {
+        fail(err, CODE_INVALID_ARGUMENT, "%s: expected an array, such as [\"data:/data\"]", key);
+        return NULL;
+    }
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        g_autofree char *text = job_scalar(json_array_get(value, i));
+        g_autoptr(PbVolumeMount) mount = mount_parse(key, text ?: "", err);
+
+        if (!mount)
+            return NULL;
+        json_array_append_new(mounts, pb_to_json(mount, JSON_PLAIN));
+    }
+    return g_steal_pointer(&mounts);
+}
+
 static const struct field {
     const char *key;
     const char *api_name; /* NULL if the request has no use for it */
@@ -97,6 +117,7 @@ static const struct field {
     { "profile", "network", true, as_part_of_policy },
     { "packages", "packages" },
     { "grants", "grants", true },
+    { "volumes", "volumes", true, as_mounts },
 };
 
 static const struct field *find_field(const char *key, GError **err)

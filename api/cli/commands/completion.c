@@ -33,6 +33,7 @@ static const struct kind {
     { "TEMPLATE", METHOD_LIST_TEMPLATES, offsetof(PbTemplate, name) },
     { "TEMPLATE", METHOD_LIST_SNAPSHOTS, offsetof(PbSnapshot, name) },
     { "SNAPSHOT", METHOD_LIST_SNAPSHOTS, offsetof(PbSnapshot, name) },
+    { "VOLUME", METHOD_LIST_VOLUMES, offsetof(PbVolume, name) },
     { "GRANT", METHOD_LIST_GRANTS, offsetof(PbGrant, name) },
     { "PROFILE", METHOD_LIST_PROFILES, offsetof(PbNetworkPolicy, profile) },
     { "PROCESS", METHOD_LIST_PROCESSES, offsetof(PbProcess, id) },

@@ -119,6 +119,23 @@ bool harden(const PbClaimRequest *request, GError **err)
            (ruleset = programs_allow(request->programs, request->n_programs, err)) >= 0;
 }
 
+bool harden_is_on(void)
+{
+    return ruleset >= 0;
+}
+
+bool harden_open_root(bool open, GError **err)
+{
+    struct mount_attr change = { .attr_clr = MOUNT_ATTR_RDONLY };
+
+    if (!harden_is_on())
+        return true;
+    if (!open)
+        return restrict_mount("/", MOUNT_ATTR_RDONLY, err);
+    return mount_setattr(AT_FDCWD, "/", 0, &change, sizeof change) == 0 ||
+           fail_errno(err, "make / writable");
+}
+
 bool harden_admit(account *user, GError **err)
 {
     if (ruleset < 0)

@@ -7,6 +7,11 @@
 /* Once, after the profile is set. If it fails, the guest must not be used. */
 bool harden(const PbClaimRequest *request, GError **err);
 
+bool harden_is_on(void);
+
+/* Makes a hardened root writable, or seals it again. Only while no command can run. */
+bool harden_open_root(bool open, GError **err);
+
 /* In a hardened sandbox, refuses root and takes a user's further groups away. */
 bool harden_admit(account *user, GError **err);
 

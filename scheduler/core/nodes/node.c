@@ -7,6 +7,7 @@
 #include "scheduler/core/sandboxes/lifecycle.h"
 #include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/volumes/volumes.h"
 
 static void pool_clear(void *pool)
 {
@@ -143,6 +144,7 @@ void node_forget_routes(core *c, const struct node *self)
 
 void node_lose_sandboxes(core *c, struct node *self)
 {
+    volumes_node_lost(c, self);
     for (const GList *each = self->sandboxes.head; each; each = each->next)
         lifecycle_retire(c, each->data, PB_SANDBOX_STATE_LOST);
 }

@@ -12,6 +12,7 @@
 #include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/secrets.h"
+#include "scheduler/core/volumes/volumes.h"
 
 /* A node may first have to boot the template and save its memory. */
 #define PLACE_TIMEOUT_MS 600000
@@ -448,6 +449,7 @@ void lifecycle_create(core *c, call *creator, const struct blueprint *plan, stru
         lifecycle_end(c, plan->replaces, NULL);
 
     struct sandbox *sandbox = sandbox_add(c, &record);
+    volumes_hold(c, sandbox, plan->settings);
     change_of(c, sandbox)->creator = call_ref(creator);
     sandbox->change->wait_until_ms = plan->wait_until_ms;
     sandbox->change->digest = g_strdup(plan->digest);

@@ -4,6 +4,7 @@
 #include "scheduler/core/nodes/silence.h"
 #include "scheduler/core/sandboxes/settings.h"
 #include "scheduler/core/tenants/tenant.h"
+#include "scheduler/core/volumes/volumes.h"
 
 #define WAITERS_MAX 1000
 /* How many shapes of one tenant may be found not to fit before its turn ends. */
@@ -209,9 +210,12 @@ bool queue_admit(core *c, call *from, const struct blueprint *plan, GError **err
 {
     g_autoptr(GError) cause = NULL;
     struct obstacle why = { 0 };
+    bool ready;
 
-    if (!check_store(c, err))
+    if (!check_store(c, err) || !volumes_admit(c, from, plan, &ready, err))
         return false;
+    if (!ready)
+        return true;
     if (!from->waiter && c->queue.stirred && c->queue.count)
         return call_wait(&c->later, from);
     struct node *node = find_room(c, from, plan, &why, &cause);

@@ -9,6 +9,7 @@
 #include "scheduler/core/sandboxes/storing.h"
 #include "scheduler/core/snapshots/shelf.h"
 #include "scheduler/core/store/ledger.h"
+#include "scheduler/core/volumes/volumes.h"
 
 #define DEFAULT_KEEP_PAUSED_SECONDS (30 * 24 * 3600)
 
@@ -68,6 +69,7 @@ void rest_park(core *c, struct sandbox *self, const PbSavedState *state)
     rest.parked_us = c->wall_us;
     rest.behind = false;
     rest_store(c, self, &rest);
+    volumes_parked(c, self);
     milestone(c, self, "stored", NULL);
 }
 

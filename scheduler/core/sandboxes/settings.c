@@ -9,6 +9,7 @@
 #include "scheduler/core/grants/names.h"
 #include "scheduler/core/network/choice.h"
 #include "scheduler/core/templates/catalog.h"
+#include "scheduler/core/volumes/mounts.h"
 
 #define DEFAULT_IDLE_TIMEOUT_SECONDS 1800
 #define PROGRAMS_MAX 256
@@ -97,6 +98,8 @@ PbSettings *settings_overlay(const PbSettings *under, const PbSettings *over, GE
     both.snapshot = over->snapshot;
     both.disk_only = over->disk_only;
     both.network = (choice_is_empty(over->network) ? under : over)->network;
+    both.volumes = over->volumes;
+    both.n_volumes = over->n_volumes;
     MAP_LEND(&both, env, env);
     MAP_LEND(&both, node_labels, labels);
     if (!check(&both, err))
@@ -104,7 +107,8 @@ PbSettings *settings_overlay(const PbSettings *under, const PbSettings *over, GE
     both.cpus = round(both.cpus * 1000) / 1000;
 
     g_autoptr(PbSettings) result = pb_copy(&both);
-    return choice_tidy(&result->network, err) ? g_steal_pointer(&result) : NULL;
+    return choice_tidy(&result->network, err) && mounts_tidy(result, err) ? g_steal_pointer(&result)
+                                                                          : NULL;
 }
 
 PbSettings *settings_resolve(const struct tenant *tenant, const PbSettings *asked, GError **err)
@@ -188,7 +192,8 @@ bool settings_match(const PbSettings *asked, const PbSettings *has, GError **err
         return fail(err, code, "its template's workdir, not \"%s\"", asked->workdir);
     if (*asked->workdir && !g_str_equal(asked->workdir, has->workdir))
         return fail(err, code, "workdir \"%s\", not \"%s\"", has->workdir, asked->workdir);
-    return grant_names_match(asked, has, err) && choice_match(asked->network, has, err) &&
+    return grant_names_match(asked, has, err) && mounts_match(asked, has, err) &&
+           choice_match(asked->network, has, err) &&
            entries_match("env", MAP_OF(asked, env), MAP_OF(has, env), err) &&
            entries_match("node label", MAP_OF(asked, node_labels), MAP_OF(has, node_labels), err);
 }

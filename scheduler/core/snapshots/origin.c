@@ -6,6 +6,7 @@
 #include "scheduler/core/reply.h"
 #include "scheduler/core/sandboxes/settings.h"
 #include "scheduler/core/snapshots/shelf.h"
+#include "scheduler/core/volumes/mounts.h"
 
 struct origin origin_in(const core *c, const PbSnapshotRecord *record, bool disk_only)
 {
@@ -115,7 +116,7 @@ static PbSettings *settings_from(const core *c, const call *from, const struct s
         network = plan->settings->network;
 
     g_autoptr(PbSettings) settings = settings_overlay(its, &over, err);
-    if (!settings)
+    if (!settings || !mounts_inherit(its, plan->asked, settings, err))
         return NULL;
     pb_free(settings->network);
     settings->network = network ? pb_copy(network) : NULL;

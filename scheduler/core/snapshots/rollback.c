@@ -4,6 +4,7 @@
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/snapshots/origin.h"
 #include "scheduler/core/snapshots/shelf.h"
+#include "scheduler/core/volumes/mounts.h"
 
 /* A sandbox keeps its settings, so another sandbox's snapshot must have the same fixed ones. */
 static bool check_fit(const struct sandbox *sandbox, const PbDocument *document, bool disk_only,
@@ -20,6 +21,9 @@ static bool check_fit(const struct sandbox *sandbox, const PbDocument *document,
         fail(&difference, CODE_FAILED_PRECONDITION, "hardening");
     else if (record->settings->n_programs && !has->n_programs)
         fail(&difference, CODE_FAILED_PRECONDITION, "a list of programs");
+    else if (!g_str_equal(record->sandbox_id, sandbox->id) &&
+             !mounts_can_take(has, record->settings))
+        fail(&difference, CODE_FAILED_PRECONDITION, "another sandbox's volumes, or none");
     else if (origin_fits(record, has, disk_only, &memory_alone, &difference))
         return true;
     return fail(err, CODE_FAILED_PRECONDITION,

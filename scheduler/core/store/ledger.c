@@ -99,6 +99,8 @@ static const PbSavedState *state_in(const PbDocument *document)
     switch (document->body_case) {
     case PB_DOCUMENT_SNAPSHOT:
         return document->snapshot->state;
+    case PB_DOCUMENT_VOLUME:
+        return document->volume->state;
     default:
         return NULL;
     }

@@ -6,6 +6,7 @@
 #include "scheduler/core/secrets.h"
 #include "scheduler/core/snapshots/shelf.h"
 #include "scheduler/core/templates/catalog.h"
+#include "scheduler/core/volumes/volumes.h"
 
 static void template_roots(const core *c, roots *into);
 
@@ -13,6 +14,7 @@ static void template_roots(const core *c, roots *into);
 static const roots_fn root_sources[] = {
     snapshot_roots,
     template_roots,
+    volumes_roots,
     rest_roots,
 };
 

@@ -80,9 +80,10 @@ static bool store_changed(core *c, PbTenantRecord record, const PbQuotas *asked_
     if (!settings || !profile_check(c, record.name, settings->network, err) ||
         !change_quotas(&quotas, asked_quotas, err))
         return false;
-    if (settings->n_grants)
+    if (settings->n_grants || settings->n_volumes)
         return fail(err, CODE_INVALID_ARGUMENT,
-                    "a grant cannot be a default; each sandbox names its own");
+                    "a %s cannot be a default; each sandbox names its own",
+                    settings->n_grants ? "grant" : "volume");
     if (*settings->snapshot || settings->disk_only)
         return fail(err, CODE_INVALID_ARGUMENT,
                     "snapshot and disk_only cannot be defaults, though a default template may be a "

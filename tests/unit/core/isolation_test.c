@@ -44,6 +44,10 @@ static GPtrArray *walk(const struct target *at)
         ASK(PRUNE_SNAPSHOTS, PruneSnapshotsRequest,
             .has_keep_case = PB_PRUNE_SNAPSHOTS_REQUEST_KEEP),
         ASK(DELETE_SNAPSHOT, DeleteSnapshotRequest, at->name),
+        ASK(LIST_VOLUMES, ListVolumesRequest),
+        ASK(SYNC_VOLUME, SyncVolumeRequest, at->name),
+        ASK(DELETE_VOLUME, DeleteVolumeRequest, at->name),
+        ASK(CREATE_VOLUME, CreateVolumeRequest, at->name, 1),
         ASK(LIST_GRANTS, ListGrantsRequest),
         ASK(LIST_GRANT_PROVIDERS, ListGrantProvidersRequest),
         ASK(ADD_GRANT, AddGrantRequest, at->name, "value"),
@@ -116,6 +120,7 @@ static void another_tenants_ids_and_names_get_the_answer_of_unknown_ones(void **
                                             .idempotency_key = real.idempotency_key))
                           ->id;
     reply_of(ASK(SET_REGISTRY_LOGIN, SetRegistryLoginRequest, real.name, "user", "password"));
+    reply_of(ASK(CREATE_VOLUME, CreateVolumeRequest, real.name));
     sim_import(real.name, "ghcr.io/a/b", "aa");
     reply_of(ASK(ADD_GRANT, AddGrantRequest, real.name, "value", "openai"));
     reply_of(ASK(SET_PROFILE, NetworkPolicy, PB_NETWORK_MODE_FULL, .profile = real.name));
