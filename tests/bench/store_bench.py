@@ -16,7 +16,7 @@ def measure(work, local):
     subprocess.check_call(f"head -c {MIB}M /dev/urandom > {noise}", shell=True)
 
     def snapshot():
-        local.sh("source", f"head -c {MIB}M /dev/urandom > noise; sync", "--timeout", "10m")
+        local.sh("source", f"head -c {MIB}M /dev/urandom > noise; sync", "--timeout", "600")
         return time_paddock(local, "snapshot", "create", "--name", "source", "--disk-only")
 
     def copy():
