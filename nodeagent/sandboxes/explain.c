@@ -7,13 +7,14 @@
 #include "nodeagent/network/firewall.h"
 #include "nodeagent/sandboxes/handlers.h"
 
-static char *writable_paths[] = {
+static const char *writable_paths[] = {
     "/ (the sandbox's own disk, over the template)",
     "/dev/shm (memory)",
     "/run (memory)",
+    NULL,
 };
 
-static char *hardened_paths[] = { HARDENED_FOLDERS, "/dev/shm (memory)" };
+static const char *hardened_paths[] = { HARDENED_FOLDERS, "/dev/shm (memory)", NULL };
 
 struct rules {
     struct tap tap;
@@ -54,6 +55,21 @@ static bool read_back(vm *running, PbIsolation *isolation, GStrv *lines, GError 
     return true;
 }
 
+static GStrv list_writable(const PbSettings *settings)
+{
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+
+    g_strv_builder_addv(paths, settings->hardened ? hardened_paths : writable_paths);
+    for (size_t i = 0; i < settings->n_volumes; i++) {
+        const PbVolumeMount *mount = settings->volumes[i];
+        g_autofree char *path = g_strdup_printf(
+            "%s (%svolume %s)", mount->path, mount->private_copy ? "a copy of " : "", mount->name);
+
+        g_strv_builder_add(paths, path);
+    }
+    return g_strv_builder_end(paths);
+}
+
 PbIsolation *serve_explain_sandbox(sandbox *target, const PbExplainSandboxRequest *request,
                                    GError **err)
 {
@@ -68,9 +84,8 @@ PbIsolation *serve_explain_sandbox(sandbox *target, const PbExplainSandboxReques
     isolation.cpus = settings->cpus;
     isolation.memory_mib = settings->memory_mib;
     isolation.disk_mib = settings->disk_mib;
-    isolation.writable_paths = settings->hardened ? hardened_paths : writable_paths;
-    isolation.n_writable_paths =
-        settings->hardened ? G_N_ELEMENTS(hardened_paths) : G_N_ELEMENTS(writable_paths);
+    g_auto(GStrv) paths = isolation.writable_paths = list_writable(settings);
+    isolation.n_writable_paths = g_strv_length(paths);
     g_autoptr(PbNetwork) network = isolation.network = egress_explain(target);
     g_autofree char *mode = isolation.network_mode =
         pb_enum_word(PB_TYPE(NetworkMode), network->mode);
