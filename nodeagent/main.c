@@ -86,7 +86,7 @@ static gboolean shutting_down;
 
 static const GOptionEntry options[] = {
     { "shutdown", 0, 0, G_OPTION_ARG_NONE, &shutting_down,
-      "Stop the guests that the node left running, keep their disks, and exit", NULL },
+      "Pause the sandboxes that the node left running, and exit", NULL },
     { 0 },
 };
 

@@ -39,6 +39,9 @@ static void describe_sandboxes(const struct core_stats *stats)
     GAUGE("sandboxes", "Sandboxes.", stats->sandboxes);
     GAUGE("waiting", "Creates that are waiting for room.", stats->waiting);
     COUNTER("created_total", "Sandboxes created.", stats->created);
+    COUNTER("moved_total", "Sandboxes that went on on another node.", stats->moved);
+    COUNTER("recovered_total", "Sandboxes that went back to a stored state after a loss.",
+            stats->recovered);
     metric_set(&ended, (double)stats->destroyed, "destroyed");
     metric_set(&ended, (double)stats->expired, "expired");
     metric_set(&ended, (double)stats->lost, "lost");

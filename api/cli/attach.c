@@ -1,6 +1,7 @@
 #include "api/cli/attach.h"
 
 #include "api/cli/command.h"
+#include "api/cli/describe.h"
 #include "api/cli/signals.h"
 #include "api/cli/stdio.h"
 
@@ -101,6 +102,8 @@ static bool await_start(GError **err)
 
     proceed.input_case = PB_RUN_INPUT_PROCEED;
     proceed.proceed = true;
+    if (started)
+        say_recovery(started->started->sandbox);
     if (!started || (run.request->hold && !run.on_hold(run.api, started, err)))
         return false;
     /* If this fails, the next event says why. */

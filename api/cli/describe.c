@@ -198,6 +198,25 @@ void describe_holdings(table *rows, struct shares shares)
     table_add(rows, "Disk:", shares.disk, NULL);
 }
 
+static const char *describe_recovery(const PbRecovery *recovery)
+{
+    g_autofree char *saved = describe_time(recovery->saved_at, "-");
+    int64_t seconds = recovery->lost_at && recovery->saved_at
+                          ? MAX(recovery->lost_at->seconds - recovery->saved_at->seconds, 0)
+                          : 0;
+    int64_t unit = seconds < 120 ? 1 : seconds < 7200 ? 60 : 3600;
+
+    return cell("as it was at %s, %s before node %s was lost", saved,
+                describe_duration(MAX(seconds / unit, 1) * unit), recovery->node);
+}
+
+void say_recovery(const PbSandbox *sandbox)
+{
+    if (sandbox && sandbox->recovery && sandbox->recovery->news)
+        say("%s has come back from its last snapshot or pause, %s; what it did later is gone",
+            describe_target(sandbox), describe_recovery(sandbox->recovery));
+}
+
 static void add_sandbox(table *rows, const void *message)
 {
     const PbSandbox *sandbox = message;
@@ -209,7 +228,10 @@ static void add_sandbox(table *rows, const void *message)
     table_add(rows, "Node:", or_dash(sandbox->node), NULL);
     table_add(rows, "Owner:", or_dash(sandbox->owner), NULL);
     describe_time_row(rows, "Created:", sandbox->created_at);
+    describe_time_row(rows, "Stored:", sandbox->stored_at);
     describe_time_row(rows, "Expires:", sandbox->expires_at);
+    if (sandbox->recovery)
+        table_add(rows, "Recovered:", describe_recovery(sandbox->recovery), NULL);
     describe_pairs(rows, "Labels:", PAIRS_OF(sandbox, labels));
     describe_recipe(rows, sandbox->settings, sandbox->timers);
     table_add(rows, "Digest:", or_dash(sandbox->template_digest), NULL);

@@ -33,6 +33,9 @@ const char *describe_sandbox_count(size_t count);
 /* Of the sandboxes that a change has not reached, if there are any. */
 void say_pending(uint32_t sandboxes);
 
+/* If the sandbox has come back from a loss, and nobody has been told yet. Accepts NULL. */
+void say_recovery(const PbSandbox *sandbox);
+
 /* "a=1,b=2", or "-". */
 char *describe_labels(pair *const *labels, size_t count);
 

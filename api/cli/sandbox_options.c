@@ -65,7 +65,7 @@ const GOptionEntry profile_options[] = {
 
 const GOptionEntry timer_options[] = {
     OPTION_TEXT("idle-timeout", &given.recipe.idle_timeout, "TIME",
-                "Stop it after this long with no command, or never (30m)"),
+                "Pause it after this long with no command, or never (30m)"),
     OPTION_TEXT("max-lifetime", &given.recipe.max_lifetime, "TIME",
                 "Delete it this long after its creation (never)"),
     { 0 },

@@ -46,14 +46,14 @@ def test_idle_time_counts_from_the_last_command(tenant):
     line = "echo kept > note; sleep 5; echo done"
     assert tenant.sh("idler", line, "--idle-timeout", "2s") == "done\n"
     # This polls all the while.
-    eventually(lambda: tenant.state("idler") == "stopped", "the sandbox to stop")
-    assert tenant.names("--state", "stopped") == ["idler"]
+    eventually(lambda: tenant.state("idler") == "paused", "the sandbox to pause")
+    assert tenant.names("--state", "paused") == ["idler"]
     assert fields(tenant.ok("set", "idler", "--idle-timeout", "never"))["Idle timeout"] == "never"
     assert tenant.sh("idler", "cat note") == "kept\n"
     time.sleep(3)
     assert tenant.state("idler") == "running"
     tenant.ok("set", "idler", "--idle-timeout", "1")
-    eventually(lambda: tenant.state("idler") == "stopped", "the new limit to take effect")
+    eventually(lambda: tenant.state("idler") == "paused", "the new limit to take effect")
     tenant.ok("destroy", "idler")
     assert tenant.json("tenant", "show")["holdings"]["sandboxes"] == 0
 

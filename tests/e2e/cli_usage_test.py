@@ -10,8 +10,8 @@ from harness import assert_refused
 
 COMMANDS = {
     "": """run shell ps logs wait cancel signal input cp file sync batch create list inspect set
-           destroy fork snapshot forward events network login logout whoami usage template volume
-           grant ca audit tenant key node cluster up down env doctor completion""",
+           destroy pause resume fork snapshot forward events network login logout whoami usage
+           template volume grant ca audit tenant key node cluster up down env doctor completion""",
     "file": "read write stat list mkdir move remove watch",
     "snapshot": "create list show restore rollback delete prune",
     "template": "list build import delete login logout logins rules",
@@ -89,7 +89,7 @@ def test_version(no_cluster):
         (["create", "--label", "a b=c"], '"a b" is not a key'),
         (["create", "--idle-timeout", "soon"], '--idle-timeout: "soon"'),
         (["create", "--idempotency-key", ""], "--idempotency-key is empty"),
-        (["list", "--state", "asleep"], "stopped, unreachable, lost or expired"),
+        (["list", "--state", "asleep"], "unreachable, lost, expired or paused"),
         (["set", "--name", "a"], "no change was given"),
         (["destroy", "--label", "a=1", "--label", "a=2"], "a is given twice"),
         (["destroy", "--label", "a=1", "--name", "b"], "give one of them"),

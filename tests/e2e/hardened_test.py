@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import assert_refused, eventually, fields
+from harness import assert_refused, fields
 from images import Image, folder, shell_layer, tar
 
 LOADER = "/lib64/ld-linux-x86-64.so.2"
@@ -79,8 +79,9 @@ def test_an_interpreter_gains_nothing_and_has_256_processes(cluster, hard):
 
 def test_a_list_of_ones_own_holds_after_a_stop(cluster, name):
     programs = ("--program", "sh", "--program", "/usr/bin/curl")
-    cluster.ok("create", "--name", name, *programs, "--idle-timeout", "1")
-    eventually(lambda: cluster.state(name) == "stopped")
+    cluster.ok("create", "--name", name, *programs)
+    cluster.ok("pause", name)
+    cluster.ok("resume", name, "--disk-only")
     barred = ["ls", "echo x >/var/tmp/f"]
     assert refused_lines(cluster, name, "curl --version", *barred) == barred
     assert_refused(cluster.cli("run", "--name", name, "--program", "sh", "--cmd", ":"), "list")

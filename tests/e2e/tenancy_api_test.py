@@ -61,6 +61,8 @@ def probes(of):
         "MoveFile": [file | {"destination": "moved"} for file in files],
         "ListFiles": sandboxes,
         "ScanFolders": sandboxes,
+        "PauseSandbox": sandboxes,
+        "ResumeSandbox": sandboxes,
         "ListProcesses": sandboxes,
         "GetProcess": [process],
         "WaitProcess": [process],

@@ -10,7 +10,7 @@ static struct {
 
 static const GOptionEntry options[] = {
     OPTION_TEXT("state", &given.state, "STATE",
-                "Only those running, stopped, unreachable, lost, expired or starting"),
+                "Only those in a state, such as running, paused, stopped or lost"),
     OPTION_TEXT("node", &given.node, "NODE", "Only those on this node"),
     { 0 },
 };

@@ -5,10 +5,11 @@
 extern const struct command run_command, shell_command, ps_command, logs_command, wait_command,
     cancel_command, signal_command, input_command, cp_command, file_command, sync_command,
     forward_command, batch_command, create_command, list_command, inspect_command, set_command,
-    destroy_command, fork_command, snapshot_command, events_command, network_command, login_command,
-    logout_command, whoami_command, usage_command, template_command, volume_command, grant_command,
-    ca_command, audit_command, tenant_command, key_command, node_command, cluster_command,
-    up_command, down_command, env_command, doctor_command, completion_command;
+    destroy_command, pause_command, resume_command, fork_command, snapshot_command, events_command,
+    network_command, login_command, logout_command, whoami_command, usage_command, template_command,
+    volume_command, grant_command, ca_command, audit_command, tenant_command, key_command,
+    node_command, cluster_command, up_command, down_command, env_command, doctor_command,
+    completion_command;
 
 static const struct command *const commands[] = {
     &run_command,
@@ -28,6 +29,8 @@ static const struct command *const commands[] = {
     &inspect_command,
     &set_command,
     &destroy_command,
+    &pause_command,
+    &resume_command,
     &fork_command,
     &snapshot_command,
     &forward_command,

@@ -11,7 +11,8 @@
 extern const struct command tenant_network_command;
 
 static struct {
-    char *sandboxes, *cpus, *memory, *disk, *storage, *rate, *keep_snapshots, *snapshot_age;
+    char *sandboxes, *cpus, *memory, *disk, *storage, *rate, *keep_snapshots, *snapshot_age,
+        *keep_paused;
     struct recipe_words defaults;
     gboolean no_key, reset_defaults, dry_run;
 } given;
@@ -42,7 +43,7 @@ static const GOptionEntry default_options[] = {
                 "A label that their nodes must have"),
     OPTION_TEXT("default-profile", &given.defaults.network.profile, "PROFILE", "Their network"),
     OPTION_TEXT("default-idle-timeout", &given.defaults.idle_timeout, "TIME",
-                "How long they may be idle before they stop"),
+                "How long they may be idle before they are paused"),
     OPTION_TEXT("default-max-lifetime", &given.defaults.max_lifetime, "TIME", "How long they last"),
     { 0 },
 };
@@ -57,6 +58,8 @@ static const GOptionEntry set_options[] = {
                 "Delete each sandbox's snapshots but the newest K, or keep all"),
     OPTION_TEXT("snapshot-max-age", &given.snapshot_age, "TIME",
                 "Delete snapshots that are this old, or never"),
+    OPTION_TEXT("paused-max-age", &given.keep_paused, "TIME",
+                "Expire sandboxes that stay paused this long, or never (30d)"),
     OPTION_FLAG("reset-defaults", &given.reset_defaults, "Forget its defaults first"),
     { 0 },
 };
@@ -109,6 +112,11 @@ static void add_tenant(table *rows, const void *message)
     describe_holdings(rows, shares_of(tenant));
     table_add(rows, "Stored:", stored_by(tenant), NULL);
     table_add(rows, "Snapshots:", retention_of(tenant->snapshot_retention), NULL);
+    table_add(rows, "Paused:",
+              tenant->keep_paused_seconds
+                  ? cell("kept for %s", describe_duration(tenant->keep_paused_seconds))
+                  : "kept until destroyed",
+              NULL);
     table_add(rows, "Requests:", rate ? cell("%u a second", rate) : "no limit", NULL);
     describe_recipe(defaults, tenant->default_settings, tenant->default_timers);
     for (unsigned i = 0; i < defaults->len; i++) {
@@ -287,8 +295,11 @@ static bool set(struct invocation *call, GError **err)
     PbSnapshotRetention retention = PB_INIT(SnapshotRetention);
     g_autoptr(recipe) defaults = read_options(&quotas, err);
 
-    if (!defaults || !read_retention(&retention, err))
+    if (!defaults || !read_retention(&retention, err) ||
+        !parse_duration("--paused-max-age", given.keep_paused, &request.keep_paused_seconds, err))
         return false;
+    request.keeping_paused_case =
+        given.keep_paused ? PB_UPDATE_TENANT_REQUEST_KEEP_PAUSED_SECONDS : 0;
     request.snapshot_retention = unless_empty(&retention);
     request.quotas = unless_empty(&quotas);
     request.default_settings = unless_empty(&defaults->settings);

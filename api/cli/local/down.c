@@ -38,7 +38,7 @@ static bool down(struct invocation *call, GError **err)
 
 const struct command down_command = {
     .name = "down",
-    .summary = "Stop the local cluster and its guests, keeping the sandboxes' files",
+    .summary = "Stop the local cluster, and pause its sandboxes",
     .usage = "[OPTIONS]",
     .example = "sudo paddock down",
     .no_cluster = true,

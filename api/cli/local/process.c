@@ -14,6 +14,8 @@
 #include "common/loop/loop.h"
 
 /* A node's first start boots guests, to try KVM and to warm its template. */
+/* A node that shuts down saves all the memory that its guests have changed. */
+#define JOB_MS 1800000
 #define START_MS 180000
 #define STOP_MS 10000
 #define LOG_TAIL_BYTES 8192
@@ -188,7 +190,8 @@ launch *launch_start(const char *name, const char *const *argv, GError **err)
     return spawn(self, argv, err) ? g_steal_pointer(&self) : NULL;
 }
 
-static void show_log_tail(const launch *self)
+/* The last lines that have this text. */
+static void show_log_tail(const launch *self, const char *wanted)
 {
     char text[LOG_TAIL_BYTES + 1] = { 0 };
     off_t end = lseek(self->log, 0, SEEK_END);
@@ -197,15 +200,16 @@ static void show_log_tail(const launch *self)
         return;
     g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", -1);
     unsigned count = g_strv_length(lines);
-    for (unsigned i = count - MIN(count, LOG_TAIL_LINES); i < count; i++)
-        say_line("%s: %s", self->name, lines[i]);
+    for (unsigned i = *wanted ? 0 : count - MIN(count, LOG_TAIL_LINES); i < count; i++)
+        if (strstr(lines[i], wanted))
+            say_line("%s: %s", self->name, lines[i]);
 }
 
 static bool give_up(const launch *self, const char *what, GError **err)
 {
     g_autofree char *log = home_path("logs/%s.log", self->name);
 
-    show_log_tail(self);
+    show_log_tail(self, "");
     process_stop(self->name, NULL);
     return fail(err, CODE_UNAVAILABLE, "%s %s; see its log, %s, and `paddock doctor`", self->name,
                 what, log);
@@ -233,10 +237,11 @@ bool launch_await_exit(launch *self, GError **err)
 {
     int status;
 
-    if (!ends_within(self->pidfd, START_MS))
+    if (!ends_within(self->pidfd, JOB_MS))
         return give_up(self, "did not finish in time", err);
     if (waitpid(self->pid, &status, 0) < 0 || status != 0)
         return give_up(self, "failed", err);
+    show_log_tail(self, "level=warning");
     forget(self->name);
     return true;
 }

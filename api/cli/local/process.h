@@ -21,7 +21,7 @@ launch *launch_start(const char *name, const char *const *argv, GError **err);
 /* Waits until it says that it is ready. If it does not, shows the end of its log and stops it. */
 bool launch_await_ready(launch *self, GError **err);
 
-/* The same for one that does a job and exits. */
+/* The same for one that does a job and exits. Shows the warnings that it has logged. */
 bool launch_await_exit(launch *self, GError **err);
 
 void launch_free(launch *self);

@@ -101,6 +101,8 @@ void rest_turned_back(core *c, struct sandbox *self)
     rest.parked_us = c->wall_us;
     rest.away = true;
     rest_store(c, self, &rest);
+    /* The node may still have it from an earlier epoch. */
+    removal_after_leaving(c, self, self->node, self->epoch);
 }
 
 void rest_settle(core *c, struct sandbox *self)

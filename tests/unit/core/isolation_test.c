@@ -65,6 +65,8 @@ static GPtrArray *walk(const struct target *at)
         g_ptr_array_add(calls, ASK(GET_NETWORK, GetNetworkRequest, sandboxes[i]));
         g_ptr_array_add(calls, ASK(SET_NETWORK, SetNetworkRequest, sandboxes[i],
                                    MESSAGE(NetworkPolicy, PB_NETWORK_MODE_FULL)));
+        g_ptr_array_add(calls, ASK(PAUSE_SANDBOX, PauseSandboxRequest, sandboxes[i]));
+        g_ptr_array_add(calls, ASK(RESUME_SANDBOX, ResumeSandboxRequest, sandboxes[i]));
         g_ptr_array_add(calls, sim_destroy(sandboxes[i]));
         g_ptr_array_add(calls, ASK(UPDATE_SANDBOX, UpdateSandboxRequest, sandboxes[i],
                                    MESSAGE(Timers, LIFETIME(1))));
