@@ -40,7 +40,7 @@ def create(cluster, *options):
 
 
 def snapshot(cluster, sandbox, *options):
-    return time_paddock(cluster, "snapshot", "create", sandbox, "--name", next(NAMES), *options)
+    return time_paddock(cluster, "snapshot", "create", next(NAMES), "--name", sandbox, *options)
 
 
 def fill(cluster, sandbox, path, mib):
