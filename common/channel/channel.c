@@ -323,17 +323,23 @@ static void read_frames(channel *self)
     g_byte_array_remove_range(self->in, 0, done);
 }
 
+static bool read_more(channel *self)
+{
+    size_t held = self->in->len;
+    size_t size = 2 * FRAME_PAYLOAD_MAX;
+
+    g_byte_array_set_size(self->in, held + size);
+    bool more = io_read(self->line, self->in->data + held, &size, NULL) && size;
+    g_byte_array_set_size(self->in, more ? held + size : held);
+    return more;
+}
+
 static void read_line(void *arg)
 {
-    /* Shared: it is used up before the next wait. */
-    static uint8_t buffer[2 * FRAME_PAYLOAD_MAX];
     channel *self = arg;
-    size_t size = sizeof buffer;
 
-    for (; io_read(self->line, buffer, &size, NULL) && size; size = sizeof buffer) {
-        g_byte_array_append(self->in, buffer, size);
+    while (read_more(self))
         read_frames(self);
-    }
     if (!self->reads_held)
         lose(self, "the guest stopped");
     self->reader = NULL;

@@ -22,7 +22,9 @@ static const char kernel_arguments[] =
 
 static const char emulated_arguments[] =
     /* An emulated CPU does not speculate, and each clone pays to translate every instruction. */
-    "mitigations=off init_on_alloc=0 randomize_kstack_offset=off preempt=none";
+    "mitigations=off init_on_alloc=0 randomize_kstack_offset=off preempt=none "
+    /* For paddock-guest alone: SSSE3's memcpy is the slowest to emulate. */
+    "GLIBC_TUNABLES=glibc.cpu.hwcaps=-SSSE3";
 
 /* Arguments are escaped, so they stay text whatever they hold. */
 static G_GNUC_PRINTF(2, 3) void add(GString *xml, const char *format, ...)
