@@ -17,5 +17,6 @@ add_custom_command(
 
 add_library(proto STATIC ${sources} ${out}/pb.c)
 target_include_directories(proto SYSTEM PUBLIC ${out})
-target_compile_options(proto PRIVATE -w)
+# It is tables and one-line wrappers, so nothing repays the time of compiling it well.
+target_compile_options(proto PRIVATE -w -Og -g0 -fno-sanitize=all)
 paddock_uses(proto glib-2.0 libprotobuf-c)
