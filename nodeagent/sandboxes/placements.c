@@ -31,6 +31,8 @@ PbNothing *serve_remove(sandbox *target, const PbRemoveRequest *request, GError 
         return NULL;
     if (!sandbox_finish(removed, err))
         return NULL;
+    if (sandbox_find(request->id))
+        return nothing();
     /* The records of a paused sandbox's commands are still those of running ones. */
     if (removed->sealed && request->moved)
         ledger_forget(request->id, NULL);

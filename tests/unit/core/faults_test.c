@@ -3,7 +3,7 @@
 #include "tests/unit/core/story.h"
 
 #define SEEDS 4000
-#define STEPS 400
+#define STEPS 460
 #define NODES 3
 #define ROOM 3
 #define LOST_SECONDS 6
@@ -209,7 +209,8 @@ static void make_a_fault(struct sim_node *node)
 static void take_a_step(void)
 {
     struct sim_node *node = &sim.nodes[roll(NODES)];
-    int kind = roll(115) - 15;
+    int extra = history.seed % 4 ? 10 : 60;
+    int kind = roll(100 + extra) - extra;
 
     if (kind < 0)
         pause_or_move(node);
