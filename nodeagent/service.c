@@ -90,19 +90,21 @@ static bool serve_api(struct rpc_call *call, void *unused, GError **err)
     if (g_strcmp0(call->peer, API_IDENTITY) != 0)
         return fail(err, CODE_PERMISSION_DENIED, "a node serves only API servers");
     g_autoptr(sandbox) target = NULL;
-    if (!check_method(method, false, err) ||
-        (!method->whole_node && !(target = find_target(call, err))))
+    /* A call about a process names its sandbox too, for as long as that lives. */
+    bool names_sandbox = !method->whole_node || *(rpc_call_header(call, HEADER_SANDBOX) ?: "");
+    if (!check_method(method, false, err) || (names_sandbox && !(target = find_target(call, err))))
         return false;
     if (method->route == PB_ROUTE_GUEST)
         return visit_relay(target, method, call->stream, err);
     if (handlers[method->id].streaming)
-        return handlers[method->id].streaming(target, call->stream, err);
+        return handlers[method->id].streaming(target, call->stream, err) ||
+               (method->whole_node && sandbox_check_here(target, false, err));
     if (!stream_recv(call->stream, &request, err))
         return false;
     if (!request)
         return fail(err, CODE_INVALID_ARGUMENT, "the call has no request");
     g_autoptr(GBytes) reply = serve_unary(method, target, request, err);
-    return reply && stream_send(call->stream, reply, err);
+    return sandbox_check_here(target, reply != NULL, err) && stream_send(call->stream, reply, err);
 }
 
 static GPtrArray *list_templates(void)

@@ -27,16 +27,15 @@ PbNothing *serve_remove(sandbox *target, const PbRemoveRequest *request, GError 
         return nothing();
     g_autoptr(sandbox) removed = sandbox_ref(known);
 
-    if (request->fence && !removed->sealed && !sandbox_fence(removed, err))
-        return NULL;
-    if (!sandbox_finish(removed, err))
-        return NULL;
-    if (sandbox_find(request->id))
-        return nothing();
-    /* The records of a paused sandbox's commands are still those of running ones. */
-    if (removed->sealed && request->moved)
+    /* First, or its commands would for a moment pass for lost. */
+    removed->left = removed->sealed && request->moved;
+    if (removed->left)
         ledger_forget(request->id, NULL);
-    else if (removed->pause)
+    if ((request->fence && !removed->sealed && !sandbox_fence(removed, err)) ||
+        !sandbox_finish(removed, err))
+        return NULL;
+    /* The records of a paused sandbox's commands are still those of running ones. */
+    if (removed->pause && !removed->left && !sandbox_find(request->id))
         processes_take_up(removed, 0, NULL);
     return nothing();
 }

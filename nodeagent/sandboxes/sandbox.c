@@ -277,7 +277,7 @@ static bool let_run(sandbox *self, GError **err)
 
 static bool is_sealed_in(const sandbox *known, const PbSavedStart *from)
 {
-    return known && known->sealed && from && from->continues &&
+    return known && known->sealed && !known->left && from && from->continues &&
            g_str_equal(known->pause->digest, from->state->digest);
 }
 
@@ -355,6 +355,15 @@ static bool make_running(sandbox *self, GError **err)
     return ok;
 }
 
+bool sandbox_check_here(const sandbox *self, bool ok, GError **err)
+{
+    if (!self || !self->sealed || !(self->left || self->ended))
+        return ok;
+    g_clear_error(err);
+    return fail(err, CODE_UNAVAILABLE, ASLEEP "%s has just left this node; try again",
+                self->placement->id);
+}
+
 static bool check_usable(const sandbox *self, GError **err)
 {
     const char *id = self->placement->id;
@@ -362,9 +371,7 @@ static bool check_usable(const sandbox *self, GError **err)
     if (self->state == PB_SANDBOX_STATE_LOST)
         return fail(err, CODE_DATA_LOSS,
                     "the disk of %s is gone from its node; destroy the sandbox", id);
-    if (self->ended && self->sealed)
-        return fail(err, CODE_UNAVAILABLE, ASLEEP "%s has just been moved; try again", id);
-    return sandbox_check_alive(self, err);
+    return sandbox_check_here(self, true, err) && sandbox_check_alive(self, err);
 }
 
 bool sandbox_lock(sandbox *self, GError **err)

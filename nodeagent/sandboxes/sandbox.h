@@ -14,6 +14,7 @@ typedef struct sandbox {
     unsigned pauses;     /* so far */
     bool sealed;
     bool moving; /* it was paused only to go on elsewhere */
+    bool left;   /* it lives on elsewhere, and its commands' records here are going */
     bool held;   /* its guest was restored, and its processes wait for its network */
     struct fiber_lock busy;
     bool reserved;     /* it counts against the node's capacity */
@@ -59,6 +60,9 @@ bool sandbox_lock(sandbox *self, GError **err);
 
 /* The same, having resumed or booted the sandbox. Its vm is then there until unlock. */
 bool sandbox_lock_running(sandbox *self, GError **err);
+
+/* Lays an error over `ok` and its own, if it has gone on elsewhere meanwhile. Accepts NULL. */
+bool sandbox_check_here(const sandbox *self, bool ok, GError **err);
 
 /* Only resumes or boots it. */
 bool sandbox_wake(sandbox *self, GError **err);

@@ -188,8 +188,12 @@ class Fleet(Cluster):
             self.kill(program)
         for node in self.nodes:
             if (self.scratch / node / "state").exists():
-                line = [BIN / "paddock-node", "--config", self.node_config(node), "--shutdown"]
-                subprocess.run(line, check=True, timeout=PATIENCE)
+                self.shut_down(node)
+
+    def shut_down(self, node):
+        """Pauses what a node that no longer runs has left running."""
+        line = [BIN / "paddock-node", "--config", self.node_config(node), "--shutdown"]
+        subprocess.run(line, check=True, timeout=PATIENCE)
 
 
 def state_of(thing):

@@ -174,7 +174,8 @@ def test_a_thousand_stale_taps_do_not_hold_up_a_restart(new_cluster):
 
 def test_a_missing_disk_is_reported_and_a_strange_one_is_kept(new_cluster):
     local = new_cluster("--pool", "0")
-    local.sh("a", "true")
+    local.cli("run", "--name", "a", "--cmd", "echo b | sudo tee /proc/sysrq-trigger")
+    eventually(lambda: local.state("a") == "stopped")
     local.down()
     (disk,) = (local.home / "cluster/nodes/node1/disks").iterdir()
     moved = disk.rename(disk.with_name("strange"))

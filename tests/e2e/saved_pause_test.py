@@ -117,7 +117,7 @@ def test_it_follows_a_drain_and_outlives_its_node_and_the_cluster(pair):
     assert pair.ok("node", "drain", first) == f"{first} is drained\n"
     assert (pair.state("web"), node_of(pair, "web")) == ("running", second)
     assert count(pair, counter, "two") == ["1 one", "2 two"]
-    assert read_line(follower.stdout) == "2 two\n"
+    assert read_line(follower.stdout) == "2 two\n", finish(follower).stderr
     follower.kill()
     finish(follower)
 

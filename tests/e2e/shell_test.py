@@ -82,5 +82,7 @@ def test_a_shell_that_nobody_is_at_lets_its_sandbox_go_idle(cluster, name):
     run = {"sandbox": name, "detach": True, "timers": {"idleTimeoutSeconds": 1}}
     work = api("Run", cmd="sleep 2.5", **run)["process"]
     shell = api("Run", cmd="exec cat", terminal={"rows": 24, "columns": 80}, **run)["process"]
-    assert api("WaitProcess", process=shell)["reason"] == "END_REASON_LOST"
+    eventually(lambda: cluster.state(name) == "paused")
     assert api("GetProcess", process=work)["reason"] == "END_REASON_EXIT"
+    api("SendInput", process=shell, stdin=base64.b64encode(b"still here\n").decode())
+    eventually(lambda: cluster.ok("logs", shell).count("still here") == 2, "its echo and answer")
