@@ -14,7 +14,8 @@
 #define PASSWORD_BYTES_MAX ((size_t)4 << 10)
 
 /* Public ones, whose names cannot lead into the operator's own network. */
-static char *default_registries[] = { "docker.io", "ghcr.io", "mcr.microsoft.com", "quay.io" };
+static char *default_registries[] = { "docker.io", "gcr.io", "ghcr.io", "mcr.microsoft.com",
+                                      "quay.io" };
 
 /* Where a registry sends its clients for tokens and layers. */
 static const struct {
@@ -28,6 +29,7 @@ static const struct {
     { "ghcr.io", "pkg-containers.githubusercontent.com" },
     { "mcr.microsoft.com", "*.data.mcr.microsoft.com" },
     { "quay.io", "*.quay.io" },
+    { "quay.io", "quayio-production-s3.s3.amazonaws.com" },
 };
 
 static const PbTemplateRules default_rules = { PROTOBUF_C_MESSAGE_INIT(PB_TYPE(TemplateRules)),
