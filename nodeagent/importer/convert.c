@@ -16,9 +16,11 @@
 #define TAR_ENDING 1536
 
 struct conversion {
+    const PbImportJob *job;
     tree *files;
     uint64_t tar_room;
     uint64_t data_room; /* a sparse file is larger than its tar */
+    size_t current;     /* the layer, from 1, that is in the file "tar" */
 };
 
 static bool add_entry(struct conversion *self, reader *in, entry *clean, size_t index,
@@ -72,8 +74,27 @@ static bool unpack(struct conversion *self, const PbImageLayer *layer, int tar, 
             fail_errno(err, "end its tar"));
 }
 
-static bool convert(struct conversion *self, const PbImportJob *job, size_t number, GError **err)
+/* A lower layer is unpacked again only for a hard link to one of its files. */
+static int open_tar(unsigned layer, void *arg, GError **err)
 {
+    struct conversion *self = arg;
+    bool lower = layer != self->current;
+
+    if (layer <= self->job->known) {
+        fail(err, CODE_ABORTED, "it needs the files of layer %u", layer);
+        return -1;
+    }
+    scoped_fd int tar = lower ? open("lower", O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
+                              : open("tar", O_RDONLY | O_CLOEXEC);
+    bool ok = (tar >= 0 || fail_errno(err, "open its tar")) &&
+              (!lower || unpack(self, self->job->layers[layer - 1], tar, err));
+
+    return ok ? g_steal_fd(&tar) : -1;
+}
+
+static bool convert(struct conversion *self, size_t number, GError **err)
+{
+    const PbImportJob *job = self->job;
     g_autofree char *outline_path = g_strdup_printf("outline.%zu", number);
     g_autofree char *layer_path = g_strdup_printf("layer.%zu", number);
     bool known = number < job->known;
@@ -87,12 +108,13 @@ static bool convert(struct conversion *self, const PbImportJob *job, size_t numb
     if (known)
         return add_layer(self, file, NULL, err);
 
+    self->current = number + 1;
     printf("Converting layer %zu of %zu\n", number + 1, job->n_layers);
     scoped_fd int tar = open("tar", O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     g_autoptr(writer) outline = writer_open(file, true);
     return unpack(self, job->layers[number], tar, err) && add_layer(self, tar, outline, err) &&
            (archive_write_close(outline) == ARCHIVE_OK || fail_errno(err, "write its outline")) &&
-           pack_layer(self->files, tar, layer_path, err);
+           pack_layer(self->files, open_tar, self, layer_path, err);
 }
 
 static void add_settings(const char *path, const struct inode *inode, void *arg)
@@ -108,10 +130,10 @@ bool step_convert(const PbImportJob *job, PbImportResult *result, GError **err)
 {
     g_autoptr(tree) files = tree_new();
     g_autoptr(GString) settings = g_string_new(NULL);
-    struct conversion self = { files, job->bytes_max, job->bytes_max };
+    struct conversion self = { job, files, job->bytes_max, job->bytes_max };
 
     for (size_t i = 0; i < job->n_layers; i++)
-        if (!convert(&self, job, i, err))
+        if (!convert(&self, i, err))
             return fail_within(err, "layer %zu of the image: ", i + 1);
     tree_visit(files, false, add_settings, settings);
     result->settings = g_utf8_make_valid(settings->str, -1);

@@ -11,6 +11,9 @@
 
 #define DOCKER_MEMBER "manifest.json"
 #define INDEXES_MAX 4
+/* A node keeps these in memory for each image that it has run. */
+#define ENV_BYTES_MAX ((size_t)128 << 10)
+#define USER_BYTES_MAX 256
 #define DEFAULT_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define NPM_VARIABLE "npm_config_registry="
 
@@ -157,8 +160,11 @@ static bool take_settings(const json_t *settings, PbImportResult *result, GError
     const char *workdir = text_of(settings, "WorkingDir");
     g_autoptr(GString) npm = g_string_new(NULL);
     const json_t *each;
+    size_t env_bytes = 0;
     size_t i;
 
+    if (strlen(text_of(settings, "User")) > USER_BYTES_MAX)
+        return fail_image(err, "the image's USER is over %d bytes; shorten it", USER_BYTES_MAX);
     result->user = g_strdup(*text_of(settings, "User") ? text_of(settings, "User") : "root");
     result->workdir = g_canonicalize_filename(*workdir ? workdir : "/workspace", "/");
     /* Of two with one name, the later wins. */
@@ -168,8 +174,10 @@ static bool take_settings(const json_t *settings, PbImportResult *result, GError
     {
         const char *pair = json_string_value(each) ?: "";
 
-        if (strlen(pair) >= ARGUMENT_MAX)
-            return fail_image(err, "a variable in the image's ENV is too long; shorten it");
+        env_bytes += strlen(pair) + 1;
+        if (env_bytes > ENV_BYTES_MAX)
+            return fail_image(err, "the image's ENV is over %zu KiB; shorten it",
+                              ENV_BYTES_MAX >> 10);
         if (*pair != '=' && strchr(pair, '='))
             result->env[result->n_env++] = g_strdup(pair);
         if (g_ascii_strncasecmp(pair, NPM_VARIABLE, strlen(NPM_VARIABLE)) == 0)
@@ -208,6 +216,15 @@ static bool describe_docker(const PbImportJob *job, PbImportResult *result, GErr
     return take(json_object_get(image, "Layers"), config, job, result, err);
 }
 
+/* Docker 25.0 leaves an image with no tag out of the index, though not out of its own list. */
+static bool is_oci_archive(void)
+{
+    scoped_fd int file = member_open(TOP_MEMBER, NULL);
+    g_autoptr(json_t) index = read_member(TOP_MEMBER, NULL);
+
+    return index ? json_array_size(json_object_get(index, "manifests")) > 0 : file >= 0;
+}
+
 bool step_describe(const PbImportJob *job, int archive, PbImportResult *result, GError **err)
 {
     if (*job->reference) {
@@ -219,6 +236,6 @@ bool step_describe(const PbImportJob *job, int archive, PbImportResult *result, 
     puts("Reading the archive");
     if (!members_extract(archive, job->bytes_max, err))
         return false;
-    scoped_fd int index = member_open(TOP_MEMBER, NULL);
-    return index >= 0 ? describe_oci(NULL, job, result, err) : describe_docker(job, result, err);
+    return is_oci_archive() ? describe_oci(NULL, job, result, err)
+                            : describe_docker(job, result, err);
 }

@@ -34,6 +34,8 @@ static bool answer(const PbImportJob *job, GError **err)
         result->failure->message = g_utf8_make_valid(failure->message, -1);
     }
     g_autoptr(GBytes) bytes = pb_pack(result);
+    /* A step may run twice, and older GLibs write over a file without cutting it short. */
+    unlink(path);
     return g_file_set_contents_full(path, g_bytes_get_data(bytes, NULL),
                                     (gssize)g_bytes_get_size(bytes), 0, 0600, err);
 }

@@ -3,5 +3,8 @@
 
 #include "nodeagent/importer/tree.h"
 
-/* Of the tree's current layer, whose data is in `tar`. The file is empty if nothing changed. */
-bool pack_layer(const tree *files, int tar, const char *path, GError **err);
+/* Gives a new descriptor of that layer's tar, or -1. */
+typedef int (*open_tar_fn)(unsigned layer, void *arg, GError **err);
+
+/* Of the tree's current layer. The file is empty if nothing changed. */
+bool pack_layer(const tree *files, open_tar_fn open_tar, void *arg, const char *path, GError **err);

@@ -69,6 +69,11 @@ static bool fail_status(const registry *self, long status, GError **err)
                     image->registry, image->full,
                     *self->job->user ? "the tenant's login there"
                                      : "if it is private, give the tenant a login there");
+    if (status == 429)
+        return fail(err, CODE_UNAVAILABLE, "%s limits how often it is pulled from; %s",
+                    image->registry,
+                    *self->job->user ? "try again later"
+                                     : "give the tenant a login there, or try again later");
     return fail(err, CODE_UNAVAILABLE, "%s answered with HTTP status %ld; try again later",
                 image->registry, status);
 }

@@ -5,6 +5,9 @@
 #define WHITEOUT ".wh."
 #define OPAQUE ".wh..wh..opq"
 #define LINK_HOPS_MAX 40
+/* Names looked at. Repeated whiteouts and long links would otherwise cost hours for a small tar. */
+#define STEPS_FREE 4000000
+#define STEPS_PER_ENTRY 200
 
 /* What has gone stays until its layer ends, in case its folder is made again. */
 struct node {
@@ -20,6 +23,7 @@ struct tree {
     struct node *root;
     unsigned layer;
     size_t entries;
+    size_t steps;
 };
 
 static void clear_inode(void *arg)
@@ -33,7 +37,7 @@ static void clear_inode(void *arg)
 
 static struct inode *inode_new(const tree *self, mode_t type)
 {
-    struct inode inode = { type, self->layer };
+    struct inode inode = { type, self->layer, self->layer };
 
     return g_rc_box_dup(sizeof inode, &inode);
 }
@@ -67,8 +71,10 @@ static struct node *child_of(const struct node *node, const char *name)
 /* Removes those for which `each` is true. */
 static void sift_children(struct node *node, GHRFunc each, tree *self)
 {
-    if (node->children)
-        g_hash_table_foreach_remove(node->children, each, self);
+    if (!node->children)
+        return;
+    self->steps += g_hash_table_size(node->children);
+    g_hash_table_foreach_remove(node->children, each, self);
 }
 
 tree *tree_new(void)
@@ -134,6 +140,9 @@ static gboolean erase_lower(void *name, void *value, void *arg)
 
 static bool count_entry(tree *self, GError **err)
 {
+    if (self->steps > STEPS_FREE + STEPS_PER_ENTRY * self->entries)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "the image goes over the same files too often; merge its layers into one");
     return ++self->entries <= TREE_ENTRIES_MAX ||
            fail(err, CODE_INVALID_ARGUMENT, "the image has over %d files; leave some out",
                 TREE_ENTRIES_MAX);
@@ -153,6 +162,11 @@ static struct node *place(tree *self, struct node *folder, const char *name, GEr
         return NULL;
     if (!folder->children)
         folder->children = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, node_free);
+    if (!node && g_hash_table_size(folder->children) == TREE_FOLDER_MAX) {
+        fail(err, CODE_INVALID_ARGUMENT, "its folder has over %d names; spread them over several",
+             TREE_FOLDER_MAX);
+        return NULL;
+    }
     if (!node) {
         node = g_memdup2(&(struct node){ folder, .length = length, .born = self->layer },
                          sizeof *node);
@@ -171,6 +185,7 @@ static struct node *walk(tree *self, struct node *at, const char *path, bool whi
 {
     g_auto(GStrv) parts = g_strsplit(path, "/", -1);
 
+    self->steps += g_strv_length(parts);
     at = *path == '/' ? self->root : at;
     for (char **part = parts; at && *part; part++) {
         struct node *next = child_of(at, *part);
@@ -220,14 +235,27 @@ static void add_whiteout(tree *self, const char *path)
         erase_lower(NULL, named, self);
 }
 
+/* No link can span two layers, so a lower one's file is copied. */
+static struct inode *copy_up(const tree *self, const struct inode *lower)
+{
+    struct inode *inode = inode_new(self, lower->type);
+
+    inode->origin = lower->origin;
+    inode->index = lower->index;
+    inode->target = g_strdup(lower->target);
+    inode->settings = g_strdup(lower->settings);
+    return inode;
+}
+
 static struct inode *find_linked(tree *self, const char *path, GError **err)
 {
     const struct node *node = child_of(folder_of(self, path, false, NULL), name_of(path));
 
-    if (node && node->inode && node->inode->layer == self->layer && !is_type(node, AE_IFDIR))
-        return g_rc_box_acquire(node->inode);
+    if (node && node->inode && !is_type(node, AE_IFDIR))
+        return node->inode->layer == self->layer ? g_rc_box_acquire(node->inode)
+                                                 : copy_up(self, node->inode);
     fail(err, CODE_INVALID_ARGUMENT,
-         "it is a hard link to %.200s, which is not an earlier file of the same layer", path);
+         "it is a hard link to %.200s, which is not an earlier file of the image", path);
     return NULL;
 }
 
@@ -251,6 +279,8 @@ bool tree_add(tree *self, entry *added, size_t index, const char *settings, GErr
         add_whiteout(self, path);
         return count_entry(self, err);
     }
+    if (strlen(archive_entry_symlink(added) ?: "") >= PATH_MAX)
+        return fail(err, CODE_INVALID_ARGUMENT, "its target is longer than Linux allows");
     struct inode *inode =
         linked ? find_linked(self, linked, err) : inode_of(self, added, index, settings);
     struct node *folder = inode ? folder_of(self, path, false, err) : NULL;

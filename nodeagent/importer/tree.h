@@ -9,15 +9,18 @@
 
 /* In all layers together. */
 #define TREE_ENTRIES_MAX 3000000
+/* tar2sqfs searches a folder for each name that it adds. */
+#define TREE_FOLDER_MAX 250000
 
 /* What the names of one file share. */
 struct inode {
     mode_t type;
     unsigned layer;
-    size_t index;   /* of its entry in that layer */
-    char *target;   /* of a symbolic link */
-    entry *folder;  /* a folder's own entry, if it had one */
-    char *settings; /* the text of a file that names package registries */
+    unsigned origin; /* the layer that has its entry: a lower one, if a hard link led there */
+    size_t index;    /* of that entry */
+    char *target;    /* of a symbolic link */
+    entry *folder;   /* a folder's own entry, if it had one */
+    char *settings;  /* the text of a file that names package registries */
 };
 
 typedef struct tree tree;
@@ -26,6 +29,7 @@ tree *tree_new(void);
 void tree_free(tree *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tree, tree_free)
 
+/* Layers count from 1. */
 void tree_begin_layer(tree *self);
 
 /* The entry's paths have no dots in them, and no leading slash. `settings` may be NULL. */

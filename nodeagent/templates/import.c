@@ -32,7 +32,8 @@ static bool is_converting(const char *key)
     return g_list_find_custom(converting, key, (GCompareFunc)strcmp) != NULL;
 }
 
-static PbImportResult *run_step(struct import *self, PbImportStep step, GError **err)
+static PbImportResult *run_step(struct import *self, PbImportStep step, unsigned known,
+                                GError **err)
 {
     const struct template_source *source = self->source;
     bool opens_archive = source->archive && step == PB_IMPORT_STEP_DESCRIBE;
@@ -45,7 +46,7 @@ static PbImportResult *run_step(struct import *self, PbImportStep step, GError *
     }
     job.step = step;
     job.bytes_max = bytes_max;
-    job.known = self->records->len;
+    job.known = known;
     if (self->image) {
         job.layers = self->image->layers;
         job.n_layers = self->image->n_layers;
@@ -123,14 +124,25 @@ static bool store_new(void *arg, GError **err)
     return true;
 }
 
+static PbImportResult *convert_above(struct import *self, unsigned known, GError **err)
+{
+    bool downloads = self->source->image && self->keys[known];
+    g_autoptr(PbImportResult) downloaded =
+        downloads ? run_step(self, PB_IMPORT_STEP_DOWNLOAD, known, err) : NULL;
+
+    return !downloads || downloaded ? run_step(self, PB_IMPORT_STEP_CONVERT, known, err) : NULL;
+}
+
 static PbImportResult *convert(struct import *self, GError **err)
 {
-    bool downloads = self->source->image && self->keys[self->records->len];
-    g_autoptr(PbImportResult) downloaded =
-        downloads ? run_step(self, PB_IMPORT_STEP_DOWNLOAD, err) : NULL;
-    g_autoptr(PbImportResult) converted =
-        !downloads || downloaded ? run_step(self, PB_IMPORT_STEP_CONVERT, err) : NULL;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(PbImportResult) converted = convert_above(self, self->records->len, &error);
 
+    /* A hard link leads to a file that a known layer's outline has only the name of. */
+    if (error_code(error) == CODE_ABORTED)
+        converted = convert_above(self, 0, err);
+    else if (error)
+        fail_with(err, error);
     return converted && fiber_offload(store_new, self, err) ? g_steal_pointer(&converted) : NULL;
 }
 
@@ -173,7 +185,7 @@ static bool check_description(const PbImportResult *image, GError **err)
 
 static PbTemplateManifest *run(struct import *self, GError **err)
 {
-    g_autoptr(PbImportResult) image = run_step(self, PB_IMPORT_STEP_DESCRIBE, err);
+    g_autoptr(PbImportResult) image = run_step(self, PB_IMPORT_STEP_DESCRIBE, 0, err);
 
     if (!image || !check_description(image, err))
         return NULL;

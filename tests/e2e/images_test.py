@@ -33,6 +33,8 @@ from images import (
 NET_RAW = struct.pack("<5I", 0x02000001, 1 << 13, 0, 0, 0)
 # An e with its accent apart, and a byte that is no UTF-8.
 ODD_NAME = "cafe\u0301 \udcff" + "x" * 150
+# As among the certificates of most images.
+ACCENTED = "Főtanúsítvány.crt"
 
 
 @pytest.fixture
@@ -115,6 +117,10 @@ def test_a_guest_sees_what_unpacking_the_layers_would_give(tenant, registry):
         folder("usr/lib"),
         symlink("lib", "usr/lib"),
         file("run/app/stale"),
+        folder("./"),
+        file("low", "from below\n", 0o604, uid=7),
+        file(f"certs/{ACCENTED}", "trusted\n"),
+        symlink("cert", f"certs/{ACCENTED}"),
     )
     upper = tar(
         file(".wh.gone"),
@@ -128,6 +134,8 @@ def test_a_guest_sees_what_unpacking_the_layers_would_give(tenant, registry):
         file("../../outside", "inside\n"),
         file("one", "shared\n", 0o4755, mtime=1234567890),
         hardlink("two", "one"),
+        hardlink("high", "low"),
+        hardlink("higher", "low"),
         file("twice", "first\n"),
         file("twice", "second\n"),
         file(f"odd/{ODD_NAME}"),
@@ -137,6 +145,8 @@ def test_a_guest_sees_what_unpacking_the_layers_would_give(tenant, registry):
     layers = [shell_layer(), lower, tar(), upper, *counted]
     settings = {"Env": ["FOO=a", "BAR=a", "BAZ=a"], "User": "app", "WorkingDir": "/home/app"}
     image = Image(*layers, **settings)
+    # So that a hard link leads into a layer that is not being converted.
+    tenant.ok("template", "import", registry.push("rich:0", Image(*layers[:2])))
     reference = registry.push("rich:1", Index(Image(tar(), architecture="arm64"), image))
 
     tenant.ok("create", "--name", "rich", "--template", reference, "--env=BAR=b", "--env=BAZ=b")
@@ -147,6 +157,7 @@ def test_a_guest_sees_what_unpacking_the_layers_would_give(tenant, registry):
         "stat -c '%a %u %g' private": "2750 3000000000 1234",
         "readlink lib; ls usr/lib": "usr/lib\nthrough-link",
         "stat -c '%a %h %Y' two; test one -ef two": "4755 2 1234567890",
+        "cat high cert | xargs; stat -c '%a %u %h' higher": "from below trusted\n604 7 2",
         "ls many | wc -l": "123",
         "echo odd/* | base64 -w0; echo": base64.b64encode(
             f"odd/{ODD_NAME}\n".encode(errors="surrogateescape")
@@ -209,9 +220,18 @@ def test_naming_a_layer_neither_gets_it_nor_spoils_it(tenant, new_tenant, tmp_pa
     assert_refused(other.cli("template", "import", false), "does not match its digest")
 
 
+def test_a_docker_archive_may_have_an_empty_index(tenant, tmp_path):
+    archive = Image(tar(file("a", tenant.name))).docker_archive(tmp_path / "untagged.tar")
+    expected = tenant.json("template", "import", archive)["digest"]
+    index = tar(file("index.json", '{"schemaVersion": 2, "manifests": null}'))
+    archive.write_bytes(index[:1024] + archive.read_bytes())
+    assert tenant.json("template", "import", archive)["digest"] == expected
+
+
 def test_a_pull_goes_only_where_it_is_allowed(tenant, allow, serve):
     image = Image(tar(file("a", tenant.name)))
-    storage = serve(lambda path, headers: content_of(image, path))
+    storage = serve(lambda path, headers: content_of(image, urlsplit(path).path))
+    signature = "Credential=a%2Fb&Signature=c~d%2B%3D_+"
     tokens = serve(lambda path, headers: (200, {}, json.dumps({"token": "ticket"}).encode()))
 
     def answer(path, headers):
@@ -219,7 +239,7 @@ def test_a_pull_goes_only_where_it_is_allowed(tenant, allow, serve):
             challenge = f'Bearer realm="http://{tokens.host}/token",service="a b",scope="all"'
             return 401, {"WWW-Authenticate": challenge}, b""
         if "/blobs/" in path:
-            return 307, {"Location": f"http://{storage.host}{path}"}, b""
+            return 307, {"Location": f"http://{storage.host}{path}?{signature}"}, b""
         return content_of(image, path)
 
     front = serve(answer)
@@ -236,7 +256,7 @@ def test_a_pull_goes_only_where_it_is_allowed(tenant, allow, serve):
     asked = parse_qs(urlsplit(path).query)
     assert asked == {"service": ["a b"], "scope": ["repository:team/app:pull"]}
     assert authorization == "Basic " + base64.b64encode(b"me:secret").decode()
-    assert [authorization for _, authorization in storage.seen] == [None, None]
+    assert [(urlsplit(path).query, login) for path, login in storage.seen] == [(signature, None)] * 2
 
 
 def test_what_a_registry_sends_is_checked(tenant, allow, serve):
@@ -246,6 +266,9 @@ def test_what_a_registry_sends_is_checked(tenant, allow, serve):
     host = serve(lambda path, headers: content_of(image, path)).host
     allow(host)
 
+    busy = serve(lambda path, headers: (429, {}, b"")).host
+    allow(busy)
+    assert_refused(tenant.cli("template", "import", f"{busy}/app:1"), "how often", "login")
     pinned = tenant.cli("template", "import", f"{host}/app@{digest_of(b'another')}")
     assert_refused(pinned, "does not match its digest")
     for sent, complaint in ((size, "does not match its digest"), (size + 1, "more than")):
@@ -283,6 +306,8 @@ def test_a_bad_image_is_refused_with_the_reason_and_leaves_nothing(cluster, tena
         "holds no files": Image(tar()),
         "not a whole tar": Image(b"just words, " * 100),
         "hard link to b": Image(tar(hardlink("a", "b"))),
+        "ENV is over": Image(one, Env=[f"{name}={'x' * 70000}" for name in "AB"]),
+        "USER is over": Image(one, User="u" * 257),
         "form a loop": Image(tar(symlink("a", "a"), file("a/b"))),
     }
     for complaint, image in cases.items():

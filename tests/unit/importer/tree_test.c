@@ -42,7 +42,7 @@ static void describe(const char *path, const struct inode *inode, void *words)
     if (!inode || inode->type == AE_IFDIR)
         g_ptr_array_add(words, g_strconcat(path, inode ? "/" : "!", NULL));
     else
-        g_ptr_array_add(words, g_strdup_printf("%s:%u.%zu", path, inode->layer, inode->index));
+        g_ptr_array_add(words, g_strdup_printf("%s:%u.%zu", path, inode->origin, inode->index));
 }
 
 static int by_text(const void *a, const void *b)
@@ -84,6 +84,7 @@ static void each_layer_holds_what_overlayfs_needs(void **state)
         { "usr/lib/ lib>usr/lib", "lib/ lib/y", "lib/ lib/y:2.1" },
         { "up>../../..", "up/a /b //c ../../d ./ .wh... .wh..", "a:2.0 b:2.1 c:2.2 d:2.3" },
         { "", "a b=a a c=./b", "a:2.2 b:2.0 c:2.0" },
+        { "x a", "b=a c=b .wh..wh..opq", "a! b:1.1 c:1.1 x!" },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -104,18 +105,43 @@ static void what_cannot_be_a_file_is_refused(void **state)
 
     while (deep->len <= PATH_MAX)
         g_string_append(deep, "d/");
+    g_autofree char *far = g_strconcat("far>", deep->str, NULL);
     const char *const cases[][2] = {
         { "a b=absent", "hard link to absent" },
-        { "b=a", "hard link to a" },
+        { ".wh.a b=a", "hard link to a" },
         { "d/ b=d", "hard link to d" },
         { "x>y y>x x/a", "loop" },
         { name, "longer" },
         { deep->str, "longer" },
+        { far, "target is longer" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         assert_false(add_layer(files, cases[i][0]));
         assert_error(&error, CODE_INVALID_ARGUMENT, cases[i][1]);
     }
+}
+
+static void what_would_take_hours_is_refused(void **state)
+{
+    g_autoptr(tree) files = tree_new();
+    size_t count = 0;
+
+    tree_begin_layer(files);
+    for (bool added = true; added && count <= TREE_FOLDER_MAX; count += added) {
+        g_autofree char *word = g_strdup_printf("d/%zu", count);
+
+        added = add(files, word, count);
+    }
+    assert_int_equal(count, TREE_FOLDER_MAX);
+    assert_error(&error, CODE_INVALID_ARGUMENT, "spread them");
+
+    g_autoptr(tree) few = tree_new();
+    g_autoptr(GString) layer = g_string_new(NULL);
+    for (int i = 0; i < 3000; i++)
+        g_string_append_printf(layer, "d/%d .wh.d ", i);
+    assert_true(add_layer(few, layer->str));
+    assert_false(add_layer(few, layer->str));
+    assert_error(&error, CODE_INVALID_ARGUMENT, "too often");
 }
 
 static void only_harmless_xattrs_are_kept(void **state)
@@ -201,6 +227,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_layer_holds_what_overlayfs_needs),
         cmocka_unit_test(what_cannot_be_a_file_is_refused),
+        cmocka_unit_test(what_would_take_hours_is_refused),
         cmocka_unit_test(only_harmless_xattrs_are_kept),
         cmocka_unit_test(the_layers_laid_over_each_other_show_the_whole_tree),
     };
