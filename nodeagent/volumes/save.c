@@ -116,6 +116,9 @@ static bool save_as_it_is(sandbox *self, PbVolumeCommit commit, const PbSavedKey
     fiber_unlock(&self->busy);
     if (!ok || !store_and_commit(self, commit, changes, keys, err))
         return false;
+    for (unsigned i = 0; !commit.last && !self->pause && i < changes->len; i++)
+        if (((const PbVolumeChange *)changes->pdata[i])->state->unflushed)
+            return fail(err, CODE_UNAVAILABLE, "its guest did not write out its caches");
     self->volumes.saved_us = began_us;
     return true;
 }

@@ -22,7 +22,7 @@ def user(tenant):
     return tenant
 
 
-def test_each_sandbox_sees_the_last_one_s_writes_and_a_copy_keeps_its_own(user):
+def test_each_sandbox_sees_the_last_one_s_writes_and_a_copy_keeps_its_own(user, tmp_path):
     line = "ls -A; stat -c %U .; echo one > note; exit 3"
     first = user.cli("run", "--ephemeral", "--volume", "data:/workspace", "--cmd", line)
     assert (first.returncode, first.stdout) == (3, b"user\n"), first.stderr
@@ -31,7 +31,8 @@ def test_each_sandbox_sees_the_last_one_s_writes_and_a_copy_keeps_its_own(user):
     user.sh("holder", "touch ~/.cache/beside; echo two >> ~/.cache/pip/note")
     assert_refused(user.cli("create", "--volume", "data:/data"), "held by sandbox holder")
     assert_refused(user.cli("volume", "delete", "data"), "held by sandbox holder")
-    assert "data:/home/user/.cache/pip" in user.ok("inspect", "holder")
+    shown = user.ok("inspect", "holder", "--explain")
+    assert "data:/home/user/.cache/pip" in shown and ".cache/pip (volume data)" in shown
 
     user.ok("volume", "sync", "data")
     line = "echo mine >> note; cat note; cp /bin/true .; chmod +x true; ./true || echo refused"
@@ -44,8 +45,9 @@ def test_each_sandbox_sees_the_last_one_s_writes_and_a_copy_keeps_its_own(user):
 
     user.sh("holder", "echo three >> ~/.cache/pip/note")
     user.ok("destroy", "holder")
-    job = json.dumps({"cmd": "cat /d/note", "volumes": ["data:/d:private"]}).encode()
-    assert json.loads(user.ok("batch", "-", input=job))["stdout"] == "one\ntwo\nthree\n"
+    jobs = tmp_path / "jobs.jsonl"
+    jobs.write_text(json.dumps({"cmd": "cat /d/note", "volumes": ["data:/d:private"]}))
+    assert json.loads(user.ok("batch", jobs))["stdout"] == "one\ntwo\nthree\n"
     assert user.ok("volume", "delete", "data") == "data\n"
     assert_refused(user.cli("create", "--volume", "data:/data"), "paddock volume create data")
 

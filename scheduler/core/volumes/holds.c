@@ -237,22 +237,27 @@ void volumes_node_lost(core *c, const struct node *node)
         leave_node(c, each->data, node, true);
 }
 
-static bool fail_held(const call *from, const PbDocument *volume, bool over, GError **err)
+static bool fail_held(const call *from, const PbDocument *volume, bool over, bool waited,
+                      GError **err)
 {
     const PbVolumeHold *hold = volume->volume->hold;
     const char *label = key_sees(from->key, hold->owner) ? hold->label : "of another key";
+    /* As for room, so that a batch goes on waiting. */
+    enum code code = waited ? CODE_RESOURCE_EXHAUSTED
+                     : over ? CODE_UNAVAILABLE
+                            : CODE_FAILED_PRECONDITION;
 
     if (over)
-        return fail(err, CODE_UNAVAILABLE,
+        return fail(err, code,
                     "volume %s is still held, because node %s has not yet saved what sandbox %s "
                     "wrote; try again, and if this lasts, check that node and the store",
                     volume->name, hold->node, label);
     if (from->method->id == METHOD_DELETE_VOLUME)
-        return fail(err, CODE_FAILED_PRECONDITION,
-                    "volume %s is held by sandbox %s; destroy that first", volume->name, label);
-    return fail(err, CODE_FAILED_PRECONDITION,
+        return fail(err, code, "volume %s is held by sandbox %s; destroy that first", volume->name,
+                    label);
+    return fail(err, code,
                 "volume %s is held by sandbox %s, and has one writer at a time; destroy that "
-                "sandbox, add --wait, or take a copy with --volume %s:PATH:private",
+                "sandbox, use --wait, or take a copy with --volume %s:PATH:private",
                 volume->name, label, volume->name);
 }
 
@@ -273,6 +278,7 @@ bool volume_await(core *c, call *from, const char *name, bool sharing, int64_t u
     const struct writer *writer = g_hash_table_lookup(c->volumes->writers, hold->sandbox);
     const struct sandbox *sandbox = hold_sandbox(c, hold);
     bool over = !sandbox || sandbox_is_ending(sandbox) || writer->closing;
+    bool waits = until_ms > from->first_ms;
 
     if ((*ready = sharing && !over))
         return true;
@@ -281,7 +287,7 @@ bool volume_await(core *c, call *from, const char *name, bool sharing, int64_t u
     /* Its node may be about to say that the sandbox was never more than an attempt. */
     if (c->now_ms < until_ms || (sandbox && sandbox_awaits_node(c, sandbox)))
         return check_store(c, err) && call_wait(&c->later, from);
-    return fail_held(from, volume, over, err);
+    return fail_held(from, volume, over, waits, err);
 }
 
 bool volumes_admit(core *c, call *from, const struct blueprint *plan, bool *ready, GError **err)

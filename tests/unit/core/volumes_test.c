@@ -209,8 +209,10 @@ static void a_sandbox_that_never_wrote_gives_it_back(void **state)
     struct sim_call *waiting = CREATE("patient", WRITING, .wait_seconds = 100);
     sim_pass_ms(2000);
     reply_of(waiting);
+    struct sim_call *brief = CREATE("", WRITING, .wait_seconds = 2);
     waiting = CREATE("next", WRITING, .wait_seconds = 100);
     sim_pass_ms(50000);
+    assert_failed(brief, CODE_RESOURCE_EXHAUSTED, "held by sandbox patient");
     assert_false(waiting->done);
     reply_of(sim_destroy("patient"));
     sim_pass_ms(2000);
@@ -251,6 +253,44 @@ static void a_sync_is_answered_after_its_node_has_saved(void **state)
     assert_failed(settled(ASK(SYNC_VOLUME, SyncVolumeRequest, "data")), CODE_UNAVAILABLE, "cannot");
 }
 
+static void its_content_is_kept_and_counted_until_it_is_deleted(void **state)
+{
+    PbQuotas *quotas =
+        MESSAGE(Quotas, .has_stored_mib_case = PB_QUOTAS_STORED_MIB, .stored_mib = 1);
+
+    begin_with_nodes(1);
+    assert_no_error(OPERATE(UPDATE_TENANT, UpdateTenantRequest, "acme", quotas)->error);
+    struct seat at = writer("first");
+    PbVolumeChange *large = MESSAGE(VolumeChange, "data", MESSAGE(SavedState, "aa", 1, 2 << 20));
+
+    reply_of(sim_send(at.node->link, METHOD_COMMIT_VOLUMES,
+                      MESSAGE(VolumeCommit, at.id, at.epoch, true, 1, &large)));
+    assert_failed(sim_create("", WRITING), CODE_RESOURCE_EXHAUSTED, "quota");
+    assert_failed(ASK(CREATE_VOLUME, CreateVolumeRequest, "more"), CODE_RESOURCE_EXHAUSTED,
+                  "quota");
+    sim_pass_ms(121000);
+    assert_true(sim_sweep_keeps("acme", "aa"));
+
+    start_at(seat_of(sim_create("", COPYING)));
+    reply_of(ASK(DELETE_VOLUME, DeleteVolumeRequest, "data"));
+    reply_of(ASK(CREATE_VOLUME, CreateVolumeRequest, "more"));
+    sim_pass_ms(2 * 3600 * 1000);
+    assert_false(sim_sweep_keeps("acme", "aa"));
+}
+
+static void a_stored_pause_keeps_it_and_needs_no_node_to_give_it_back(void **state)
+{
+    begin_with_nodes(3);
+    struct seat at = writer("first");
+
+    reply_of(ASK(PAUSE_SANDBOX, PauseSandboxRequest, "first"));
+    sim_unlink(at.node);
+    assert_failed(sim_create("", WRITING), CODE_FAILED_PRECONDITION, "held by sandbox first");
+    reply_of(ASK(SYNC_VOLUME, SyncVolumeRequest, "data"));
+    reply_of(sim_destroy("first"));
+    reply_of(sim_create("next", WRITING));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -263,6 +303,8 @@ int main(void)
         story(a_sandbox_that_never_wrote_gives_it_back),
         story(a_silent_node_keeps_it_and_a_lost_one_is_fenced),
         story(a_sync_is_answered_after_its_node_has_saved),
+        story(its_content_is_kept_and_counted_until_it_is_deleted),
+        story(a_stored_pause_keeps_it_and_needs_no_node_to_give_it_back),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
