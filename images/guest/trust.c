@@ -78,12 +78,14 @@ static void add_lines(GString *bundle, const char *text)
     g_string_append(bundle, text);
 }
 
+/* Only the last copy: the template may have the same among its own roots. */
 static GString *read_without(const char *path, const GString *installed)
 {
     GString *bundle = read_text(path);
+    const char *found = installed->len ? g_strrstr(bundle->str, installed->str) : NULL;
 
-    if (installed->len)
-        g_string_replace(bundle, installed->str, "", 0);
+    if (found)
+        g_string_erase(bundle, found - bundle->str, (gssize)installed->len);
     return bundle;
 }
 
@@ -135,6 +137,25 @@ static void install(const GPtrArray *bundles, const GString *installed, const ch
     }
     g_mkdir_with_parents(INSTALLED_FOLDER, 0755);
     write_text(INSTALLED_FILE, authorities, 0644, NULL);
+}
+
+void trust_withdraw(void)
+{
+    g_autoptr(GString) installed = read_text(INSTALLED_FILE);
+    g_autoptr(GPtrArray) bundles = installed->len || given ? list_system_bundles() : NULL;
+    bool whole = true;
+
+    g_clear_pointer(&given, g_strfreev);
+    if (!installed->len)
+        return;
+    for (unsigned i = 0; i < bundles->len; i++) {
+        g_autoptr(GString) bundle = read_without(bundles->pdata[i], installed);
+
+        whole &= write_text(bundles->pdata[i], bundle->str, 0644, NULL);
+    }
+    /* Emptied and not removed, since update-ca-certificates may have made links to it. */
+    if (whole)
+        write_text(INSTALLED_FILE, "", 0644, NULL);
 }
 
 static void set_variables(const PbSetTrustRequest *request)
