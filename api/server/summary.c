@@ -91,11 +91,23 @@ const void *unwrapped(const void *request)
                                                                         : request;
 }
 
+/* Habit leads to "Authorization: Bearer SECRET", "VARIABLE=SECRET", and a key in place of its id.
+ */
+static bool is_more_than_a_name(const char *field, const char *text)
+{
+    if (g_str_equal(field, "id"))
+        return g_str_has_prefix(text, "pdk_") || g_str_has_prefix(text, "pdj1_");
+    return (g_str_equal(field, "header") || g_str_equal(field, "variables")) &&
+           strpbrk(text, ":= \t");
+}
+
 static const char *text_of(const ProtobufCFieldDescriptor *field, const char *text)
 {
     const char *at = strchr(text, '@');
     bool is_digest = at && g_str_has_prefix(at, "@sha256:") && !strchr(at + 1, '@');
 
+    if (is_more_than_a_name(field->name, text))
+        return HIDDEN;
     return at && !is_digest && words_contain(places, G_N_ELEMENTS(places), field->name) ? HIDDEN
                                                                                         : text;
 }

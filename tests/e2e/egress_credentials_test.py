@@ -27,7 +27,7 @@ def scene(online, internet, tmp_path_factory):
     admin.ok(
         *"grant add api --from-env API_KEY --domain api.grant.test".split(),
         *("--domain", "forged.grant.test", "--rule", "deny * /admin/**"),
-        env={"API_KEY": secret},
+        env={"API_KEY": f"\ufeff{secret}\r"},
     )
     admin.ok("grant", "add", "git", "--domain", "git.grant.test", input=token.encode())
     admin.ok("grant", "add", "unnamed", "--domain", "unnamed.grant.test", input=b"not for it")
@@ -138,11 +138,14 @@ def test_grants_are_listed_and_mistakes_are_refused_without_quoting_a_secret(sce
         (["openai", "--from-file", secret], "", "cannot open"),
         (["openai"], "\n", "is empty"),
         (["openai"], f"{secret}\n{secret}\n", "one line"),
+        (["openai", "--header", f"X-Key: {secret}"], secret, "name alone"),
+        (["openai", "--env", f"KEY={secret}"], secret, "no =VALUE"),
         (["mine"], secret, "needs a domain"),
     ]:
         result = admin.cli("grant", "add", *words, input=given.encode())
         assert_refused(result, reason)
         assert secret.encode() not in result.stderr
+    assert secret not in admin.ok("audit", "show", "--type=operator")
     assert_refused(admin.cli("run", "--grant", "absent", "--", "true"), "no grant absent")
     scene.online.ok("tenant", "network", "granted", "--ceiling", "*.grant.test")
     assert_refused(admin.cli("run", "--grant", "github", "--", "true"), "github", "ceiling")

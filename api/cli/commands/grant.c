@@ -36,6 +36,12 @@ static const GOptionEntry add_options[] = {
     { 0 },
 };
 
+/* A variable may have been set from a file, and so have one too. */
+static char *copy_without_bom(const char *text)
+{
+    return g_strdup(text + (g_str_has_prefix(text, BOM) ? strlen(BOM) : 0));
+}
+
 /* It may be a pipe, as from `<(pass show key)`. */
 static char *read_input(int fd, const char *what, GError **err)
 {
@@ -51,7 +57,7 @@ static char *read_input(int fd, const char *what, GError **err)
         fail(err, CODE_INVALID_ARGUMENT, "%s must hold only the secret: up to %d KiB of UTF-8 text",
              what, SECRET_SIZE_MAX >> 10);
     else
-        return g_strdup(text + (g_str_has_prefix(text, BOM) ? strlen(BOM) : 0));
+        return copy_without_bom(text);
     return NULL;
 }
 
@@ -66,7 +72,7 @@ static char *read_secret(GError **err)
         fail(err, CODE_INVALID_ARGUMENT,
              "--from-env: that variable is unset or empty; export it, and give its name with no $");
     if (given.from_env)
-        return g_strdup(variable(given.from_env));
+        return copy_without_bom(variable(given.from_env));
     if (!given.from_file)
         return isatty(STDIN_FILENO) ? prompt_secret("Secret: ", err)
                                     : read_input(STDIN_FILENO, "stdin", err);

@@ -120,6 +120,8 @@ static bool list_rules(char *const *rules, size_t count, GPtrArray *into, GError
 
 static bool add_variable(GPtrArray *into, const char *name, GError **err)
 {
+    if (strchr(name, '='))
+        return refuse(err, "env: give a variable name with no =VALUE; it gets the placeholder");
     if (strlen(name) > WORD_MAX)
         return refuse(err, "env: a variable's name may have up to %d characters", WORD_MAX);
     if (!g_ptr_array_find_with_equal_func(into, name, g_str_equal, NULL))

@@ -36,6 +36,10 @@ static void secrets_stay_out_even_where_they_do_not_belong(void **state)
     assert_string_equal(summary_of(METHOD_ADD_GRANT, "{\"name\": \"ai\", \"value\": \"s3cret\", "
                                                      "\"domains\": [\"a.test\", \"u:p@b.test\"]}"),
                         "ai | value=(hidden) domains=a.test,'(hidden)'");
+    assert_string_equal(summary_of(METHOD_ADD_GRANT, "{\"header\": \"X-Key: s3cret\", "
+                                                     "\"variables\": [\"A\", \"B=s3cret\"]}"),
+                        " | header='(hidden)' variables=A,'(hidden)'");
+    assert_string_equal(summary_of(METHOD_REVOKE_KEY, "{\"id\": \"pdk_00\"}"), "(hidden) | ");
     assert_string_equal(summary_of(METHOD_IMPORT_TEMPLATE, "{\"image\": \"u:p@r.test/a\"}"),
                         "(hidden) | ");
     assert_string_equal(summary_of(METHOD_IMPORT_TEMPLATE, "{\"image\": \"a@sha256:00\"}"),
