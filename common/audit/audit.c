@@ -63,6 +63,8 @@ void audit_record(const struct audit_note *note)
     record.request_id = tidy(fiber_request_id(), WORD_MAX, &made);
     if (gate_admits(&record))
         spool_add(&record);
+    if (known.untold)
+        gate_count_untold(&record, known.untold);
     g_slist_free_full(made, g_free);
 }
 

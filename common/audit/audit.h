@@ -19,6 +19,7 @@ struct audit_note {
     const char *detail;
     const char *name;          /* the sandbox's */
     int64_t tenant_created_us; /* 0 if it is not known */
+    uint32_t untold;           /* how many more of its kind came too fast to be told of */
 };
 
 /* Does not wait. Does nothing in a program that has not called audit_start. */

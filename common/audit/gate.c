@@ -42,11 +42,15 @@ static bool is_from_guest(const PbAuditRecord *record)
     return record->type == PB_AUDIT_TYPE_EGRESS || record->type == PB_AUDIT_TYPE_CREDENTIAL;
 }
 
+/* A call that broke off may have had its effect, so hanging up must not be a way to hide one. */
 static bool is_refusal(const PbAuditRecord *record)
 {
     static char *const fine[] = { "ok", "started", "allowed", "" };
+    static char *const unsure[] = { "canceled", "deadline_exceeded", "unavailable", "internal",
+                                    "unknown" };
 
-    return !words_contain(fine, G_N_ELEMENTS(fine), record->outcome);
+    return !words_contain(fine, G_N_ELEMENTS(fine), record->outcome) &&
+           !(*record->actor && words_contain(unsure, G_N_ELEMENTS(unsure), record->outcome));
 }
 
 static PbAuditRecord *summary_for(const PbAuditRecord *record)
@@ -149,18 +153,23 @@ static bool take_room(const PbAuditRecord *record)
     return true;
 }
 
-static bool omit(const PbAuditRecord *record, enum reason reason)
+static bool omit(const PbAuditRecord *record, enum reason reason, uint32_t count)
 {
-    source_of(record)->omitted[reason]++;
-    metric_add(&omissions, 1, reason_words[reason]);
+    source_of(record)->omitted[reason] += count;
+    metric_add(&omissions, count, reason_words[reason]);
     return false;
+}
+
+void gate_count_untold(const PbAuditRecord *record, uint32_t count)
+{
+    omit(record, TOO_FAST, count);
 }
 
 bool gate_admits(const PbAuditRecord *record)
 {
     if ((is_from_guest(record) || is_refusal(record)) && !take_token(source_of(record)))
-        return omit(record, TOO_FAST);
-    return take_room(record) || omit(record, NO_ROOM);
+        return omit(record, TOO_FAST, 1);
+    return take_room(record) || omit(record, NO_ROOM, 1);
 }
 
 /* Without room only the first count is written, so that a crash cannot hide the gap. */

@@ -12,5 +12,8 @@
 void gate_start(uint64_t spool_max);
 bool gate_admits(const PbAuditRecord *record);
 
+/* Counts entries of that one's source and kind which an earlier limit has kept out. */
+void gate_count_untold(const PbAuditRecord *record, uint32_t count);
+
 /* Writes the counts that it still holds. */
 void gate_stop(void);

@@ -112,8 +112,6 @@ static void audit(const char *tenant, const PbEgressEvent *event)
         g_string_append_printf(detail, "method=%s path=%s ", event->method, event->path);
     if (*event->name && *event->address)
         g_string_append_printf(detail, "address=%s ", event->address);
-    if (event->repeats)
-        g_string_append_printf(detail, "repeats=%u ", event->repeats);
     g_string_append(detail, event->reason);
     audit_record(&(struct audit_note){ .type = *event->grant ? "credential" : "egress",
                                        .tenant = tenant,
@@ -121,7 +119,8 @@ static void audit(const char *tenant, const PbEgressEvent *event)
                                        .action = event->protocol,
                                        .target = target->str,
                                        .outcome = event->allowed ? "allowed" : "denied",
-                                       .detail = g_strchomp(detail->str) });
+                                       .detail = g_strchomp(detail->str),
+                                       .untold = event->repeats });
 }
 
 void decisions_note(const PbEgressEvent *event)

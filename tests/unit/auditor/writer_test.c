@@ -154,6 +154,7 @@ static void a_guests_flood_is_counted_and_costs_nobody_else(void **state)
 {
     writer_begin(0);
     connect_from("sb-loud", "denied", 50000);
+    audit_record(&(struct audit_note){ "credential", "acme", "sb-loud", .untold = 499 });
     connect_from("sb-calm", "denied", 10);
     for (int i = 0; i < 2 * GATE_BURST; i++)
         command("acme", "ls");
@@ -161,10 +162,25 @@ static void a_guests_flood_is_counted_and_costs_nobody_else(void **state)
     writer_begin(0);
     settle();
     struct tally loud = tally_of("acme", "sb-loud", "too_fast");
-    assert_int_equal(loud.kept + loud.omitted, 50000);
+    assert_int_equal(loud.kept + loud.omitted, 50500);
     assert_in_range(loud.kept, GATE_BURST, 25000);
     assert_int_equal(tally_of("acme", "sb-calm", "").kept, 10);
     assert_int_equal(tally_of("acme", "", "").kept, 2 * GATE_BURST);
+}
+
+static void a_key_cannot_hide_a_call_by_hanging_up_after_a_flood(void **state)
+{
+    struct audit_note note = { "operator", "acme", .actor = "key-1", .outcome = "not_found" };
+
+    writer_begin(0);
+    for (int i = 0; i < 2 * GATE_BURST; i++)
+        audit_record(&note);
+    note.sandbox = "sb-hidden";
+    note.outcome = "canceled";
+    for (int i = 0; i < GATE_BURST; i++)
+        audit_record(&note);
+    settle();
+    assert_int_equal(tally_of("acme", "sb-hidden", "").kept, GATE_BURST);
 }
 
 static void while_the_store_fails_the_spool_is_bounded_and_shared(void **state)
@@ -312,6 +328,7 @@ int main(int argc, char **argv)
         story(entries_ship_without_a_leader_and_are_anchored_by_the_next),
         story(a_chain_that_was_tampered_with_is_left_as_evidence),
         story(a_guests_flood_is_counted_and_costs_nobody_else),
+        story(a_key_cannot_hide_a_call_by_hanging_up_after_a_flood),
         story(while_the_store_fails_the_spool_is_bounded_and_shared),
         story(what_a_full_disk_loses_is_counted),
         story(a_spool_that_a_power_cut_tore_is_shipped_up_to_the_tear),
