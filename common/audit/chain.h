@@ -15,6 +15,12 @@ struct head {
     uint8_t digest[DIGEST_SIZE];
 };
 
+/* What a chain must pass through. Either may be zeros. */
+struct anchorage {
+    struct head anchor;
+    struct head landmark; /* the oldest earlier anchor that is kept, and has not expired */
+};
+
 struct chain {
     const char *cluster_id;
     const char *name; /* its writer's, a dot and an id */

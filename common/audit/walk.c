@@ -119,11 +119,21 @@ static bool check_index(struct leg *leg, const PbAuditBatch *batch, GError **err
     return check_mark(leg, GROUP_ALL, err);
 }
 
+/* For a batch that has taken the walk on from the entry `before`. */
+static void check_anchor(struct leg *leg, const struct head *anchor, uint64_t before,
+                         const struct head *reached)
+{
+    if (!leg->faulty && before < anchor->sequence && anchor->sequence <= leg->walk->at.sequence &&
+        memcmp(reached->digest, anchor->digest, DIGEST_SIZE) != 0)
+        fault(leg, "the entries up to %" PRIu64 " have been rewritten since they were anchored",
+              anchor->sequence);
+}
+
 static void check_batch(struct leg *leg, const PbAuditBatch *batch)
 {
     struct walk *walk = leg->walk;
     struct link_in_chain link = batch_link(batch);
-    uint64_t before = walk->at.sequence, anchored = walk->anchor.sequence;
+    uint64_t before = walk->at.sequence;
 
     if (link.head.sequence <= leg->start)
         return;
@@ -131,10 +141,8 @@ static void check_batch(struct leg *leg, const PbAuditBatch *batch)
         fault(leg, "entry %" PRIu64 " is under the wrong hour", batch->records[0]->sequence);
     for (size_t i = 0; i < batch->n_records; i++)
         check_entry(leg, batch, i);
-    if (!leg->faulty && before < anchored && anchored <= walk->at.sequence &&
-        memcmp(link.head.digest, walk->anchor.digest, DIGEST_SIZE) != 0)
-        fault(leg, "the entries up to %" PRIu64 " have been rewritten since they were anchored",
-              anchored);
+    check_anchor(leg, &walk->landmark, before, &link.head);
+    check_anchor(leg, &walk->anchor, before, &link.head);
     if (link.head.sequence == walk->at.sequence)
         walk->at = link.head;
     walk->at.hour = leg->hour;

@@ -17,6 +17,8 @@ struct walk {
     GPtrArray *faults; /* of text, for the caller to make and free */
     GArray *links;     /* optional: gets a struct link_in_chain for each batch */
     uint64_t source;   /* of the last batch */
+
+    struct head landmark; /* optional: an earlier anchor, which it must pass through as well */
 };
 
 /* Fails only if the store cannot be read. */

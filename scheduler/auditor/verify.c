@@ -58,6 +58,20 @@ static GPtrArray *list_chains(const struct auditor *self, GHashTable *anchors, c
     return names;
 }
 
+/* They may have expired since they were copied. */
+static struct anchorage anchorage_of(const struct auditor *self, GHashTable *anchors,
+                                     const char *chain)
+{
+    const struct anchorage *found = g_hash_table_lookup(anchors, chain);
+    struct anchorage live = { 0 };
+
+    if (found && found->anchor.hour >= self->first_hour)
+        live.anchor = found->anchor;
+    if (found && found->landmark.hour >= self->first_hour)
+        live.landmark = found->landmark;
+    return live;
+}
+
 static PbAuditChain *describe(const struct walk *walk)
 {
     PbAuditChain report = PB_INIT(AuditChain);
@@ -84,13 +98,13 @@ PbVerifyAuditResponse *auditor_verify(const struct auditor *self, GHashTable *an
 
     for (unsigned i = 0; names && i < names->len && !next; i++) {
         struct chain chain = chain_derive(&self->root, self->cluster_id, names->pdata[i]);
-        const struct head *anchor = g_hash_table_lookup(anchors, chain.name);
+        struct anchorage fixed = anchorage_of(self, anchors, chain.name);
         struct bookmark from = g_str_equal(chain.name, first) ? mark : (struct bookmark){ 0 };
         g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(g_free);
-        struct walk walk = { &chain,           anchor ? *anchor : (struct head){ 0 },
+        struct walk walk = { &chain,           fixed.anchor,
                              self->first_hour, from.at,
                              from.shaken,      i < CHAINS_PER_PAGE ? budget : 0,
-                             .faults = faults };
+                             .faults = faults, .landmark = fixed.landmark };
 
         if (!walk_chain(&walk, err))
             return NULL;
@@ -112,12 +126,11 @@ GPtrArray *auditor_find_unanchored(const struct auditor *self, GHashTable *ancho
 
     for (unsigned i = 0; names && i < names->len; i++) {
         struct chain chain = chain_derive(&self->root, self->cluster_id, names->pdata[i]);
-        const struct head *anchor = g_hash_table_lookup(anchors, chain.name);
         g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(g_free);
         g_autoptr(GArray) links = g_array_new(FALSE, FALSE, sizeof(struct link_in_chain));
         struct walk walk = { &chain,
                              .first_hour = self->first_hour,
-                             .at = anchor ? *anchor : (struct head){ 0 },
+                             .at = anchorage_of(self, anchors, chain.name).anchor,
                              .budget = self->budget,
                              .faults = faults,
                              .links = links };

@@ -2,6 +2,7 @@
 
 #include "scheduler/core/document.h"
 #include "scheduler/core/handlers.h"
+#include "scheduler/core/reply.h"
 #include "scheduler/core/tenants/key.h"
 #include "scheduler/core/tenants/tenant.h"
 
@@ -11,6 +12,8 @@
 /* Each writer adds this to the time between a writer's anchors: so 200 a second, in all. */
 #define ANCHOR_MS_PER_WRITER 5
 #define CHAINS_PER_NODE_MAX 100
+#define LANDMARKS_PER_RETENTION 8
+#define LANDMARKS_MAX 16
 
 static PbAuditRetention retention_of(const core *c)
 {
@@ -109,6 +112,32 @@ static bool check_room_for_chain(const core *c, const char *writer, GError **err
                 CHAINS_PER_NODE_MAX);
 }
 
+/*
+ * A writer has its own key, so it could go on from its anchor with a batch that calls all before it
+ * expired. Places where the anchor stood earlier give that away.
+ */
+static GPtrArray *list_landmarks(const core *c, const PbAuditAnchor *left)
+{
+    GPtrArray *kept = g_ptr_array_new_with_free_func(pb_free);
+    int64_t first_hour = audit_first_hour(c, c->wall_us);
+    int64_t hours = (retention_of(c).seconds ?: RETENTION_SECONDS) / 3600;
+
+    if (!left)
+        return kept;
+    for (size_t i = 0; i < left->n_landmarks; i++)
+        if (left->landmarks[i]->hour >= first_hour)
+            g_ptr_array_add(kept, pb_copy(left->landmarks[i]));
+    const PbAuditAnchor *last = kept->len ? kept->pdata[kept->len - 1] : NULL;
+    PbAuditAnchor bare = *left;
+
+    bare.n_landmarks = 0;
+    if (!last || left->hour - last->hour > hours / LANDMARKS_PER_RETENTION)
+        g_ptr_array_add(kept, pb_copy(&bare));
+    if (kept->len > LANDMARKS_MAX)
+        g_ptr_array_remove_index(kept, LANDMARKS_MAX / 2);
+    return kept;
+}
+
 bool chain_anchor(core *c, const char *writer, const PbAnchorChainRequest *request, GError **err)
 {
     PbAuditAnchor moved = PB_INIT(AuditAnchor);
@@ -132,6 +161,8 @@ bool chain_anchor(core *c, const char *writer, const PbAnchorChainRequest *reque
     moved.sequence = request->sequence;
     moved.hour = request->hour;
     moved.digest = (ProtobufCBinaryData){ DIGEST_SIZE, digest };
+    g_autoptr(GPtrArray) landmarks = list_landmarks(c, anchor);
+    LIST_LEND(&moved, landmarks, landmarks);
     store_document(c, DOCUMENT("", request->chain, AUDIT_ANCHOR, audit_anchor, &moved));
     return true;
 }
@@ -152,10 +183,13 @@ GHashTable *anchors_copy(const core *c, int64_t wall_us)
 
     for (unsigned i = 0; i < all->len; i++) {
         const PbDocument *document = all->pdata[i];
-        struct head head = head_of_anchor(document->audit_anchor);
+        const PbAuditAnchor *anchor = document->audit_anchor;
+        struct anchorage both = { head_of_anchor(anchor) };
 
-        if (head.hour >= first_hour)
-            g_hash_table_insert(heads, g_strdup(document->name), g_memdup2(&head, sizeof head));
+        for (size_t j = anchor->n_landmarks; j-- && anchor->landmarks[j]->hour >= first_hour;)
+            both.landmark = head_of_anchor(anchor->landmarks[j]);
+        if (anchor->hour >= first_hour)
+            g_hash_table_insert(heads, g_strdup(document->name), g_memdup2(&both, sizeof both));
     }
     return heads;
 }

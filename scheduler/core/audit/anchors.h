@@ -14,7 +14,7 @@ PbOpenedChain *chain_open(const core *c, const struct secret_key *root, const ch
 /* The anchor is written as an action. */
 bool chain_anchor(core *c, const char *writer, const PbAnchorChainRequest *request, GError **err);
 
-/* A copy of each anchor that has not expired, as a struct head, by its chain's name. */
+/* A copy of each anchor that has not expired, as a struct anchorage, by its chain's name. */
 GHashTable *anchors_copy(const core *c, int64_t wall_us);
 
 void anchors_drop_expired(core *c);

@@ -200,6 +200,23 @@ static void a_writer_cannot_replace_an_earlier_batch(void **state)
     assert_faults("entry 7 was not written after the one before it");
 }
 
+static void a_writer_cannot_pass_off_its_past_as_expired(void **state)
+{
+    struct scribe burglar = scribe;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        unlink(in_store(keys[i]));
+    burglar.head.hour = 0;
+    const char *sequel = scribe_write(&burglar, time_of(3) + 10, 1);
+    assert_faults("the entries up to 3 have been rewritten since they were anchored");
+
+    /* Nor can it number a new past from 1. */
+    unlink(in_store(sequel));
+    burglar.head.hour = burglar.head.sequence = 0;
+    scribe_write(&burglar, time_of(3) + 20, 14);
+    assert_faults("the entries up to 3 have been rewritten since they were anchored");
+}
+
 static void the_leader_anchors_what_a_dead_writer_left_unless_it_is_unsound(void **state)
 {
     struct scribe damaged = scribe_new("api.0123456789abcdef");
@@ -235,6 +252,9 @@ static void retention_is_not_tampering_and_does_not_hide_any(void **state)
     assert_false(g_file_test(in_store(keys[1]), G_FILE_TEST_EXISTS));
     unlink(in_store(keys[2]));
     assert_faults("entries 1 to 9 are missing");
+    /* As when the retention is shortened after a check has copied the anchors. */
+    world.auditor.first_hour++;
+    assert_faults("");
 }
 
 static void a_chain_that_has_expired_leaves_nothing_behind(void **state)
@@ -270,6 +290,7 @@ int main(void)
         chain_story(another_writers_key_forges_nothing),
         chain_story(a_writer_cannot_rewrite_what_it_has_anchored),
         chain_story(a_writer_cannot_replace_an_earlier_batch),
+        chain_story(a_writer_cannot_pass_off_its_past_as_expired),
         chain_story(the_leader_anchors_what_a_dead_writer_left_unless_it_is_unsound),
         chain_story(retention_is_not_tampering_and_does_not_hide_any),
         chain_story(a_chain_that_has_expired_leaves_nothing_behind),

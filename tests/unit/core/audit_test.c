@@ -17,9 +17,9 @@ static struct sim_call *anchor(uint32_t link, const char *chain, struct head fro
 static struct head anchor_of(const char *chain)
 {
     g_autoptr(GHashTable) all = anchors_copy(sim.core, 0);
-    const struct head *head = g_hash_table_lookup(all, chain);
+    const struct anchorage *found = g_hash_table_lookup(all, chain);
 
-    return head ? *head : (struct head){ 0 };
+    return found ? found->anchor : (struct head){ 0 };
 }
 
 static void an_anchor_only_moves_forward_and_outlasts_its_leader(void **state)
@@ -92,6 +92,23 @@ static void what_has_expired_stays_expired(void **state)
     assert_int_equal(anchor_of(chain).sequence, 0);
 }
 
+static void a_landmark_is_never_far_from_the_oldest_hour_that_is_kept(void **state)
+{
+    const char *chain = "api.0123456789abcdef";
+
+    reply_of(keep_for(16 * 3600));
+    for (uint64_t sequence = 1; sequence <= 60; sequence++) {
+        int64_t now_us = sim_wall_us(), first = audit_first_hour(sim.core, now_us);
+
+        reply_of(anchor(sim.api_link, chain, anchor_of(chain), sequence, hour_of(now_us)));
+        g_autoptr(GHashTable) all = anchors_copy(sim.core, now_us);
+        const struct anchorage *found = g_hash_table_lookup(all, chain);
+        if (sequence > 20)
+            assert_in_range(found->landmark.hour, first, first + 3);
+        sim_jump_ms((int64_t)3600 * 1000);
+    }
+}
+
 static void what_no_caller_asked_for_is_told_too(void **state)
 {
     struct sim_node *node = sim_add_node(5);
@@ -133,6 +150,7 @@ int main(void)
         story(an_anchor_only_moves_forward_and_outlasts_its_leader),
         story(a_node_has_only_its_own_chains_and_only_so_many),
         story(what_has_expired_stays_expired),
+        story(a_landmark_is_never_far_from_the_oldest_hour_that_is_kept),
         story(what_no_caller_asked_for_is_told_too),
         story(only_an_operator_may_ask_for_another_tenants_entries),
     };
