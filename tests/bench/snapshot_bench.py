@@ -146,16 +146,21 @@ def host_mib(pid):
     return sum(map(int, re.findall(r"^(?:Pss|VmPTE):\s+(\d+)", text, re.M))) / 1024
 
 
-def forks_row(cluster):
+def fork_rows(cluster):
+    def each(when):
+        sizes = [host_mib(pid) for pid in set(cluster.census().guests) - others]
+        assert len(sizes) == FORKS
+        work = f"each of {FORKS} forks with {IN_USE_MIB} MiB in use, {when}"
+        return row(work, statistics.mean(sizes), "MiB")
+
     sandbox = create(cluster)
     fill(cluster, sandbox, "/dev/shm/used", IN_USE_MIB)
     others = set(cluster.census().guests)
-    for fork in cluster.ok("fork", "--name", sandbox, "--count", str(FORKS), timeout=600).split():
+    forks = cluster.ok("fork", "--name", sandbox, "--count", str(FORKS), timeout=600).split()
+    new = each("new")
+    for fork in forks:
         cluster.ok("run", fork, "--cmd", "cat /dev/shm/used >/dev/null")
-    each = [host_mib(pid) for pid in set(cluster.census().guests) - others]
-    assert len(each) == FORKS
-    work = f"each of {FORKS} forks that has read {IN_USE_MIB} MiB"
-    return row(work, statistics.mean(each), "MiB")
+    return [new, each("having read it all")]
 
 
 with Cluster() as local:
@@ -166,6 +171,6 @@ with Cluster() as local:
     rows += [*idle_rows(local, kind, "no pool"), stored_row(local)]
     rows += change_rows(local, "memory", "/dev/shm/change", (3 * CHANGE_MIB, 8 * CHANGE_MIB))
     rows += change_rows(local, "disk", "change", (4096, 32768), "--disk-only")
-    rows.append(forks_row(local))
+    rows += fork_rows(local)
     destroy_all(local)
     report("snapshot", rows, accelerator=kind)
