@@ -87,8 +87,8 @@ static PbVolumeCommit commit_of(const sandbox *self, bool last)
 
 static bool check_permit(const PbCommitPermit *permit, GError **err)
 {
-    return permit && (permit->keys || fail(err, CODE_FAILED_PRECONDITION,
-                                           "it no longer holds its volumes on this node"));
+    return permit->keys ||
+           fail(err, CODE_FAILED_PRECONDITION, "it no longer holds its volumes on this node");
 }
 
 bool volumes_save_pause(sandbox *self, const PbSavedState *pause, GError **err)
@@ -99,7 +99,7 @@ bool volumes_save_pause(sandbox *self, const PbSavedState *pause, GError **err)
     g_autoptr(PbCommitPermit) permit = ask(METHOD_PREPARE_COMMIT, &commit, err);
     g_autoptr(GPtrArray) changes = g_ptr_array_new_with_free_func(pb_free);
 
-    return check_permit(permit, err) && capture(self, pause, changes, err) &&
+    return permit && check_permit(permit, err) && capture(self, pause, changes, err) &&
            store_and_commit(self, commit, changes, permit->keys, err);
 }
 
@@ -136,8 +136,8 @@ static bool save(sandbox *self, bool last, GError **err)
         g_clear_error(err);
         return true;
     }
-    bool ok =
-        stopped && check_permit(permit, err) && save_as_it_is(self, commit, permit->keys, err);
+    bool ok = stopped && permit && check_permit(permit, err) &&
+              save_as_it_is(self, commit, permit->keys, err);
 
     metric_add(&saves, 1, ok ? "ok" : "failed");
     return ok ||

@@ -8,7 +8,8 @@ from harness import assert_refused
 
 
 def listed(user, name):
-    return next(one for one in json.loads(user.ok("volume", "list", "--json")) if one["name"] == name)
+    volumes = json.loads(user.ok("volume", "list", "--json"))
+    return next(one for one in volumes if one["name"] == name)
 
 
 def once(user, volume, line, *options):

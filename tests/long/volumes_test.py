@@ -64,13 +64,15 @@ def test_writers_take_turns_on_either_node_and_only_changes_are_stored(pair, vol
 
 def test_parallel_jobs_wait_for_their_turn(pair, volume, tmp_path):
     jobs = tmp_path / "jobs.jsonl"
-    jobs.write_text("".join(json.dumps({"cmd": f"sleep 1; echo {n} >> note"}) + "\n" for n in range(4)))
+    lines = [json.dumps({"cmd": f"sleep 1; echo {n} >> note"}) for n in range(4)]
+    jobs.write_text("\n".join(lines))
     pair.ok("batch", jobs, "--parallel", "4", "--volume", f"{volume}:/workspace")
     assert sorted(read(pair, volume)) == list("0123")
 
 
 def test_eight_volumes_nest_and_take_a_workspace_and_outputs(pair, tmp_path):
-    paths = ["/workspace", "/workspace/in ner", "/mnt/user-data/outputs", *(f"/v/{n}" for n in "abcde")]
+    paths = ["/workspace", "/workspace/in ner", "/mnt/user-data/outputs"]
+    paths += [f"/v/{letter}" for letter in "abcde"]
     options = []
     for number, path in enumerate(paths):
         pair.ok("volume", "create", f"v{number}", "--size", "64M")
