@@ -119,12 +119,16 @@ static void put(const PbBackupRecord *stored)
     g_autoptr(PbRecord) record = core_record(stored);
     bool is_node = record && record->kind_case == PB_RECORD_NODE;
     bool is_cluster = record && record->kind_case == PB_RECORD_CLUSTER;
+    bool is_sandbox = record && record->kind_case == PB_RECORD_SANDBOX;
 
+    if (is_sandbox)
+        core_doubt_pause(record->sandbox, g_get_real_time());
     if (is_cluster)
         record->cluster->restored_us = g_get_real_time();
     if (is_node)
         record->node->restored = record->node->fencing = true;
-    g_autoptr(GBytes) value = is_node || is_cluster ? pb_pack(record) : value_of(stored);
+    g_autoptr(GBytes) value =
+        is_node || is_cluster || is_sandbox ? pb_pack(record) : value_of(stored);
     writer_put(control.lent.writer, stored->key, value);
 }
 

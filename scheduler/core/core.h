@@ -25,6 +25,9 @@ void core_take_authority(core *self, const identity *authority);
 /* Before leading: takes in a stored record, or with NULL its deletion. */
 bool core_load(core *self, const char *key, GBytes *value, GError **err);
 
+/* For a sandbox's record from a backup: a pause in it may since have been resumed. */
+void core_doubt_pause(PbSandboxRecord *record, int64_t wall_us);
+
 /* NULL until the cluster is founded. */
 const char *core_cluster_id(const core *self);
 

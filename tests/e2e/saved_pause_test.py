@@ -92,23 +92,22 @@ def pair():
 
 
 @contextmanager
-def broken_store(cluster):
-    content = cluster.home / "cluster/store/content"
-    content.mkdir(exist_ok=True)
-    away = content.rename(content.with_name("away"))
-    content.touch()
+def broken(folder):
+    folder.mkdir(exist_ok=True)
+    away = folder.rename(folder.with_name("away"))
+    folder.touch()
     try:
         yield
     finally:
-        content.unlink()
-        away.rename(content)
+        folder.unlink()
+        away.rename(folder)
 
 
 def test_it_follows_a_drain_and_outlives_its_node_and_the_cluster(pair):
     counter = start_counter(pair, "web")
     first = node_of(pair, "web")
     (second,) = {"node1", "node2"} - {first}
-    with broken_store(pair):
+    with broken(pair.home / "cluster/store/content"):
         assert_refused(pair.cli("pause", "web"), "is as it was")
     assert count(pair, counter, "one") == ["1 one"]
 
@@ -157,3 +156,16 @@ def test_paused_sandboxes_outlast_a_restart_and_a_corrupt_one_is_never_booted(pa
     assert pair.state("web") == "paused"
     pair.ok("destroy", "web")
     eventually(lambda: not pair.census().guests, "every guest to go")
+
+
+def test_one_that_cannot_be_paused_is_stopped_and_a_drain_takes_its_files(pair):
+    pair.sh("web", "echo kept > note")
+    home = node_of(pair, "web")
+    with broken(pair.home / "cluster/nodes" / home / "vault/parts"):
+        pair.ok("set", "web", "--idle-timeout", "1")
+        eventually(lambda: pair.state("web") == "stopped")
+    assert "could not be paused, so it is stopped" in pair.log(home)
+    pair.ok("set", "web", "--idle-timeout", "never")
+    pair.ok("node", "drain", home)
+    assert (pair.state("web"), node_of(pair, "web")) == ("stopped", "")
+    assert pair.sh("web", "cat note") == "kept\n" and node_of(pair, "web") != home

@@ -1,5 +1,6 @@
 """`paddock shell` as a person has it, under tmux."""
 
+import base64
 import re
 import subprocess
 

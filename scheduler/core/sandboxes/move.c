@@ -227,10 +227,15 @@ static void place(core *c, struct move *self)
         g_clear_pointer(&self->refused, g_slist_free);
         node = next_node(c, self);
     }
-    if (node)
+    if (node) {
         assign(c, self, node);
-    else
-        once_committed(c, self, finish);
+        return;
+    }
+    /* With nobody waiting, it is tried again only where time may help. */
+    if (error_code(self->failure) != CODE_RESOURCE_EXHAUSTED &&
+        error_code(self->failure) != CODE_UNAVAILABLE)
+        set_rouse(c, self->sandbox, false);
+    once_committed(c, self, finish);
 }
 
 static void go_on_from_parked(core *c, struct move *self)
@@ -301,9 +306,15 @@ static void on_placed(core *c, struct move *self, const GError *error, bool sure
         if (sandbox->state == PB_SANDBOX_STATE_STARTING)
             sandbox_learn_state(c, sandbox, PB_SANDBOX_STATE_RUNNING);
         rest_arrived(c, sandbox);
-        milestone(c, sandbox, self->target ? "rolled back" : "resumed",
+        milestone(c, sandbox, self->target ? "rolled-back" : "resumed",
                   self->cause ? self->cause->key_id : NULL);
         c->totals.moved += sandbox->node != self->home;
+        /* Only after a rollback does the last stored state depend on this commit. */
+        if (!self->target) {
+            finish(c, self);
+            return;
+        }
+        rest_news_told(c, sandbox);
         once_committed(c, self, finish);
     } else if (error && (sure || sandbox->let_go)) {
         placement_shun(c, sandbox->node);

@@ -43,6 +43,8 @@ bool pause_find_held(core *c, call *from, const char *target, struct sandbox **f
         return false;
     if (!sandbox)
         return true;
+    if (!rest_check_told(sandbox, err))
+        return false;
     if (only_store_has(sandbox))
         return move_wake(c, from, sandbox, err);
     if (!sandbox->node->link)
@@ -80,6 +82,8 @@ bool pause_route(core *c, call *from, struct sandbox *sandbox, GError **err)
     bool parked = sandbox_is_parked(sandbox);
 
     /* Only a Run may create, and it always needs the guest. */
+    if (!request->create && !rest_check_told(sandbox, err))
+        return false;
     if (only_store_has(sandbox) || (parked && (request->wake || request->create)))
         return may_wait(c, from) && lacks_room(c, sandbox) ? call_wait(&c->later, from)
                                                            : move_wake(c, from, sandbox, err);

@@ -111,6 +111,11 @@ void rest_settle(core *c, struct sandbox *self)
 
     if (rest.arriving && self->state != PB_SANDBOX_STATE_STARTING) {
         rest_arrived(c, self);
+    } else if (rest.parked_us && rest.behind) {
+        /* Its node has the sealed epoch, so a backup's pause was the last after all. */
+        rest.behind = false;
+        rest.recovery = NULL;
+        rest_store(c, self, &rest);
     } else if (rest.rouse && self->state == PB_SANDBOX_STATE_RUNNING) {
         rest.rouse = false;
         rest_store(c, self, &rest);
@@ -131,28 +136,46 @@ static PbSavedState last_state(const core *c, const struct sandbox *self)
     return state;
 }
 
+static PbRecovery *recovery_new(const PbSavedState *state, const char *node, int64_t wall_us)
+{
+    PbTimestamp saved = timestamp_of(state->taken_us), lost = timestamp_of(wall_us);
+    PbRecovery recovery = PB_INIT(Recovery);
+
+    recovery.saved_at = &saved;
+    recovery.lost_at = &lost;
+    recovery.node = (char *)node;
+    recovery.news = true;
+    return pb_copy(&recovery);
+}
+
+void core_doubt_pause(PbSandboxRecord *record, int64_t wall_us)
+{
+    PbRest *rest = record->rest;
+
+    if (!rest || !rest->state || !(rest->parked_us || rest->arriving))
+        return;
+    pb_free(rest->recovery);
+    rest->recovery = recovery_new(rest->state, record->node, wall_us);
+    rest->behind = true;
+}
+
 bool rest_recover(core *c, struct sandbox *self)
 {
-    /* A backup's record may be of a pause that has since been resumed. */
-    if (sandbox_is_away(self) || (sandbox_is_parked(self) && !self->node->record->restored)) {
+    if (sandbox_is_parked(self)) {
         rest_release(c, self);
         return true;
     }
     PbSavedState state = last_state(c, self);
-    PbRecovery recovery = PB_INIT(Recovery);
     PbRest rest = PB_INIT(Rest);
 
     if (!*state.digest || self->kind == PB_SANDBOX_KIND_EPHEMERAL)
         return false;
-    PbTimestamp saved = timestamp_of(state.taken_us), lost = timestamp_of(c->wall_us);
-    recovery.saved_at = &saved;
-    recovery.lost_at = &lost;
-    recovery.node = self->node->name;
-    recovery.news = true;
+    g_autoptr(PbRecovery) recovery = rest.recovery =
+        recovery_new(&state, self->node->name, c->wall_us);
+
     rest.state = &state;
     rest.parked_us = c->wall_us;
     rest.away = rest.behind = true;
-    rest.recovery = &recovery;
     rest_store(c, self, &rest);
     removal_after_leaving(c, self, self->node, self->epoch);
     milestone(c, self, "recovered", NULL);
@@ -160,9 +183,22 @@ bool rest_recover(core *c, struct sandbox *self)
     return true;
 }
 
+bool rest_check_told(const struct sandbox *self, GError **err)
+{
+    const PbRecovery *recovery = rest_of(self).recovery;
+
+    return !recovery || !recovery->news ||
+           fail(err, CODE_FAILED_PRECONDITION,
+                "sandbox %s has gone back to its last snapshot or pause, from %" G_GINT64_FORMAT
+                " s before node %s was lost; run a command in it, or `paddock resume %s`, to go on "
+                "from there",
+                sandbox_label(self), recovery->lost_at->seconds - recovery->saved_at->seconds,
+                recovery->node, self->id);
+}
+
 void rest_news_told(core *c, struct sandbox *self)
 {
-    if (!self->rest || !self->rest->recovery || !self->rest->recovery->news)
+    if (rest_check_told(self, NULL))
         return;
     self->rest->recovery->news = false;
     lifecycle_write(c, self);

@@ -42,6 +42,9 @@ void rest_settle(core *c, struct sandbox *self);
 /* Its node no longer has it. Parks it in its last stored state; false if there is none. */
 bool rest_recover(core *c, struct sandbox *self);
 
+/* For a use whose reply could not carry the news of a recovery: fails until someone has had it. */
+bool rest_check_told(const struct sandbox *self, GError **err);
+
 /* For a reply that carries the news of a recovery to someone who will read it. */
 void rest_news_told(core *c, struct sandbox *self);
 

@@ -205,6 +205,8 @@ static void after_a_loss_it_comes_back_and_one_caller_is_told(void **state)
     assert_failed(settled(RUN("web")), CODE_UNAVAILABLE, "unreachable");
     sim_pass_ms(LOST_MS);
     assert_int_equal(state_of("web"), PB_SANDBOX_STATE_PAUSED);
+    assert_failed(settled(ASK(ACQUIRE, AcquireRequest, "web")), CODE_FAILED_PRECONDITION,
+                  "has gone back");
     const PbRecovery *told = sandbox_of(settled(RUN("web")))->recovery;
     assert_true(told->news);
     assert_int_equal(told->saved_at->seconds, paused_at);
@@ -213,6 +215,54 @@ static void after_a_loss_it_comes_back_and_one_caller_is_told(void **state)
     sim_settle();
     assert_true(g_hash_table_contains(n1->fenced, id));
     assert_runs_on(n2, id, 1);
+}
+
+/* As a restore does, in a cluster whose nodes have kept running. */
+static void restore_from(GHashTable *backup)
+{
+    GHashTableIter each;
+    void *key, *value;
+
+    g_hash_table_iter_init(&each, backup);
+    while (g_hash_table_iter_next(&each, &key, &value)) {
+        g_autoptr(PbRecord) record = pb_unpack(PB_TYPE(Record), value, NULL);
+
+        if (record->kind_case == PB_RECORD_SANDBOX)
+            core_doubt_pause(record->sandbox, sim_wall_us());
+        if (record->kind_case == PB_RECORD_NODE)
+            record->node->restored = record->node->fencing = true;
+        g_hash_table_insert(sim.store, g_strdup(key), pb_pack(record));
+    }
+    sim_fail_over();
+    sim_fail_over_and_gather();
+    sim_settle();
+}
+
+static void back_up(void *key, void *value, void *backup)
+{
+    g_hash_table_insert(backup, g_strdup(key), g_bytes_ref(value));
+}
+
+static void a_backups_pause_is_believed_only_if_its_node_agrees(void **state)
+{
+    g_autoptr(GHashTable) backup =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
+    char *id = worked_in(1);
+
+    reply_of(PAUSE("web"));
+    g_hash_table_foreach(sim.store, back_up, backup);
+    restore_from(backup);
+    assert_null(sandbox_of(settled(RUN("web")))->recovery);
+    guest_on(n1, id)->work = 2;
+    restore_from(backup);
+    assert_null(sandbox_of(settled(RUN("web")))->recovery);
+    assert_runs_on(n1, id, 2);
+
+    DRAIN("n1");
+    restore_from(backup);
+    assert_true(sandbox_of(settled(RUN("web")))->recovery->news);
+    assert_true(g_hash_table_contains(n2->fenced, id));
+    assert_runs_on(n1, id, 1);
 }
 
 static void a_pause_that_was_never_stored_is_lost_with_its_node(void **state)
@@ -271,6 +321,7 @@ int main(void)
         story(a_failed_move_leaves_it_running_where_it_was),
         story(the_next_leader_wakes_one_whose_move_was_cut_off),
         story(after_a_loss_it_comes_back_and_one_caller_is_told),
+        story(a_backups_pause_is_believed_only_if_its_node_agrees),
         story(a_pause_that_was_never_stored_is_lost_with_its_node),
         story(a_destroy_ends_it_at_each_step_of_a_pause_and_a_resume),
         story(the_tenant_says_how_long_a_pause_is_kept),
