@@ -373,6 +373,9 @@ static void show_doomed(const char *name, const PbDeleteTenantResponse *doomed,
 
     line("Deleting tenant %s destroys %s, files included, and %zu key%s.", name,
          describe_sandbox_count(count), doomed->n_keys, doomed->n_keys == 1 ? "" : "s");
+    if (doomed->stored_bytes)
+        line("Its snapshots, paused sandboxes and volumes go too: %s in all.",
+             describe_bytes(doomed->stored_bytes));
     if (doomed->n_sandboxes)
         view_show(&sandbox_list_view, doomed->sandboxes, doomed->n_sandboxes, line);
     if (count > doomed->n_sandboxes)

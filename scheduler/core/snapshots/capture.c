@@ -57,12 +57,8 @@ static PbSnapshotRecord *record_of(const struct sandbox *sandbox, int64_t create
 
 static void conclude(core *c, struct capture *self, const PbSavedState *state, const GError *error)
 {
-    const struct sandbox *sandbox = g_hash_table_lookup(c->sandboxes, self->record->sandbox_id);
-    /* Its network may have changed meanwhile. */
-    g_autoptr(PbSettings) now = sandbox ? sandbox_settings(sandbox) : NULL;
     PbSnapshotRecord record = *self->record;
 
-    record.settings = now ?: record.settings;
     record.state = (PbSavedState *)state;
     record.disk_only = self->wish.disk_only || (state && !state->machine);
     self->wish.done(c, self->wish.arg, &record, error);
@@ -90,6 +86,19 @@ void capture_begin(core *c, const call *from, const struct sandbox *sandbox,
     self->call_id =
         ask_node(c, sandbox->node, METHOD_SAVE, &request, from->request_id, SAVE_TIMEOUT_MS);
     g_hash_table_add(c->captures, self);
+}
+
+void captures_follow_network(core *c, const struct sandbox *sandbox)
+{
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, c->captures);
+    for (struct capture *self; g_hash_table_iter_next(&each, (void **)&self, NULL);) {
+        if (g_str_equal(self->record->sandbox_id, sandbox->id)) {
+            pb_free(self->record->settings);
+            self->record->settings = sandbox_settings(sandbox);
+        }
+    }
 }
 
 void capture_answered(core *c, const struct event *event)

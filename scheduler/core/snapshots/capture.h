@@ -20,5 +20,8 @@ bool capture_find(core *c, call *from, const char *target, struct sandbox **foun
 void capture_begin(core *c, const call *from, const struct sandbox *sandbox,
                    struct capture_wish wish);
 
+/* See snapshots_follow_network. */
+void captures_follow_network(core *c, const struct sandbox *sandbox);
+
 /* Does nothing for the id of another kind of call. */
 void capture_answered(core *c, const struct event *event);

@@ -5,6 +5,7 @@
 #include "scheduler/core/reply.h"
 #include "scheduler/core/sandboxes/events.h"
 #include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/snapshots/capture.h"
 #include "scheduler/core/store/ledger.h"
 #include "scheduler/core/store/sweep.h"
 
@@ -164,6 +165,7 @@ void snapshots_follow_network(core *c, const struct sandbox *sandbox)
     g_autoptr(GPtrArray) all = snapshots_of(c, sandbox->tenant->name, sandbox->id);
     g_autoptr(PbSettings) now = sandbox_settings(sandbox);
 
+    captures_follow_network(c, sandbox);
     for (unsigned i = 0; i < all->len; i++) {
         const PbDocument *old = all->pdata[i];
         PbSnapshotRecord record = *old->snapshot;

@@ -7,6 +7,7 @@
 #include "scheduler/core/sandboxes/lifecycle.h"
 #include "scheduler/core/sandboxes/queue.h"
 #include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/store/ledger.h"
 #include "scheduler/core/store/sweep.h"
 #include "scheduler/core/tenants/key.h"
 #include "scheduler/core/tenants/tenant.h"
@@ -88,7 +89,7 @@ void deletion_stalled(core *c)
         calls_fail(c, &((struct tenant *)each->data)->deleters, c->stall);
 }
 
-static void promise_inventory(call *to, const struct tenant *tenant, bool deleted)
+static void promise_inventory(const core *c, call *to, const struct tenant *tenant, bool deleted)
 {
     PbDeleteTenantResponse reply = PB_INIT(DeleteTenantResponse);
     PbHoldings holdings = holdings_of(tenant->holdings);
@@ -102,6 +103,7 @@ static void promise_inventory(call *to, const struct tenant *tenant, bool delete
     LIST_LEND(&reply, sandboxes, sandboxes.items);
     LIST_LEND(&reply, keys, keys);
     reply.deleted = deleted;
+    reply.stored_bytes = stored_bytes(c, tenant->name);
     call_promise(to, &reply);
 }
 
@@ -128,7 +130,7 @@ bool handle_delete_tenant(core *c, call *from, const PbDeleteTenantRequest *requ
     if (!tenant || !check_operator_remains(c, NULL, tenant, err) ||
         (request->confirm && !check_store(c, err)))
         return false;
-    promise_inventory(call_hold(from), tenant, request->confirm);
+    promise_inventory(c, call_hold(from), tenant, request->confirm);
     if (!request->confirm) {
         call_release(c, from);
         return true;
