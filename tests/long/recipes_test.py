@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import UP_PATIENCE
+from harness import IMAGES, UP_PATIENCE
 from images import Image, debian_layer, file, tar
 
 SLOW = ("--timeout", str(UP_PATIENCE))
@@ -49,6 +49,17 @@ RUST = "cargo init --name hello; cargo install --offline --debug --path .; cd /;
 def test_a_program_installs_with_no_sudo(cluster, name, template, script, expected):
     options = ("--template", template, *SLOW)
     assert cluster.sh(name, f"set -e\n{script}", *options, timeout=UP_PATIENCE) == expected + "\n"
+
+
+def test_a_layer_built_anew_is_for_new_sandboxes_and_leaves_the_kernel(cluster, name):
+    def digest(sandbox):
+        cluster.sh(sandbox, "pytest --version", "--template=python", *SLOW, timeout=UP_PATIENCE)
+        return cluster.json("inspect", "--name", sandbox)["template_digest"]
+
+    old, kernel = digest(name), (IMAGES / "kernel").lstat()
+    cluster.ok("template", "build", "python", "--anew", timeout=UP_PATIENCE)
+    assert digest(name) == old != digest(f"{name}-new")
+    assert (IMAGES / "kernel").lstat().st_mtime_ns == kernel.st_mtime_ns
 
 
 def test_a_debian_image_is_whole_in_every_way_that_it_starts(new_cluster, tmp_path):
