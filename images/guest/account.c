@@ -64,7 +64,8 @@ account *account_find(const char *user, GError **err)
     g_autoptr(account) self = g_rc_box_new0(account);
 
     self->groups = g_array_new(FALSE, FALSE, sizeof(gid_t));
-    if (find_user(self, words[0]) && find_groups(self, words[1]))
+    /* As in Docker, "USER:" names no group. */
+    if (find_user(self, words[0]) && find_groups(self, words[1] && *words[1] ? words[1] : NULL))
         return g_steal_pointer(&self);
     fail(err, CODE_INVALID_ARGUMENT,
          "user: the sandbox has no \"%.64s\"; name one from its /etc/passwd, or give a uid", user);

@@ -134,6 +134,8 @@ bool pack_layer(const tree *files, open_tar_fn open_tar, void *arg, const char *
     fd_close(&input);
     waitpid(pid, &status, 0);
     if (ok && (self.broken || status != 0))
-        return fail(err, CODE_INVALID_ARGUMENT, "tar2sqfs could not make a file system of it");
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "tar2sqfs could not make a file system of it; look for an xattr that Linux "
+                    "would refuse, or over 65,535 owners and groups");
     return ok && (self.changes || truncate(path, 0) == 0 || fail_errno(err, "empty %s", path));
 }

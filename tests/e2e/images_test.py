@@ -143,7 +143,7 @@ def test_a_guest_sees_what_unpacking_the_layers_would_give(tenant, registry):
     )
     counted = [tar(file(f"many/{n}"), file("last", f"{n}\n")) for n in range(123)]
     layers = [shell_layer(), lower, tar(), upper, *counted]
-    settings = {"Env": ["FOO=a", "BAR=a", "BAZ=a"], "User": "app", "WorkingDir": "/home/app"}
+    settings = {"Env": ["FOO=a", "BAR=a", "BAZ=a"], "User": "app:", "WorkingDir": "/home/app"}
     image = Image(*layers, **settings)
     # So that a hard link leads into a layer that is not being converted.
     tenant.ok("template", "import", registry.push("rich:0", Image(*layers[:2])))
@@ -256,7 +256,8 @@ def test_a_pull_goes_only_where_it_is_allowed(tenant, allow, serve):
     asked = parse_qs(urlsplit(path).query)
     assert asked == {"service": ["a b"], "scope": ["repository:team/app:pull"]}
     assert authorization == "Basic " + base64.b64encode(b"me:secret").decode()
-    assert [(urlsplit(path).query, login) for path, login in storage.seen] == [(signature, None)] * 2
+    fetched = [(urlsplit(path).query, login) for path, login in storage.seen]
+    assert fetched == [(signature, None)] * 2
 
 
 def test_what_a_registry_sends_is_checked(tenant, allow, serve):
@@ -308,6 +309,7 @@ def test_a_bad_image_is_refused_with_the_reason_and_leaves_nothing(cluster, tena
         "hard link to b": Image(tar(hardlink("a", "b"))),
         "ENV is over": Image(one, Env=[f"{name}={'x' * 70000}" for name in "AB"]),
         "USER is over": Image(one, User="u" * 257),
+        "xattr that Linux": Image(tar(file("a", xattrs={"user.a": b"x" * 70000}))),
         "form a loop": Image(tar(symlink("a", "a"), file("a/b"))),
     }
     for complaint, image in cases.items():
