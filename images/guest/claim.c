@@ -170,11 +170,9 @@ bool serve_reclaim(const PbClaimRequest *request, PbNothing *response, GError **
     sever_connections(claimed.address);
     if (request->address == claimed.address)
         sever_neighbour(request->gateway);
-    /* A sandbox that is only resumed keeps its trust, and what its tenant has made of its names. */
-    bool another = g_strcmp0(claimed.hostname, request->hostname) != 0;
-    if (another)
-        trust_withdraw();
-    if ((another && !set_names(request, err)) ||
+    trust_withdraw();
+    /* A sandbox that is only resumed keeps what its tenant has made of its names. */
+    if ((g_strcmp0(claimed.hostname, request->hostname) != 0 && !set_names(request, err)) ||
         !set_address(request->address, request->gateway, err))
         return false;
     bool moved = g_strcmp0(profile.workdir, request->workdir) != 0;

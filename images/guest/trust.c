@@ -139,12 +139,24 @@ static void install(const GPtrArray *bundles, const GString *installed, const ch
     write_text(INSTALLED_FILE, authorities, 0644, NULL);
 }
 
+/* A process that was restored still has the variables that lead here. */
+static void withdraw_from_run(void)
+{
+    g_autoptr(GString) authorities = read_text(GUEST_CA_FILE);
+    g_autoptr(GString) roots = read_without(GUEST_BUNDLE_FILE, authorities);
+
+    if (write_text(GUEST_BUNDLE_FILE, roots->str, 0644, NULL))
+        write_text(GUEST_CA_FILE, "", 0644, NULL);
+}
+
 void trust_withdraw(void)
 {
     g_autoptr(GString) installed = read_text(INSTALLED_FILE);
     g_autoptr(GPtrArray) bundles = installed->len || given ? list_system_bundles() : NULL;
     bool whole = true;
 
+    if (given)
+        withdraw_from_run();
     g_clear_pointer(&given, g_strfreev);
     if (!installed->len)
         return;

@@ -4,5 +4,5 @@
 /* Takes a command's variables, and gives them with the placeholders and the bundle's path. */
 char **trust_extend_env(char **env);
 
-/* Takes back what an earlier boot or sandbox was given. The node gives anew what still holds. */
+/* Takes back all that was given. The node gives what still holds before it lets a process run. */
 void trust_withdraw(void);

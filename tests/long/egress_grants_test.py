@@ -216,22 +216,24 @@ def test_a_secret_comes_back_after_each_kind_of_restart(own, sh, api):
     assert not files_with(own.home / "cluster", SECRET)
 
 
-def test_authorities_are_gone_from_a_copy_or_a_boot_that_is_not_given_them(own, sh, internet):
-    extra, show = Path(internet.ca).read_text(), "cat /etc/ssl/certs/ca-certificates.crt; env"
+def test_authorities_are_gone_from_a_guest_that_is_no_longer_given_them(own, sh, internet):
+    show = "cat /etc/ssl/certs/ca-certificates.crt /run/paddock/*.crt; env"
+    extra = Path(internet.ca).read_text()
     tenants = own.json("ca", "show")["certificate"]
-    before = sh(show)
+    before = sh(f"sync; {show}")
     assert extra in before and tenants in before and "paddock-grant-long" in before
     own.ok("snapshot", "create", "trusting", "--name=long")
     own.ok("create", "--name=bare", "--template=trusting")
+    own.ok("create", "--name=booted", "--template=trusting", "--disk-only")
     own.ok("create", "--name=heir", "--template=trusting", "--grant=long")
-    bare, heir = own.sh("bare", show), own.sh("heir", show)
+    bare, heir = own.sh("bare", show) + own.sh("booted", show), own.sh("heir", show)
     assert extra not in bare and tenants not in bare and "paddock-grant-long" not in bare
-    assert heir.count(extra) == heir.count(tenants) == 1 and "paddock-grant-long" in heir
-    own.ok("destroy", "bare")
-    own.ok("destroy", "heir")
+    assert heir.count(extra) == heir.count(tenants) == 3 and "paddock-grant-long" in heir
+    for name in "bare", "booted", "heir":
+        own.ok("destroy", name)
 
     own.ok("create", "--name=plain", "--allow=plain.long.test")
-    assert extra in own.sh("plain", f"sync; {show}")
+    assert extra in own.sh("plain", show)
     own.down()
     own.up()
     own.ok("network", "set", "--name=plain", "--network=none")
