@@ -16,7 +16,7 @@ from measure import accelerator_of, report, time_command, time_paddock
 from outside import fetch, settings_of
 
 GIVEN = [int(word) for word in sys.argv[1:]]
-CHANGE_MIB, FORKS, ROUNDS = GIVEN + [1024, 32, 15][len(GIVEN) :]
+CHANGE_MIB, FORKS, ROUNDS = GIVEN + [1024, 32, 15][len(GIVEN):]
 IN_USE_MIB = 200
 NAMES = (f"n{number}" for number in itertools.count())
 
