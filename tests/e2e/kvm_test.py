@@ -9,7 +9,7 @@ from pathlib import Path
 from harness import BIN, IMAGES
 
 LIBS = Path("/usr/lib/x86_64-linux-gnu")
-TOOLS = "bash etcd flock grep mke2fs qemu-system-x86_64 realpath rm sha256sum".split()
+TOOLS = "bash etcd flock grep mke2fs qemu-img qemu-system-x86_64 realpath rm sha256sum".split()
 DATA = ["/usr/share/libvirt", "/usr/share/qemu", "/usr/share/seabios", "/etc/passwd", "/etc/group"]
 MODULES = "virtio_pci virtio_blk kvm_amd tun nf_tables nft_reject_inet".split()
 MODULES += "nft_limit nft_log nfnetlink_log nft_tproxy".split()
@@ -30,7 +30,12 @@ echo +cpu +memory >/sys/fs/cgroup/cgroup.subtree_control
 ln -s /applets/env /usr/bin/env; ln -s /proc/self/fd /dev/fd; ip link set lo up
 paddock up --accelerator kvm --pool 0 &&
 paddock run --name a --explain --cmd 'python3 -c "print(\\"answer\\", 6 * 7)"
-    sudo dmesg | grep -o "Hypervisor detected.*"' </dev/null
+    sudo dmesg | grep -o "Hypervisor detected.*"; grep -m1 -o avx2 /proc/cpuinfo
+    echo memory >/dev/shm/kept; echo disk >kept' </dev/null &&
+copy=$(paddock fork --name a) &&
+paddock run $copy --cmd 'echo forked $(cat /dev/shm/kept kept)' </dev/null &&
+paddock pause $copy &&
+paddock run $copy --cmd 'echo resumed $(cat /dev/shm/kept kept)' </dev/null
 echo "status $?"
 cat /var/lib/paddock/local/cluster/logs/node1.log
 poweroff -f
@@ -94,7 +99,7 @@ def make_root(work):
     return work / "root.ext4"
 
 
-def test_a_node_runs_a_command_under_kvm(no_cluster):
+def test_a_node_runs_forks_and_resumes_a_guest_under_kvm(no_cluster):
     work = no_cluster.scratch
     output_of(BIN / "paddock-image", "ensure", IMAGES, "base")
     kernel, initrd = make_initrd(work)
@@ -106,5 +111,6 @@ def test_a_node_runs_a_command_under_kvm(no_cluster):
         "-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check",
         stdin=subprocess.DEVNULL, errors="replace", timeout=600,
     )
-    for expected in (r"Accelerator: +kvm", "answer 42", "Hypervisor detected: KVM", "status 0"):
+    ran = r"Accelerator: +kvm", "answer 42", "Hypervisor detected: KVM", "avx2"
+    for expected in (*ran, "forked memory disk", "resumed memory disk", "status 0"):
         assert re.search(expected, console), console
