@@ -48,5 +48,5 @@ def test_a_pause_that_only_its_node_had_is_finally_lost(rig):
         eventually(lambda: rig.state("web") == "lost")
         code, refusal = rig.ask("PauseService/ResumeSandbox", sandbox="web")
         assert code == "failed_precondition" and "is lost" in refusal["message"]
-    rig.await_holdings(0)
+    eventually(lambda: rig.holdings() == (0, 0, 0, 1), "nothing but its record to be left")
     assert rig.state("web") == "lost"

@@ -3,7 +3,7 @@
 #include "tests/unit/core/story.h"
 
 #define SEEDS 4000
-#define STEPS 460
+#define STEPS 420
 #define NODES 3
 #define ROOM 3
 #define LOST_SECONDS 6
@@ -109,6 +109,14 @@ static void make_a_call(struct sim_node *node)
         change_one(kind < 9);
 }
 
+static void doom_all_on(const struct sim_node *node)
+{
+    g_autoptr(GList) ids = g_hash_table_get_keys(node->held);
+
+    for (const GList *each = ids; each; each = each->next)
+        add(doomed, each->data);
+}
+
 static void idle_all_on(struct sim_node *node)
 {
     g_autoptr(GList) all = g_hash_table_get_values(node->held);
@@ -136,6 +144,11 @@ static void pause_or_move(struct sim_node *node)
     const PbListSandboxesResponse *list = sim_list(0, "")->reply;
     char *id = list && list->n_sandboxes ? list->sandboxes[roll((int)list->n_sandboxes)]->id : NULL;
 
+    if (!roll(40)) {
+        doom_all_on(node);
+        sim_wipe(node);
+        return;
+    }
     if (kind < 1)
         idle_all_on(node);
     else if (kind < 4)
@@ -146,14 +159,6 @@ static void pause_or_move(struct sim_node *node)
         ASK(RESUME_SANDBOX, ResumeSandboxRequest, id, !roll(4));
     else if (id)
         ASK(ACQUIRE, AcquireRequest, id, .create = true);
-}
-
-static void doom_all_on(const struct sim_node *node)
-{
-    g_autoptr(GList) ids = g_hash_table_get_keys(node->held);
-
-    for (const GList *each = ids; each; each = each->next)
-        add(doomed, each->data);
 }
 
 static void pass_time(int64_t ms)
@@ -433,6 +438,17 @@ static void heal(void)
     }
 }
 
+static void use_all(void)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(tenants); i++) {
+        sim.key_id = history.keys[i];
+        const PbListSandboxesResponse *list = sim_list(0, "")->reply;
+
+        for (size_t j = 0; list && j < list->n_sandboxes; j++)
+            ASK(ACQUIRE, AcquireRequest, list->sandboxes[j]->id, .create = true);
+    }
+}
+
 /* Records, nodes and totals agree, every call is answered, and all free room can be had. */
 static void check_nothing_leaked(void)
 {
@@ -505,6 +521,8 @@ static void run_schedule(uint32_t seed)
         take_a_step();
         check_all();
     }
+    heal();
+    use_all();
     heal();
     check_nothing_leaked();
     seen.moves += core_stats(sim.core).moved;
