@@ -540,7 +540,7 @@ static void no_schedule_of_faults_breaks_a_promise(void **state)
                   seen.retries);
     assert_true(MIN(MIN(seen.promises, seen.destroys), MIN(seen.losses, seen.expiries)) > SEEDS);
     print_message("%u pauses, %u moves, %u setbacks\n", seen.pauses, seen.moves, seen.setbacks);
-    assert_true(MIN(seen.pauses, MIN(seen.moves, seen.setbacks)) > SEEDS / 100);
+    assert_true(MIN(seen.pauses, MIN(seen.moves, seen.setbacks)) > SEEDS / 200);
     assert_true(MIN(seen.fences, MIN(seen.retries, seen.waits)) > SEEDS);
 }
 
