@@ -32,9 +32,11 @@ paddock up --accelerator kvm --pool 0 &&
 paddock run --name a --explain --cmd 'python3 -c "print(\\"answer\\", 6 * 7)"
     sudo dmesg | grep -o "Hypervisor detected.*"; grep -m1 -o avx2 /proc/cpuinfo
     echo memory >/dev/shm/kept; echo disk >kept' </dev/null &&
-copy=$(paddock fork --name a) &&
+copy=$(paddock fork --name a --idle-timeout 2) &&
 paddock run $copy --cmd 'echo forked $(cat /dev/shm/kept kept)' </dev/null &&
-paddock pause $copy &&
+# Idling pauses it without storing the template, which would take a third of this test.
+timeout 200 sh -c 'until grep -q "is paused" /var/lib/paddock/local/cluster/logs/node1.log
+    do sleep 0.5; done' &&
 paddock run $copy --cmd 'echo resumed $(cat /dev/shm/kept kept)' </dev/null
 echo "status $?"
 cat /var/lib/paddock/local/cluster/logs/node1.log
