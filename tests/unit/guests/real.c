@@ -34,7 +34,7 @@ void real_main(int (*suite)(void *unused))
     _exit(failures);
 }
 
-static void no_disks(disk *found, const PbPlacement *placement, void *arg)
+static void no_disks(disk *found, const PbDiskRecord *record, void *arg)
 {
     assert_null(found);
 }
