@@ -16,7 +16,6 @@ bool volumes_open(const PbPlacement *placement, PbSavedStart *from, PbVolumeStar
         return true;
     request.id = placement->id;
     request.epoch = placement->epoch;
-    request.origin = from ? from->state : NULL;
     if (!(*starts = uplink_call_pb(service_link(), METHOD_OPEN_VOLUMES, NULL, &request, err)))
         return false;
     for (size_t i = 0; i < (*starts)->n_starts; i++) {

@@ -122,7 +122,10 @@ def test_it_goes_back_with_its_writer_and_a_restore_outlives_it(pair, volume):
     hold(pair, volume, "echo one > note")
     pair.ok("snapshot", "create", "early", "--name", volume)
     pair.sh(volume, "echo undone >> note")
-    pair.ok("snapshot", "rollback", "early")
+    assert_refused(pair.cli("snapshot", "rollback", "early"), "--disk-only", "--with-volumes")
+    pair.ok("snapshot", "rollback", "early", "--disk-only")
+    assert pair.sh(volume, "cat note") == "one\nundone\n"
+    pair.ok("snapshot", "rollback", "early", "--with-volumes")
     pair.sh(volume, "echo two >> note")
     pair.ok("destroy", volume)
     assert read(pair, volume) == ["one", "two"]

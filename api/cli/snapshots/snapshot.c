@@ -6,7 +6,7 @@
 
 static struct {
     char *note, *as, *keep;
-    gboolean disk_only, dry_run;
+    gboolean disk_only, with_volumes, dry_run;
 } given;
 
 static const GOptionEntry create_options[] = {
@@ -22,6 +22,7 @@ static const GOptionEntry restore_options[] = {
 
 static const GOptionEntry rollback_options[] = {
     OPTION_FLAG("disk-only", &given.disk_only, "Boot from its files, with no processes"),
+    OPTION_FLAG("with-volumes", &given.with_volumes, "Undo its later writes to volumes too"),
     { 0 },
 };
 
@@ -183,6 +184,7 @@ static bool rollback(struct invocation *call, GError **err)
     PbRollBackSandboxRequest request = PB_INIT(RollBackSandboxRequest);
 
     request.disk_only = given.disk_only;
+    request.with_volumes = given.with_volumes;
     return (request.snapshot = command_operand(call, "snapshot", err)) &&
            read_target(&no_operand, &request.sandbox, err) &&
            print_sandbox(call, METHOD_ROLL_BACK_SANDBOX, &request, err);

@@ -202,6 +202,7 @@ static void assign(core *c, struct move *self, struct node *node)
     own.state = rest.state;
     own.disk_only = self->disk_only || !rest.state->machine;
     own.continues = !rest.behind;
+    own.keeps_volumes = rest.behind;
     rest.arriving = self->target ?: &own;
     rest.parked_us = 0;
     rest.away = false;
@@ -438,7 +439,7 @@ static void save_in_passing(core *c, struct move *self)
 }
 
 bool move_roll_back(core *c, call *from, struct sandbox *sandbox, const struct origin *to,
-                    GError **err)
+                    bool with_volumes, GError **err)
 {
     g_autoptr(GError) error = NULL;
 
@@ -449,6 +450,7 @@ bool move_roll_back(core *c, call *from, struct sandbox *sandbox, const struct o
 
     if (self) {
         self->target = origin_start(to);
+        self->target->keeps_volumes = !with_volumes;
         save_in_passing(c, self);
     }
     return !*err;
@@ -472,6 +474,11 @@ bool move_off(core *c, struct sandbox *sandbox, GError **err)
 bool move_await(const core *c, call *from, struct sandbox *sandbox, GError **err)
 {
     return check_store(c, err) && call_wait(&sandbox->move->waiters, from);
+}
+
+const PbSavedState *move_target(const struct sandbox *sandbox)
+{
+    return sandbox->move && sandbox->move->target ? sandbox->move->target->state : NULL;
 }
 
 bool move_awaits_place(const struct sandbox *sandbox)

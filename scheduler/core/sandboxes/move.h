@@ -18,7 +18,7 @@ bool move_resume(core *c, call *from, struct sandbox *sandbox, bool disk_only, G
 
 /* If that fails, the sandbox goes on from where it was. The state must be stored. */
 bool move_roll_back(core *c, call *from, struct sandbox *sandbox, const struct origin *to,
-                    GError **err);
+                    bool with_volumes, GError **err);
 
 /* Wakes one that its own node cannot, and serves the call again. `from` may be NULL. */
 bool move_wake(core *c, call *from, struct sandbox *sandbox, GError **err);
@@ -28,6 +28,9 @@ bool move_off(core *c, struct sandbox *sandbox, GError **err);
 
 /* Has a call served again once the move is over. */
 bool move_await(const core *c, call *from, struct sandbox *sandbox, GError **err);
+
+/* What it is being rolled back to, or NULL. */
+const PbSavedState *move_target(const struct sandbox *sandbox);
 
 /* Whether a Place for it has been sent and not answered. */
 bool move_awaits_place(const struct sandbox *sandbox);

@@ -1,9 +1,11 @@
 #include "scheduler/core/sandboxes/rest.h"
 
 #include "scheduler/core/audit/milestones.h"
+#include "scheduler/core/name.h"
 #include "scheduler/core/reply.h"
 #include "scheduler/core/sandboxes/events.h"
 #include "scheduler/core/sandboxes/lifecycle.h"
+#include "scheduler/core/sandboxes/move.h"
 #include "scheduler/core/sandboxes/removal.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/sandboxes/storing.h"
@@ -90,6 +92,7 @@ void rest_arrived(core *c, struct sandbox *self)
 
     rest.state = self->rest->arriving->state;
     rest.recovery = self->rest->recovery;
+    rest.arrived_us = new_created_us(c);
     rest_store(c, self, &rest);
 }
 
@@ -128,7 +131,8 @@ static PbSavedState last_state(const core *c, const struct sandbox *self)
     const PbDocument *latest = snapshot_latest(c, self);
     const PbSavedState *own = rest_of(self).state;
 
-    if (!latest || (own && own->taken_us >= latest->snapshot->state->taken_us))
+    if (!latest || latest->snapshot->created_us < rest_of(self).arrived_us ||
+        (own && own->taken_us >= latest->snapshot->state->taken_us))
         return own ? *own : (PbSavedState)PB_INIT(SavedState);
     PbSavedState state = *latest->snapshot->state;
 
@@ -174,6 +178,7 @@ bool rest_recover(core *c, struct sandbox *self)
         recovery_new(&state, self->node->name, c->wall_us);
 
     rest.state = &state;
+    rest.arrived_us = rest_of(self).arrived_us;
     rest.parked_us = c->wall_us;
     rest.away = rest.behind = true;
     rest_store(c, self, &rest);
@@ -230,5 +235,6 @@ void rest_roots(const core *c, roots *into)
             roots_add(into, one->tenant, one->rest->state);
         if (sandbox_is_arriving(one))
             roots_add(into, one->tenant, one->rest->arriving->state);
+        roots_add(into, one->tenant, move_target(one));
     }
 }

@@ -33,9 +33,11 @@ bool capture_find(core *c, call *from, const char *target, struct sandbox **foun
 {
     const struct sandbox *sandbox = sandbox_find(c, from, target);
 
+    if (!sandbox || !sandbox_is_parked(sandbox))
+        return pause_find_held(c, from, target, found, err);
     /* One that is in the store already need not be woken. */
-    return (sandbox && sandbox_is_parked(sandbox) ? lifecycle_find_settled
-                                                  : pause_find_held)(c, from, target, found, err);
+    return lifecycle_find_settled(c, from, target, found, err) &&
+           (!*found || rest_check_told(*found, err));
 }
 
 static PbSnapshotRecord *record_of(const struct sandbox *sandbox, int64_t created_us)

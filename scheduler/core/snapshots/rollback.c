@@ -34,6 +34,19 @@ static bool check_fit(const struct sandbox *sandbox, const PbDocument *document,
                 document->name);
 }
 
+/* Saved memory holds a file system's caches, so it can meet only the volume that it knew. */
+static bool check_volumes(const struct sandbox *sandbox, const struct origin *to, GError **err)
+{
+    g_autoptr(PbSettings) has = sandbox_settings(sandbox);
+
+    return to->disk_only || !mounts_have_writer(has) ||
+           fail(err, CODE_FAILED_PRECONDITION,
+                "sandbox %s writes to a volume, which its processes cannot go back without; keep "
+                "the volume as it is and drop the processes with --disk-only, or undo the volume's "
+                "later writes too with --with-volumes",
+                sandbox_label(sandbox));
+}
+
 bool handle_roll_back_sandbox(core *c, call *from, const PbRollBackSandboxRequest *request,
                               GError **err)
 {
@@ -56,5 +69,6 @@ bool handle_roll_back_sandbox(core *c, call *from, const PbRollBackSandboxReques
     struct origin origin = origin_in(c, snapshot->snapshot, request->disk_only);
 
     return check_fit(sandbox, snapshot, request->disk_only, err) &&
-           move_roll_back(c, from, sandbox, &origin, err);
+           (request->with_volumes || check_volumes(sandbox, &origin, err)) &&
+           move_roll_back(c, from, sandbox, &origin, request->with_volumes, err);
 }

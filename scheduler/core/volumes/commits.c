@@ -1,6 +1,7 @@
 /* What nodes ask: where a sandbox's volumes start, and that their pointers be moved. */
 #include "scheduler/core/handlers.h"
 #include "scheduler/core/reply.h"
+#include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/secrets.h"
 #include "scheduler/core/volumes/holds.h"
@@ -46,28 +47,28 @@ void volumes_roots(const core *c, roots *into)
             roots_add(into, tenant, loan->state);
 }
 
-/* Gives the hold to this placement. True if the origin's copy is older than what was safe. */
-static bool take_over(core *c, const PbDocument *volume, const struct sandbox *sandbox,
-                      const PbSavedState *origin)
+static void take_over(core *c, const PbDocument *volume, const struct sandbox *sandbox)
 {
-    const PbSavedState *state = volume->volume->state;
     PbVolumeHold hold = *volume->volume->hold;
-
-    if (hold.lost && origin)
-        hold.recovered_from = origin->digest;
-    bool behind = origin && state && g_str_equal(hold.recovered_from, origin->digest) &&
-                  state->taken_us > origin->taken_us;
 
     hold.lost = false;
     hold.node = sandbox->node->name;
     hold.epoch = sandbox->epoch;
-    volume_update(c, volume, &hold, state);
-    return behind;
+    volume_update(c, volume, &hold, volume->volume->state);
+}
+
+/* Whether the last save is to take the place of the copy that a writer arrives with. */
+static bool replaces_copy(const PbSavedState *saved, const struct sandbox *writer)
+{
+    PbRest rest = rest_of(writer);
+
+    /* After a loss, a snapshot may have writes that no save has. */
+    return saved && rest.arriving && rest.arriving->keeps_volumes &&
+           (!rest.behind || saved->taken_us > rest.arriving->state->taken_us);
 }
 
 static bool add_start(core *c, const struct sandbox *sandbox, const PbVolumeMount *mount,
-                      const PbSavedState *origin, PbVolumeStart start, GPtrArray *starts,
-                      GError **err)
+                      PbVolumeStart start, GPtrArray *starts, GError **err)
 {
     const PbDocument *volume =
         document_find(c, sandbox->tenant->name, PB_DOCUMENT_VOLUME, mount->name);
@@ -81,13 +82,12 @@ static bool add_start(core *c, const struct sandbox *sandbox, const PbVolumeMoun
         return true;
     start.size_mib = volume->volume->size_mib;
     start.state = volume->volume->state;
-    PbVolumeStart *added = pb_copy(&start);
-
-    g_ptr_array_add(starts, added);
+    start.replaces = !mount->private_copy && replaces_copy(start.state, sandbox);
+    g_ptr_array_add(starts, pb_copy(&start));
     if (mount->private_copy)
         lend(c, volume);
     else
-        added->replaces = take_over(c, volume, sandbox, origin);
+        take_over(c, volume, sandbox);
     return true;
 }
 
@@ -109,7 +109,7 @@ bool handle_open_volumes(core *c, call *from, const PbOpenVolumesRequest *reques
         PbVolumeStart start = PB_INIT(VolumeStart);
 
         start.number = i + 1;
-        if (!add_start(c, sandbox, settings->volumes[i], request->origin, start, starts, err))
+        if (!add_start(c, sandbox, settings->volumes[i], start, starts, err))
             return false;
     }
     g_autoptr(PbSavedKeys) keys = reply.keys = saved_keys(c, sandbox->tenant);
@@ -178,7 +178,6 @@ bool handle_commit_volumes(core *c, call *from, const PbVolumeCommit *request, G
         PbVolumeHold hold = *volume->volume->hold;
         hold.node = node->name;
         hold.epoch = request->epoch;
-        hold.recovered_from = "";
         volume_update(c, volume, &hold, state_after(request, volume));
     }
     /* Only now: if just some of these writes land, the node is still entitled to send them again.

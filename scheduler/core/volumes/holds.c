@@ -302,5 +302,8 @@ bool volumes_admit(core *c, call *from, const struct blueprint *plan, bool *read
                                                plan->wait_until_ms, ready, err))
             return false;
     }
-    return !*ready || !mounts_have_writer(settings) || stored_check(c, from->tenant, NULL, err);
+    /* A writer may have come to free space, so it is refused only if nothing else bounds it. */
+    return !*ready || !mounts_have_writer(settings) ||
+           volumes_check_sizes(c, from->tenant, 0, NULL) ||
+           stored_check(c, from->tenant, NULL, err);
 }

@@ -39,6 +39,10 @@ struct volumes {
 const PbDocument *volume_find(const core *c, const call *from, const char *name);
 bool fail_no_volume(const char *name, GError **err);
 
+/* That the sizes of a tenant's volumes, and so much more, are within its quota on storage. */
+bool volumes_check_sizes(const core *c, const struct tenant *tenant, uint32_t more_mib,
+                         GError **err);
+
 /* NULL if it was deleted with its tenant. */
 const PbDocument *writer_volume(const core *c, const struct writer *self, unsigned index);
 

@@ -59,6 +59,25 @@ static GPtrArray *volumes_after(const core *c, const call *from, const char *nam
     return documents_list(c, from->tenant->name, PB_DOCUMENT_VOLUME, name, VOLUMES_MAX);
 }
 
+bool volumes_check_sizes(const core *c, const struct tenant *tenant, uint32_t more_mib,
+                         GError **err)
+{
+    uint64_t limit_mib = tenant->record->quotas->stored_mib, sizes_mib = 0;
+
+    if (!limit_mib)
+        return true;
+    g_autoptr(GPtrArray) all = documents_list(c, tenant->name, PB_DOCUMENT_VOLUME, "", VOLUMES_MAX);
+
+    for (unsigned i = 0; i < all->len; i++)
+        sizes_mib += ((const PbDocument *)all->pdata[i])->volume->size_mib;
+    return sizes_mib + more_mib <= limit_mib ||
+           fail(err, CODE_RESOURCE_EXHAUSTED,
+                "tenant %s's quota on storage is %" G_GUINT64_FORMAT " MiB, and with this one its "
+                "volumes could hold %" G_GUINT64_FORMAT " MiB; give a smaller --size, delete a "
+                "volume, or ask an operator to raise the quota",
+                tenant->name, limit_mib, sizes_mib + more_mib);
+}
+
 bool handle_create_volume(core *c, call *from, const PbCreateVolumeRequest *request, GError **err)
 {
     const char *name = request->name;
@@ -82,7 +101,8 @@ bool handle_create_volume(core *c, call *from, const PbCreateVolumeRequest *requ
         return fail(err, CODE_RESOURCE_EXHAUSTED,
                     "a tenant may have %d volumes; delete one with `paddock volume delete`",
                     VOLUMES_MAX);
-    if (!stored_check(c, from->tenant, NULL, err) || !check_store(c, err))
+    if (!stored_check(c, from->tenant, NULL, err) ||
+        !volumes_check_sizes(c, from->tenant, record.size_mib, err) || !check_store(c, err))
         return false;
     record.owner = from->key->name;
     record.created_us = new_created_us(c);

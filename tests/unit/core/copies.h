@@ -7,6 +7,7 @@
 #define SNAP(...) ASK(CREATE_SNAPSHOT, CreateSnapshotRequest, __VA_ARGS__)
 #define RESTORE(name, from, ...) CREATE(name, SETTINGS(.snapshot = from, __VA_ARGS__))
 #define FORK(...) ASK(FORK_SANDBOX, ForkSandboxRequest, __VA_ARGS__)
+#define ROLL_BACK(...) ASK(ROLL_BACK_SANDBOX, RollBackSandboxRequest, __VA_ARGS__)
 #define ONE(field, word)                                                                           \
     .n_##field = 1, .field = (char *[])                                                            \
     {                                                                                              \

@@ -4,7 +4,6 @@
 #include "tests/unit/core/orders.h"
 
 #define FROM(template, ...) CREATE("", SETTINGS(template, __VA_ARGS__))
-#define ROLL_BACK(...) ASK(ROLL_BACK_SANDBOX, RollBackSandboxRequest, __VA_ARGS__)
 #define REFUSED CODE_FAILED_PRECONDITION
 
 static void add_grant(char *name)

@@ -1,8 +1,7 @@
 /* Pausing, resuming, moving and coming back from a loss. */
 #include "common/base/process_id.h"
-#include "tests/unit/core/guests.h"
+#include "tests/unit/core/copies.h"
 #include "tests/unit/core/orders.h"
-#include "tests/unit/core/story.h"
 
 #define LOST_MS 301000
 #define DAY_MS ((int64_t)24 * 3600 * 1000)
@@ -207,6 +206,8 @@ static void after_a_loss_it_comes_back_and_one_caller_is_told(void **state)
     assert_int_equal(state_of("web"), PB_SANDBOX_STATE_PAUSED);
     assert_failed(settled(ASK(ACQUIRE, AcquireRequest, "web")), CODE_FAILED_PRECONDITION,
                   "has gone back");
+    assert_failed(settled(SNAP("web", "s")), CODE_FAILED_PRECONDITION, "has gone back");
+    assert_failed(settled(FORK("web")), CODE_FAILED_PRECONDITION, "has gone back");
     const PbRecovery *told = sandbox_of(settled(RUN("web")))->recovery;
     assert_true(told->news);
     assert_int_equal(told->saved_at->seconds, paused_at);
@@ -215,6 +216,29 @@ static void after_a_loss_it_comes_back_and_one_caller_is_told(void **state)
     sim_settle();
     assert_true(g_hash_table_contains(n1->fenced, id));
     assert_runs_on(n2, id, 1);
+}
+
+static void a_loss_does_not_bring_back_what_a_rollback_dropped(void **state)
+{
+    char *id = worked_in(1);
+
+    reply_of(SNAP("web", "good"));
+    sim_pass_ms(1000);
+    guest_on(n1, id)->work = 2;
+    reply_of(SNAP("web", "bad"));
+    reply_of(ROLL_BACK("", "good"));
+    sim_unlink(n1);
+    sim_pass_ms(LOST_MS);
+    reply_of(RUN("web"));
+    assert_int_equal(guest_on(n2, id)->work, 1);
+
+    guest_on(n2, id)->work = 3;
+    reply_of(SNAP("web", "later"));
+    sim_link(n1);
+    sim_unlink(n2);
+    sim_pass_ms(LOST_MS);
+    reply_of(RUN("web"));
+    assert_int_equal(guest_on(n1, id)->work, 3);
 }
 
 /* As a restore does, in a cluster whose nodes have kept running. */
@@ -321,6 +345,7 @@ int main(void)
         story(a_failed_move_leaves_it_running_where_it_was),
         story(the_next_leader_wakes_one_whose_move_was_cut_off),
         story(after_a_loss_it_comes_back_and_one_caller_is_told),
+        story(a_loss_does_not_bring_back_what_a_rollback_dropped),
         story(a_backups_pause_is_believed_only_if_its_node_agrees),
         story(a_pause_that_was_never_stored_is_lost_with_its_node),
         story(a_destroy_ends_it_at_each_step_of_a_pause_and_a_resume),

@@ -1,5 +1,5 @@
+#include "tests/unit/core/copies.h"
 #include "tests/unit/core/orders.h"
-#include "tests/unit/core/story.h"
 
 #define MOUNTS(...)                                                                                \
     SETTINGS(.n_volumes = G_N_ELEMENTS(((PbVolumeMount *[]){ __VA_ARGS__ })),                      \
@@ -253,29 +253,97 @@ static void a_sync_is_answered_after_its_node_has_saved(void **state)
     assert_failed(settled(ASK(SYNC_VOLUME, SyncVolumeRequest, "data")), CODE_UNAVAILABLE, "cannot");
 }
 
-static void its_content_is_kept_and_counted_until_it_is_deleted(void **state)
+static void set_quota(uint64_t mib)
 {
-    PbQuotas *quotas =
-        MESSAGE(Quotas, .has_stored_mib_case = PB_QUOTAS_STORED_MIB, .stored_mib = 1);
+    reply_of(
+        OPERATE(UPDATE_TENANT, UpdateTenantRequest, "acme",
+                MESSAGE(Quotas, .has_stored_mib_case = PB_QUOTAS_STORED_MIB, .stored_mib = mib)));
+}
 
-    begin_with_nodes(1);
-    assert_no_error(OPERATE(UPDATE_TENANT, UpdateTenantRequest, "acme", quotas)->error);
-    struct seat at = writer("first");
-    PbVolumeChange *large = MESSAGE(VolumeChange, "data", MESSAGE(SavedState, "aa", 1, 2 << 20));
+static void commit_for_good(struct seat at, uint64_t bytes)
+{
+    PbVolumeChange *change = MESSAGE(VolumeChange, "data", MESSAGE(SavedState, "aa", 1, bytes));
 
     reply_of(sim_send(at.node->link, METHOD_COMMIT_VOLUMES,
-                      MESSAGE(VolumeCommit, at.id, at.epoch, true, 1, &large)));
+                      MESSAGE(VolumeCommit, at.id, at.epoch, true, 1, &change)));
+}
+
+static void its_content_is_kept_and_counted_until_it_is_deleted(void **state)
+{
+    begin_with_nodes(1);
+    set_quota(64);
+    commit_for_good(writer("first"), 65 << 20);
     assert_failed(sim_create("", WRITING), CODE_RESOURCE_EXHAUSTED, "quota");
-    assert_failed(ASK(CREATE_VOLUME, CreateVolumeRequest, "more"), CODE_RESOURCE_EXHAUSTED,
-                  "quota");
+    assert_failed(ASK(CREATE_VOLUME, CreateVolumeRequest, "more", 64), CODE_RESOURCE_EXHAUSTED,
+                  "65.0 MiB taken");
     sim_pass_ms(121000);
     assert_true(sim_sweep_keeps("acme", "aa"));
 
     start_at(seat_of(sim_create("", COPYING)));
     reply_of(ASK(DELETE_VOLUME, DeleteVolumeRequest, "data"));
-    reply_of(ASK(CREATE_VOLUME, CreateVolumeRequest, "more"));
+    reply_of(ASK(CREATE_VOLUME, CreateVolumeRequest, "more", 64));
     sim_pass_ms(2 * 3600 * 1000);
     assert_false(sim_sweep_keeps("acme", "aa"));
+}
+
+static void sizes_stay_within_the_quota_and_then_a_writer_is_never_refused(void **state)
+{
+    begin_with_nodes(1);
+    set_quota(4096 + 64);
+    assert_failed(ASK(CREATE_VOLUME, CreateVolumeRequest, "more", 65), CODE_RESOURCE_EXHAUSTED,
+                  "smaller --size");
+    reply_of(ASK(CREATE_VOLUME, CreateVolumeRequest, "more", 64));
+    commit_for_good(writer("first"), (uint64_t)5000 << 20);
+    assert_failed(SNAP("first", "s"), CODE_RESOURCE_EXHAUSTED, "quota");
+    reply_of(sim_create("cleaner", WRITING));
+}
+
+/* A writer with a snapshot "early", and a save after that. */
+static struct seat saved_after_a_snapshot(void)
+{
+    begin_with_nodes(1);
+    struct seat at = writer("first");
+
+    reply_of(SNAP("first", "early"));
+    sim_pass_ms(1000);
+    PbVolumeChange *change =
+        MESSAGE(VolumeChange, "data", MESSAGE(SavedState, "aa", sim_wall_us(), 1));
+    reply_of(sim_send(at.node->link, METHOD_COMMIT_VOLUMES,
+                      MESSAGE(VolumeCommit, at.id, at.epoch, false, 1, &change)));
+    return at;
+}
+
+/* What its node is told while the call has it placed again. */
+static bool is_replaced_in(struct seat at, struct sim_call *call)
+{
+    const PbPlacement *held;
+
+    while (!(held = g_hash_table_lookup(at.node->held, at.id)) || held->epoch == at.epoch)
+        assert_true(sim_commit(SIZE_MAX) || sim_node_answer(at.node) || sim_node_act(at.node));
+    struct sim_call *open = sim_send(at.node->link, METHOD_OPEN_VOLUMES,
+                                     MESSAGE(OpenVolumesRequest, at.id, held->epoch));
+
+    reply_of(call);
+    return REPLY(VolumeStarts, open)->starts[0]->replaces;
+}
+
+static void a_rollback_takes_it_back_only_if_that_is_asked(void **state)
+{
+    struct seat at = saved_after_a_snapshot();
+
+    assert_failed(ROLL_BACK("", "early"), CODE_FAILED_PRECONDITION, "--with-volumes");
+    assert_true(is_replaced_in(at, ROLL_BACK("", "early", .disk_only = true)));
+    at.epoch = placement_of("first")->epoch;
+    assert_false(is_replaced_in(at, ROLL_BACK("", "early", .with_volumes = true)));
+}
+
+static void it_stays_as_saved_when_only_its_writers_disk_is_lost(void **state)
+{
+    struct seat at = saved_after_a_snapshot();
+
+    sim_report(at.node, g_hash_table_lookup(at.node->held, at.id), PB_SANDBOX_STATE_LOST, false);
+    sim_settle();
+    assert_true(is_replaced_in(at, ASK(RESUME_SANDBOX, ResumeSandboxRequest, "first")));
 }
 
 static void a_stored_pause_keeps_it_and_needs_no_node_to_give_it_back(void **state)
@@ -304,6 +372,9 @@ int main(void)
         story(a_silent_node_keeps_it_and_a_lost_one_is_fenced),
         story(a_sync_is_answered_after_its_node_has_saved),
         story(its_content_is_kept_and_counted_until_it_is_deleted),
+        story(sizes_stay_within_the_quota_and_then_a_writer_is_never_refused),
+        story(a_rollback_takes_it_back_only_if_that_is_asked),
+        story(it_stays_as_saved_when_only_its_writers_disk_is_lost),
         story(a_stored_pause_keeps_it_and_needs_no_node_to_give_it_back),
     };
 
