@@ -7,6 +7,7 @@
 #define MACHINE_ID_DIGITS 32
 #define CLOCK_ERROR_MS 400
 #define CLOCK_TRIES 3
+#define CLOCK_PATIENCE_MS 5000
 
 static bool call(vm *target, enum method_id method, const void *request, GError **err)
 {
@@ -14,6 +15,22 @@ static bool call(vm *target, enum method_id method, const void *request, GError 
     g_autoptr(PbNothing) reply = channel_call(vm_channel(target), method, request, err);
 
     return reply != NULL;
+}
+
+/* A guest that is still booting would get a time that is seconds old, so send it again. */
+static bool call_with_time(vm *target, enum method_id method, PbClaimRequest *request, GError **err)
+{
+    for (int tries = 0; tries < CLOCK_TRIES; tries++) {
+        int64_t sent = now_ms();
+
+        request->unix_nanos = g_get_real_time() * 1000;
+        if (!call(target, method, request, err))
+            return false;
+        if (now_ms() - sent < CLOCK_ERROR_MS)
+            break;
+        request->used_disk = true;
+    }
+    return true;
 }
 
 static GStrv merged_env(const struct template *template, const PbSettings *settings)
@@ -60,19 +77,7 @@ static bool claim(vm *target, enum method_id method, const struct template *temp
     request.hardened = settings->hardened;
     request.programs = settings->programs;
     request.n_programs = settings->n_programs;
-
-    /* A guest that is still booting would get a time that is seconds old, so send it again. */
-    for (int tries = 0; tries < CLOCK_TRIES; tries++) {
-        int64_t sent = now_ms();
-
-        request.unix_nanos = g_get_real_time() * 1000;
-        if (!call(target, method, &request, err))
-            return false;
-        if (now_ms() - sent < CLOCK_ERROR_MS)
-            break;
-        request.used_disk = true;
-    }
-    return true;
+    return call_with_time(target, method, &request, err);
 }
 
 bool guest_claim(vm *target, const struct template *template, const PbPlacement *placement,
@@ -128,6 +133,15 @@ bool guest_rehearse(vm *target, const struct template *template, uint32_t disk_m
 bool guest_ping(vm *target, GError **err)
 {
     return call(target, METHOD_PING, &(PbNothing)PB_INIT(Nothing), err);
+}
+
+bool guest_set_clock(vm *target, GError **err)
+{
+    g_auto(fiber_scope) limit = fiber_limit(CLOCK_PATIENCE_MS);
+    PbClaimRequest request = PB_INIT(ClaimRequest);
+
+    request.used_disk = true;
+    return call_with_time(target, METHOD_CLAIM, &request, err);
 }
 
 bool guest_flush(vm *target, bool final, GError **err)

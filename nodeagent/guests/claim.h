@@ -26,5 +26,8 @@ bool guest_run(vm *target, const char *command, GError **err);
 
 bool guest_ping(vm *target, GError **err);
 
+/* Of one that has been claimed. */
+bool guest_set_clock(vm *target, GError **err);
+
 /* Has it write its cached changes to the disk; if final, after ending its processes. */
 bool guest_flush(vm *target, bool final, GError **err);

@@ -1,9 +1,11 @@
 #include "nodeagent/guests/suspend.h"
 
 #include "common/daemon/metrics.h"
+#include "nodeagent/guests/claim.h"
 #include "nodeagent/guests/vm_private.h"
 
 #define DRAIN_MS 1000
+#define LAG_MAX_US 100000
 
 static struct metric stopped_seconds = {
     METRIC_HISTOGRAM,
@@ -111,6 +113,7 @@ bool vm_suspend(vm *self, bool (*work)(void *arg, GError **err), void *arg, bool
     libvirt_leave_paused(self->name, true);
     bool ok = fiber_offload(stop_and_work, &job, err);
     self->suspended = ok && stay;
+    self->lag_us += self->suspended ? LAG_MAX_US : job.took_us;
     libvirt_leave_paused(self->name, self->suspended);
     channel_go_on(self->channel);
     if (ok && !stay)
@@ -132,6 +135,8 @@ bool vm_go_on(vm *self, GError **err)
         return false;
     self->suspended = false;
     libvirt_leave_paused(self->name, false);
+    if (self->release && self->lag_us >= LAG_MAX_US && guest_set_clock(self, NULL))
+        self->lag_us = 0;
     stream *call = g_steal_pointer(&self->release)
                        ?: channel_open(self->channel, METHOD_RELEASE_PROCESSES, err);
     if (call)

@@ -18,7 +18,7 @@ bool vm_hold_processes(vm *self, GError **err);
 bool vm_suspend(vm *self, bool (*work)(void *arg, GError **err), void *arg, bool stay, bool *torn,
                 GError **err);
 
-/* Undoes both, whichever process did them. It does not wait for the guest. */
+/* Undoes both, whichever process did them. It waits only to set a clock that has fallen behind. */
 bool vm_go_on(vm *self, GError **err);
 
 pid_t vm_pid(const vm *self);

@@ -1,5 +1,7 @@
 """What a guest finds when it is forked or resumed, and what a crash does to a capture."""
 
+import os
+import signal
 import time
 
 from harness import PATIENCE, eventually, finish
@@ -28,15 +30,27 @@ def test_a_node_that_dies_while_a_guest_is_suspended_leaves_it_running(new_clust
     local = new_cluster("--pool", "0")
     local.sh("one", "echo old >file; head -c 40M /dev/zero >/dev/shm/used")
     local.ok("run", "--name", "one", "--detach", "--cmd", "while sleep 0.1; do echo >>/tmp/t; done")
-    local.ok("snapshot", "create", "earlier", "--name", "one")
-    local.sh("one", "echo new >file")
-
-    # Pages past the first 16 MiB are written while the guest is suspended.
     (folder,) = (local.home / "cluster/nodes/node1/drives").iterdir()
-    doomed = local.spawn("snapshot", "create", "doomed", "--name", "one")
-    deadline = time.monotonic() + PATIENCE
-    while not size_of(folder / "scratch-pages"):
-        assert time.monotonic() < deadline
+
+    def begin(snapshot):
+        """Pages past the first 16 MiB are written while the guest is suspended."""
+        capture = local.spawn("snapshot", "create", snapshot, "--name", "one")
+        deadline = time.monotonic() + PATIENCE
+        while not size_of(folder / "scratch-pages"):
+            assert time.monotonic() < deadline
+        return capture
+
+    # The guest's clock stands still too, for as long as a capture takes.
+    (qemu,) = local.census().guests
+    slow = begin("earlier")
+    os.kill(int(qemu), signal.SIGSTOP)
+    time.sleep(1.5)
+    os.kill(int(qemu), signal.SIGCONT)
+    assert finish(slow).returncode == 0
+    asked = time.time()
+    assert float(local.sh("one", "date +%s.%N; echo new >file")) > asked - 0.75
+
+    doomed = begin("doomed")
     local.kill("node1")
     local.up()
     finish(doomed)
