@@ -35,6 +35,9 @@ bool view_enter(const char *state, const char *images, GError **err)
     if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
         mount("paddock", VIEW_DIR, "tmpfs", MS_NOSUID | MS_NOEXEC, "mode=755,size=64k") < 0)
         return fail_errno(err, "make a mount namespace");
+    /* A QEMU's arguments name its template and memory image, which that name alone protects. */
+    if (mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, "hidepid=invisible") < 0)
+        return fail_errno(err, "mount /proc for guests");
     return bind_folder(state, STATE_DIR, err) && bind_folder(images, IMAGES_DIR, err) &&
            share_kvm(err);
 }

@@ -70,6 +70,10 @@ def test_each_guest_has_its_own_uid_and_no_privilege(cluster, box, name):
     status = status_of(first)
     assert "0" not in (status["Uid"] + status["Gid"] + status["Groups"]).split()
     assert (int(status["CapEff"], 16), status["Seccomp"]) == (0, "2")
+    uid = str(first.stat().st_uid)
+    as_first = ["nsenter", "--mount", "--target", first.name, "--setuid", uid, "--setgid", uid]
+    seen = subprocess.check_output([*as_first, "ls", "/proc"], text=True).split()
+    assert first.name in seen and second.name not in seen
 
 
 def test_qemu_can_write_only_its_own_disk(cluster, box, name):
