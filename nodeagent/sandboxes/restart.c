@@ -51,11 +51,10 @@ static bool recover_one(const struct find *found, GHashTable *vms, GError **err)
 
     g_hash_table_steal_extended(vms, found->disk->id, (void **)&key, (void **)&running);
     /* A pause that was cut off before its guest was killed never took place. */
-    if (running && record->pause) {
-        if (!disk_assign(found->disk, record->placement, err))
-            return false;
+    if (running && record->pause && !disk_assign(found->disk, record->placement, err))
+        return false;
+    if (running || !record->pause || record->sealed)
         vault_release(found->disk->id);
-    }
     sandbox_adopt(record, found->disk, running);
     return true;
 }

@@ -11,6 +11,7 @@
 #include "nodeagent/snapshots/parts.h"
 #include "nodeagent/snapshots/snapshot.h"
 #include "nodeagent/snapshots/state.h"
+#include "nodeagent/vault/vault.h"
 
 #define EVERY_DRIVE DRIVES_MAX
 
@@ -290,6 +291,9 @@ static PbSavedState *capture_drives(const struct capture_order *order, unsigned 
 
 PbSavedState *snapshot_capture(const struct capture_order *order, GError **err)
 {
+    /* The reserve is for guests' writes, and for pauses and volumes, which cannot be put off. */
+    if (!order->for_good && !vault_make_room(0, err))
+        return NULL;
     return capture_drives(order, EVERY_DRIVE, err);
 }
 

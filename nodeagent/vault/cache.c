@@ -190,7 +190,7 @@ static bool obtain(const PbPart *part, bool is_manifest, const PbSavedKeys *keys
         if (!waitq_wait(&arrived, err))
             return false;
     downloads++;
-    bool ok = fiber_check(err) && shelf_make_room(part->size, err) &&
+    bool ok = fiber_check(err) && vault_make_room(part->size, err) &&
               fiber_offload(download, &arrival, err);
     downloads--;
     return ok;

@@ -1,4 +1,5 @@
-/* What the cache must keep because the store lacks it. A hold is a link named for its owner. */
+/* What the cache must keep because no record keeps it in the store. A hold is a link named for its
+ * owner. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -84,21 +85,14 @@ bool vault_hold(const char *owner, const char *digest, GError **err)
     return fiber_offload(sync_holds, NULL, err);
 }
 
-static gboolean end_hold(void *owner, void *digests, void *state)
-{
-    if (state && !g_str_equal(*(char **)digests, state))
-        return FALSE;
-    g_autofree char *link = link_of(owner);
-
-    unlink(link);
-    shelf_trim_soon();
-    return TRUE;
-}
-
 void vault_release(const char *owner)
 {
-    if (g_hash_table_remove(by_owner, owner))
-        end_hold((void *)owner, NULL, NULL);
+    g_autofree char *link = link_of(owner);
+
+    if (g_hash_table_remove(by_owner, owner)) {
+        unlink(link);
+        shelf_trim_soon();
+    }
 }
 
 void holds_pin(const char *digest, const PbSavedManifest *manifest)
@@ -106,9 +100,7 @@ void holds_pin(const char *digest, const PbSavedManifest *manifest)
     g_hash_table_insert(by_state, g_strdup(digest), digests_of(digest, manifest));
 }
 
-void holds_unpin(const char *digest, bool stored)
+void holds_unpin(const char *digest)
 {
     g_hash_table_remove(by_state, digest);
-    if (stored)
-        g_hash_table_foreach_remove(by_owner, end_hold, (void *)digest);
 }

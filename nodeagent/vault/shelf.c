@@ -179,7 +179,7 @@ static void trim(uint64_t coming)
     fiber_unlock(&trimming);
 }
 
-bool shelf_make_room(uint64_t size, GError **err)
+bool vault_make_room(uint64_t size, GError **err)
 {
     if (lack_of(size, free_bytes()) > 0)
         trim(size);

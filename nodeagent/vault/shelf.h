@@ -18,9 +18,6 @@ void shelf_touch(const char *digest);
 bool shelf_is_checked(const char *digest);
 void shelf_note_checked(const char *digest);
 
-/* Fails unless the disk can take that much more and keep its reserve. */
-bool shelf_make_room(uint64_t size, GError **err);
-
 /* Something has been added, or may now go. */
 void shelf_trim_soon(void);
 
@@ -32,6 +29,4 @@ void holds_recover(void);
 
 /* The same as a hold, in memory alone. */
 void holds_pin(const char *digest, const PbSavedManifest *manifest);
-
-/* If it has been stored, every hold on it ends too. */
-void holds_unpin(const char *digest, bool stored);
+void holds_unpin(const char *digest);

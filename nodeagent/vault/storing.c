@@ -92,7 +92,7 @@ static bool store(job *self, GError **err)
     running++;
     bool ok = fiber_offload(put_all, self, err);
     running--;
-    holds_unpin(self->digest, ok);
+    holds_unpin(self->digest);
     if (error_code(*err) == CODE_NOT_FOUND)
         (*err)->code = CODE_DATA_LOSS;
     return ok || fail_within(err, "the saved state was not stored: ");

@@ -23,6 +23,9 @@ bool vault_open(const struct vault_config *config, GError **err);
 /* A new name in the cache's file system, for root alone. What is left there goes at the start. */
 char *vault_scratch(void);
 
+/* Fails unless the disk can take that much more and keep its reserve. */
+bool vault_make_room(uint64_t size, GError **err);
+
 /* Syncs a finished file, and moves it into the cache. On failure it is deleted. */
 PbPart *vault_keep(const char *path, bool shared, GError **err);
 
@@ -44,8 +47,9 @@ PbSavedManifest *vault_fetch_manifest(const char *digest, const PbSavedKeys *key
 bool vault_store(const char *digest, const PbSavedKeys *keys, GError **err);
 
 /*
- * Keeps a state in the cache, across restarts, until it is stored or released. An owner, such as
- * a sandbox's id, holds one state: the last that it named.
+ * Keeps a state in the cache, across restarts, until it is released. To store it is not enough,
+ * since that may be for a snapshot which is then deleted. An owner, such as a disk's id, holds one
+ * state: the last that it named.
  */
 bool vault_hold(const char *owner, const char *digest, GError **err);
 void vault_release(const char *owner);

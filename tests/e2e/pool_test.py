@@ -80,6 +80,7 @@ def test_a_node_short_of_disk_refuses_and_its_sandboxes_carry_on(cramped):
     local, filler = cramped
     subprocess.check_call(["fallocate", "-l", "200M", filler])
     assert_refused(local.cli("create", "--name", "b", "--disk", "100M"), "disk", "reserve")
+    assert_refused(local.cli("snapshot", "create", "--name", "a"), "node's disk lacks")
     assert local.sh("a", "cat note") == "kept\n"
 
 

@@ -25,7 +25,7 @@ static int start(void **state)
 static void squeeze(void)
 {
     assert_true(vault_open(&(struct vault_config){ 1, (uint64_t)1 << 40, 0 }, NULL));
-    assert_false(shelf_make_room(0, &error));
+    assert_false(vault_make_room(0, &error));
     assert_error(&error, CODE_RESOURCE_EXHAUSTED, "free some space");
     assert_true(vault_open(&(struct vault_config){ 1, 0, VAULT_RECENT_SECONDS }, NULL));
 }
@@ -92,7 +92,7 @@ static void a_stored_state_comes_back_for_its_tenant_alone(void **state)
     assert_fetches(manifest->parts[1], 'b');
 }
 
-static void what_is_held_or_linked_stays_until_it_is_stored(void **state)
+static void what_is_held_or_linked_stays_until_it_is_released(void **state)
 {
     g_autoptr(PbPart) held = keep('a', false), linked = keep('b', false),
                       released = keep('c', false);
@@ -113,6 +113,9 @@ static void what_is_held_or_linked_stays_until_it_is_stored(void **state)
 
     store_open(STATE_DIR "/store");
     assert_true(vault_store(digest, &keys, &error));
+    squeeze();
+    assert_true(is_cached(held));
+    vault_release("sb-1");
     squeeze();
     assert_false(is_cached(held));
 }
@@ -147,14 +150,12 @@ static void storing_outlasts_a_caller_who_gives_up(void **state)
     g_autofree char *digest = state_of(part, NULL);
     g_auto(fiber_scope) patience = fiber_limit(60000);
 
-    assert_true(vault_hold("sb-1", digest, NULL));
     {
         g_auto(fiber_scope) limit = fiber_limit(0);
         assert_false(vault_store(digest, &keys, NULL));
     }
-    while (g_file_test(HELD_DIR "/sb-1", G_FILE_TEST_IS_SYMLINK))
+    for (; is_cached(part); squeeze())
         assert_true(fiber_sleep(5, NULL));
-    squeeze();
     assert_fetches(part, 'a');
 }
 
@@ -162,7 +163,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(a_stored_state_comes_back_for_its_tenant_alone, start),
-        cmocka_unit_test_setup(what_is_held_or_linked_stays_until_it_is_stored, start),
+        cmocka_unit_test_setup(what_is_held_or_linked_stays_until_it_is_released, start),
         cmocka_unit_test_setup(the_cache_keeps_to_its_limit, start),
         cmocka_unit_test_setup(a_damaged_copy_is_replaced_or_reported, start),
         cmocka_unit_test_setup(storing_outlasts_a_caller_who_gives_up, start),
