@@ -10,6 +10,7 @@
 #include "nodeagent/importer/entries.h"
 #include "nodeagent/importer/pack.h"
 #include "nodeagent/importer/steps.h"
+#include "nodeagent/storage/mirrors.h"
 
 #define SETTINGS_MAX ((size_t)256 << 10)
 /* Some tools leave out the last file's padding, and the two empty blocks. */
@@ -23,11 +24,26 @@ struct conversion {
     size_t current;     /* the layer, from 1, that is in the file "tar" */
 };
 
+static ssize_t keep_only_registry(char *table)
+{
+    g_autoptr(GRegex) regex = g_regex_new(NPM_BUILT_IN, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    int start = 0;
+    int end = 0;
+
+    if (g_regex_match(regex, table, 0, &match))
+        g_match_info_fetch_pos(match, 0, &start, &end);
+    memmove(table, table + start, end - start);
+    table[end - start] = '\0';
+    return end - start;
+}
+
 static bool add_entry(struct conversion *self, reader *in, entry *clean, size_t index,
                       writer *outline, GError **err)
 {
     uint64_t size = archive_entry_size(clean);
-    ssize_t kept = entry_is_settings(clean) ? (ssize_t)size : 0;
+    bool is_table = entry_is_npm_table(clean);
+    ssize_t kept = is_table || entry_is_settings(clean) ? (ssize_t)size : 0;
     g_autofree char *text = kept ? g_malloc0(kept + 1) : NULL;
 
     if (size > self->data_room)
@@ -35,6 +51,8 @@ static bool add_entry(struct conversion *self, reader *in, entry *clean, size_t 
     self->data_room -= size;
     if (kept && archive_read_data(in, text, kept) != kept)
         return fail_reading(in, err);
+    if (is_table)
+        kept = keep_only_registry(text);
     if (!tree_add(self->files, clean, index, text, err))
         return fail_within(err, "%.200s: ", archive_entry_pathname(clean));
     archive_entry_set_size(clean, kept);

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #define SETTINGS_SIZE_MAX 16384
+#define NPM_TABLE_SIZE_MAX (256 << 10)
 
 /* Within the root, however many dots it has. */
 static char *plain_path(const char *path)
@@ -78,6 +79,12 @@ bool entry_is_settings(entry *clean)
         if (fnmatch(patterns[i], archive_entry_pathname(clean), FNM_PATHNAME) == 0)
             return true;
     return false;
+}
+
+bool entry_is_npm_table(entry *clean)
+{
+    return archive_entry_size(clean) > 0 && archive_entry_size(clean) <= NPM_TABLE_SIZE_MAX &&
+           fnmatch("usr/*/npm*/definitions.js", archive_entry_pathname(clean), 0) == 0;
 }
 
 writer *writer_open(int file, bool compressed)

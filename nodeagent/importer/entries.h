@@ -12,5 +12,8 @@ entry *entry_clean(entry *given);
 /* Whether apt or npm would find its registries there. */
 bool entry_is_settings(entry *clean);
 
+/* Whether it holds the defaults of the image's npm. */
+bool entry_is_npm_table(entry *clean);
+
 /* Writes a tar to the descriptor, which stays open. */
 writer *writer_open(int file, bool compressed);

@@ -10,6 +10,7 @@
 #define WEDGED_MS 15000
 #define FENCE_FLUSH_MS 5000
 #define NOT_PAUSED "could not be paused"
+#define FILES_ONLY "is stopped, and keeps only its files"
 
 /* These two are called with `busy` held and a guest there. */
 static bool flush(sandbox *self, bool final, int64_t patience_ms)
@@ -30,22 +31,19 @@ static void kill_guest(sandbox *self, const char *why)
     channel_wait_lost(vm_channel(self->vm));
 }
 
-static bool try_to_pause(sandbox *self, const char *why)
+static void warn_not_paused(const sandbox *self, const char *outcome, const GError *cause)
 {
-    g_autoptr(GError) error = NULL;
-
-    if (sandbox_pause(self, why, &error) || self->ended)
-        return true;
-    log_warning("%s " NOT_PAUSED ", so it is stopped, and keeps only its files: %s",
-                self->placement->id, error->message);
-    return false;
+    log_warning("%s " NOT_PAUSED ", so it %s: %s", self->placement->id, outcome, cause->message);
 }
 
 void sandbox_shut_down(sandbox *self)
 {
+    g_autoptr(GError) error = NULL;
+
     if (!sandbox_lock(self, NULL))
         return;
-    if (self->vm && !try_to_pause(self, "its node was shut down")) {
+    if (self->vm && !sandbox_pause(self, "its node was shut down", &error) && !self->ended) {
+        warn_not_paused(self, FILES_ONLY, error);
         flush(self, true, STOP_FLUSH_MS);
         kill_guest(self, "its node was shut down, and it " NOT_PAUSED);
     }
@@ -54,11 +52,19 @@ void sandbox_shut_down(sandbox *self)
 
 void sandbox_retire_idle(sandbox *self)
 {
+    g_autoptr(GError) error = NULL;
+
     if (!sandbox_lock(self, NULL))
         return;
-    if (self->vm && !vm_waits_for_room(self->vm) && !try_to_pause(self, "it was idle") &&
-        (flush(self, true, STOP_FLUSH_MS) || !vm_waits_for_room(self->vm)))
-        kill_guest(self, "it was idle, and " NOT_PAUSED);
+    if (self->vm && !vm_waits_for_room(self->vm) && !sandbox_pause(self, "it was idle", &error) &&
+        !self->ended) {
+        /* Any other failure may pass, and is no reason to lose its processes. */
+        bool hopeless = error_code(error) == CODE_FAILED_PRECONDITION;
+
+        warn_not_paused(self, hopeless ? FILES_ONLY : "runs on for now", error);
+        if (hopeless && (flush(self, true, STOP_FLUSH_MS) || !vm_waits_for_room(self->vm)))
+            kill_guest(self, "it was idle, and " NOT_PAUSED);
+    }
     self->used_ms = now_ms();
     fiber_unlock(&self->busy);
 }

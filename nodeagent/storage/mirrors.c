@@ -3,8 +3,8 @@
 #include <string.h>
 
 #define MATCHING (G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW)
-/* npm's own. */
-#define NPM_DEFAULT "registry=https://registry.npms.test/\n"
+#define APT_SOURCE "^[ \t]*+(?:deb(?:-src)?[ \t]|URIs:)([^#\r\n]*)"
+#define NPM_REGISTRY "^[ \t]*+(?:@[^:\n]*+:)?registry[ \t]*+=([^#;\r\n]*)"
 #define MIRRORS_MAX 32
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789.-"
 #define NAME_LENGTH_MAX 253
@@ -48,11 +48,9 @@ static char **find_hosts(const char *pattern, const char *settings, size_t *coun
 
 void mirrors_record(PbTemplateManifest *manifest, const char *settings)
 {
-    bool mirrored = g_regex_match_simple("^[ \t]*+registry[ \t]*+=", settings, MATCHING, 0);
-    g_autofree char *all = g_strconcat(mirrored ? "" : NPM_DEFAULT, settings, NULL);
+    bool named = g_regex_match_simple("^[ \t]*+registry[ \t]*+=", settings, MATCHING, 0);
 
-    manifest->apt_hosts =
-        find_hosts("^[ \t]*+(?:deb(?:-src)?[ \t]|URIs:)([^#\r\n]*)", all, &manifest->n_apt_hosts);
-    manifest->npm_hosts = find_hosts("^[ \t]*+(?:@[^:\n]*+:)?registry[ \t]*+=([^#;\r\n]*)", all,
-                                     &manifest->n_npm_hosts);
+    manifest->apt_hosts = find_hosts(APT_SOURCE, settings, &manifest->n_apt_hosts);
+    manifest->npm_hosts = find_hosts(named ? NPM_REGISTRY : "(?|" NPM_REGISTRY "|" NPM_BUILT_IN ")",
+                                     settings, &manifest->n_npm_hosts);
 }

@@ -158,14 +158,16 @@ def test_paused_sandboxes_outlast_a_restart_and_a_corrupt_one_is_never_booted(pa
     eventually(lambda: not pair.census().guests, "every guest to go")
 
 
-def test_one_that_cannot_be_paused_is_stopped_and_a_drain_takes_its_files(pair):
-    pair.sh("web", "echo kept > note")
+def test_one_that_cannot_be_paused_runs_on_and_a_drain_takes_a_stopped_ones_files(pair):
+    pair.sh("web", "echo kept > note; echo alive > /dev/shm/note; sync")
     home = node_of(pair, "web")
     with broken(pair.home / "cluster/nodes" / home / "vault/parts"):
         pair.ok("set", "web", "--idle-timeout", "1")
-        eventually(lambda: pair.state("web") == "stopped")
-    assert "could not be paused, so it is stopped" in pair.log(home)
-    pair.ok("set", "web", "--idle-timeout", "never")
+        eventually(lambda: "could not be paused, so it runs on" in pair.log(home))
+        pair.ok("set", "web", "--idle-timeout", "never")
+        assert pair.sh("web", "cat /dev/shm/note") == "alive\n"
+    pair.cli("run", "--name", "web", "--cmd", "echo b | sudo tee /proc/sysrq-trigger")
+    eventually(lambda: pair.state("web") == "stopped")
     pair.ok("node", "drain", home)
     assert (pair.state("web"), node_of(pair, "web")) == ("stopped", "")
     assert pair.sh("web", "cat note") == "kept\n" and node_of(pair, "web") != home

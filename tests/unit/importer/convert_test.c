@@ -91,12 +91,24 @@ static void the_settings_that_are_left_name_the_registries(void **state)
 
 static void without_settings_npm_has_its_own_registry(void **state)
 {
-    g_autoptr(PbTemplateManifest) found = pb_copy(&(PbTemplateManifest)PB_INIT(TemplateManifest));
+    g_autoptr(PbImageLayer) lower = LAYER(
+        "0",
+        "usr/local/lib/node_modules/npm/node_modules/@npmcli/config/lib/definitions/definitions.js",
+        "proxy: new Definition('proxy', {\n    default: 'http://no.test/',\n}),\n"
+        "registry: new Definition('registry', {\n    default: 'https://own.test/',\n}),\n");
+    g_autoptr(PbImageLayer) upper = LAYER("1", "etc/npmrc", "@team:registry=http://team.test");
 
-    mirrors_record(found, "");
-    assert_int_equal(found->n_apt_hosts, 0);
-    assert_hosts(found->npm_hosts, found->n_npm_hosts,
-                 (const char *[]){ "registry.npms.test:443", NULL });
+    for (uint32_t known = 0; known < 2; known++) {
+        g_autoptr(PbImportResult) result = convert(lower, upper, known);
+        g_autoptr(PbTemplateManifest) found =
+            pb_copy(&(PbTemplateManifest)PB_INIT(TemplateManifest));
+
+        assert_no_error(error);
+        mirrors_record(found, result->settings);
+        assert_int_equal(found->n_apt_hosts, 0);
+        assert_hosts(found->npm_hosts, found->n_npm_hosts,
+                     (const char *[]){ "own.test:443", "team.test:80", NULL });
+    }
 }
 
 static void the_limit_is_on_all_the_layers_together(void **state)
