@@ -34,7 +34,7 @@ static bool send_sandbox(core *c, call *to, const struct sandbox *sandbox, bool 
     reply.sandbox = &view.message;
     reply.created = created;
     reply.epoch = sandbox->epoch;
-    reply.has_default_template = *sandbox->tenant->record->default_settings->template_;
+    reply.has_default_template = *sandbox->tenant->record->default_settings->template_ != '\0';
     reply.node_address = sandbox->node->record->facts->address;
     if (((const PbAcquireRequest *)to->request)->keeper_case)
         return reply_with_viewer(c, to, reply);

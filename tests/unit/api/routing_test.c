@@ -34,7 +34,7 @@ static void a_role_bounds_the_methods_and_none_reaches_an_inner_one(void **state
     assert_int_equal(world.script.calls[METHOD_EXPLAIN_SANDBOX], 1);
 }
 
-static void a_stale_route_is_acquired_once_more(void **state)
+static void a_stale_route_is_acquired_again_a_few_times(void **state)
 {
     GError *error = NULL;
 
@@ -45,7 +45,7 @@ static void a_stale_route_is_acquired_once_more(void **state)
     assert_null(run("web", "true", &error));
     world.epoch++;
     assert_error(&error, CODE_NOT_FOUND, "no such placement");
-    assert_int_equal(world.script.calls[METHOD_ATTACH], 4);
+    assert_int_equal(world.script.calls[METHOD_ATTACH], 6);
 }
 
 static void a_route_is_not_used_once_taken_back_or_expired(void **state)
@@ -159,7 +159,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(only_a_new_or_ephemeral_sandbox_troubles_the_scheduler, set_up),
         cmocka_unit_test_setup(a_role_bounds_the_methods_and_none_reaches_an_inner_one, set_up),
-        cmocka_unit_test_setup(a_stale_route_is_acquired_once_more, set_up),
+        cmocka_unit_test_setup(a_stale_route_is_acquired_again_a_few_times, set_up),
         cmocka_unit_test_setup(a_route_is_not_used_once_taken_back_or_expired, set_up),
         cmocka_unit_test_setup(known_sandboxes_work_through_an_outage_and_are_checked_after_it,
                                set_up),
