@@ -21,7 +21,7 @@ add_compile_options(
 add_link_options(LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
 if(PADDOCK_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_compile_options(${sanitizers} -Og -g1)
+  add_compile_options(${sanitizers} -O1 -g1)
   add_link_options(${sanitizers})
 endif()
 

@@ -55,7 +55,8 @@ void context_clear(struct context *context)
 
 static G_GNUC_NO_INLINE void jump_to(struct context *context)
 {
-    ucontext_t first;
+    /* This frame is never left, so ASan would keep any variable in it poisoned. */
+    static ucontext_t first;
 
     if (context->begun)
         _longjmp(context->inside, 1);

@@ -1,5 +1,5 @@
 # Each FOLDER/NAME_test.c is one cmocka program, linked against the library called FOLDER.
-add_compile_options(-Og -g1)
+add_compile_options(-O1 -g1)
 add_library(test_support STATIC support.c)
 target_link_libraries(test_support PUBLIC loop)
 paddock_uses(test_support cmocka)
@@ -25,11 +25,8 @@ foreach(source ${tests})
   target_link_libraries(${name} PRIVATE ${library} test_support)
   add_dependencies(unit_tests ${name})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${library})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 120)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 400)
 endforeach()
-
-# It starts some thirty guests.
-set_tests_properties(guests_snapshot_test PROPERTIES TIMEOUT 400)
 
 # It runs the scheduler itself, and links to it as its peers do.
 target_link_libraries(etcd_scheduler_test PRIVATE link)

@@ -139,7 +139,7 @@ static void what_would_take_hours_is_refused(void **state)
     g_autoptr(GString) layer = g_string_new(NULL);
     for (int i = 0; i < 3000; i++)
         g_string_append_printf(layer, "d/%d .wh.d ", i);
-    assert_true(add_layer(few, layer->str));
+    assert_true(add_layer(few, g_strchomp(layer->str)));
     assert_false(add_layer(few, layer->str));
     assert_error(&error, CODE_INVALID_ARGUMENT, "too often");
 }
