@@ -2,7 +2,11 @@
 #include "tests/unit/core/guests.h"
 #include "tests/unit/core/story.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#define SEEDS 2000
+#else
 #define SEEDS 4000
+#endif
 #define STEPS 420
 #define NODES 3
 #define ROOM 3

@@ -221,9 +221,11 @@ static void each_kind_of_peer_calls_only_its_own_services(void **state)
     struct peer *api = linked(API_IDENTITY, &scheduler), *node = linked(NODE, &scheduler);
 
     for (enum method_id id = 0; id < METHOD_COUNT; id++) {
-        bool fleet = g_str_equal(methods[id].service, "Fleet");
-        bool for_api = methods[id].route == PB_ROUTE_SCHEDULER && !fleet;
-        bool for_node = fleet || id == METHOD_RENEW_CERTIFICATE;
+        const char *service = methods[id].service;
+        bool nodes_own = g_str_equal(service, "Fleet") || g_str_equal(service, "Remnants");
+        bool for_api = methods[id].route == PB_ROUTE_SCHEDULER && !nodes_own;
+        bool for_node =
+            nodes_own || g_str_equal(service, "Chains") || id == METHOD_RENEW_CERTIFICATE;
 
         api->method = node->method = id;
         assert_true(says(api, "echo", for_api ? "echo" : "may not call"));
