@@ -20,7 +20,7 @@ def measure(work, local):
         return time_paddock(local, "snapshot", "create", "--name", "source", "--disk-only")
 
     def copy():
-        return time_command(["dd", f"if={noise}", f"of={noise}2", "bs=4M", "conv=fsync"], local.env)
+        return time_command(["dd", f"if={noise}", f"of={noise}2", "bs=4M", "conv=fsync", "status=none"], local.env)
 
     return compare(work, snapshot, "dd conv=fsync", copy, ROUNDS)
 
