@@ -51,7 +51,7 @@ static bool add_entry(struct conversion *self, reader *in, entry *clean, size_t 
     self->data_room -= size;
     if (kept && archive_read_data(in, text, kept) != kept)
         return fail_reading(in, err);
-    if (is_table)
+    if (kept && is_table)
         kept = keep_only_registry(text);
     if (!tree_add(self->files, clean, index, text, err))
         return fail_within(err, "%.200s: ", archive_entry_pathname(clean));
