@@ -6,13 +6,14 @@ import json
 import os
 import re
 import signal
+import subprocess
 import tarfile
 import zipfile
 from pathlib import Path
 
 import pytest
 
-from harness import UP_PATIENCE, eventually
+from harness import BIN, IMAGES, UP_PATIENCE, eventually
 from images import Image, file, shell_layer, tar
 from internet import DNS, OnlineCluster, Page
 from services import Service, files_with, new_secret, sent
@@ -140,6 +141,8 @@ env RUSTC_BOOTSTRAP=1 cargo fetch && echo mine; sudo env RUSTC_BOOTSTRAP=1 cargo
     "template, script", [("base", PIP), ("node", NPM), ("rust", CARGO)], ids=["pip", "npm", "cargo"]
 )
 def test_a_private_registry_serves_root_and_others_with_no_flags(sh, template, script):
+    # The cluster's own network has no way to apt's mirrors.
+    subprocess.check_call([BIN / "paddock-image", "ensure", IMAGES, template])
     assert sh(script, "--template", template).split() == ["mine", "roots"]
 
 
