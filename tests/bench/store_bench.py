@@ -20,7 +20,8 @@ def measure(work, local):
         return time_paddock(local, "snapshot", "create", "--name", "source", "--disk-only")
 
     def copy():
-        return time_command(["dd", f"if={noise}", f"of={noise}2", "bs=4M", "conv=fsync", "status=none"], local.env)
+        words = ["dd", f"if={noise}", f"of={noise}2", "bs=4M", "conv=fsync", "status=none"]
+        return time_command(words, local.env)
 
     return compare(work, snapshot, "dd conv=fsync", copy, ROUNDS)
 
