@@ -1,10 +1,10 @@
-"""The manual is true: its examples run, and docs/api.md agrees with the protos."""
+"""The manual is true: its examples run, its links hold, and docs/api.md agrees with the protos."""
 
 import re
 
 import pytest
 
-from examples import Page, pages, run_page
+from examples import FENCE, Page, pages, run_page
 from harness import ROOT
 from outside import public_methods
 
@@ -63,3 +63,32 @@ def test_each_method_is_listed_once_under_its_service():
         elif service and (row := re.match(r"\| `(\w+)` \|", line)):
             listed.append(f"/paddock.v1.{service}/{row[1]}")
     assert sorted(listed) == sorted(method.path for method in public_methods().values())
+
+
+def prose(page):
+    return FENCE.sub("", page.read_text())
+
+
+def links(page):
+    """Each relative link, as its file and its anchor."""
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        yield (page.parent / file).resolve() if file else page, anchor
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_each_link_leads_to_a_file_and_a_heading():
+    broken = [
+        f"{page.name}: {file.name}#{anchor}"
+        for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+        for file, anchor in links(page)
+        if not file.exists() or (anchor and anchor not in anchors(file))
+    ]
+    assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(ROOT.glob("docs/*.md")) - {file for file, _ in links(ROOT / "README.md")} == set()
