@@ -1,7 +1,7 @@
 /* paddock: the command line for tenants and operators. */
-#include "api/cli/command.h"
-#include "api/cli/print.h"
-#include "api/cli/stdio.h"
+#include "api/cli/base/print.h"
+#include "api/cli/base/stdio.h"
+#include "api/cli/options/command.h"
 #include "common/loop/fiber.h"
 
 static int run(void *argv)

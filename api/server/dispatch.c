@@ -1,7 +1,7 @@
 #include "api/server/dispatch.h"
 
-#include "api/compat/foreign.h"
 #include "api/server/admission.h"
+#include "api/server/foreign.h"
 #include "api/server/handlers.h"
 #include "api/server/journal.h"
 #include "api/server/nodes.h"

@@ -1,9 +1,9 @@
 /* batch: workers that share out a file's jobs, and the account of how they went. */
+#include "api/cli/base/signals.h"
+#include "api/cli/base/values.h"
 #include "api/cli/batch/results.h"
 #include "api/cli/batch/runner.h"
-#include "api/cli/sandbox_options.h"
-#include "api/cli/signals.h"
-#include "api/cli/values.h"
+#include "api/cli/options/sandbox.h"
 
 #define DEFAULT_PARALLEL 4
 #define PARALLEL_MAX 1000

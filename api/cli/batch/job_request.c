@@ -1,8 +1,8 @@
 #include "api/cli/batch/job_request.h"
 
-#include "api/cli/pairs.h"
-#include "api/cli/values.h"
-#include "api/cli/volumes/mounts.h"
+#include "api/cli/base/pairs.h"
+#include "api/cli/base/values.h"
+#include "api/cli/options/mounts.h"
 #include "common/base/validate.h"
 #include "common/policy/entry.h"
 #include "common/run/request.h"

@@ -6,9 +6,9 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "api/cli/base/print.h"
+#include "api/cli/base/stdio.h"
 #include "api/cli/batch/lines.h"
-#include "api/cli/print.h"
-#include "api/cli/stdio.h"
 #include "common/base/fd.h"
 #include "common/json/json.h"
 #include "common/loop/fiber.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/cli/batch/jobs.h"
-#include "api/cli/client.h"
+#include "api/cli/client/client.h"
 #include "common/run/collector.h"
 
 /* What the jobs of a batch share. Set the first two and zero the rest. */

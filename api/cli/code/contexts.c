@@ -1,8 +1,8 @@
 /* code: the group, and its commands about contexts. */
-#include "api/cli/client.h"
-#include "api/cli/describe.h"
-#include "api/cli/sandbox_options.h"
-#include "api/cli/values.h"
+#include "api/cli/base/values.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/sandbox.h"
+#include "api/cli/views/describe.h"
 
 /* For an interpreter to start, or code to stop. */
 #define WAIT_SECONDS 120

@@ -1,12 +1,12 @@
 /* code run: one call to a context. */
 #include <unistd.h>
 
-#include "api/cli/client.h"
+#include "api/cli/base/stdio.h"
+#include "api/cli/base/values.h"
+#include "api/cli/client/client.h"
 #include "api/cli/logins/keeper.h"
+#include "api/cli/options/sandbox.h"
 #include "api/cli/processes/code.h"
-#include "api/cli/sandbox_options.h"
-#include "api/cli/stdio.h"
-#include "api/cli/values.h"
 
 static struct {
     char *code, *file, *language, *context, *timeout, *save;

@@ -1,10 +1,10 @@
 /* The audit group. */
 #include <inttypes.h>
 
-#include "api/cli/client.h"
-#include "api/cli/command.h"
-#include "api/cli/describe.h"
-#include "api/cli/values.h"
+#include "api/cli/base/values.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/command.h"
+#include "api/cli/views/describe.h"
 
 #define USUAL_LIMIT 100
 #define EXIT_FAULTS 1

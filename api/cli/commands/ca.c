@@ -1,7 +1,7 @@
 /* The ca group. */
-#include "api/cli/client.h"
-#include "api/cli/command.h"
-#include "api/cli/describe.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/command.h"
+#include "api/cli/views/describe.h"
 #include "common/base/file.h"
 #include "common/pki/certificate.h"
 

@@ -1,8 +1,8 @@
 /* The cluster group. */
-#include "api/cli/client.h"
-#include "api/cli/command.h"
-#include "api/cli/describe.h"
-#include "api/cli/values.h"
+#include "api/cli/base/values.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/command.h"
+#include "api/cli/views/describe.h"
 
 extern const struct command cluster_list_command, cluster_use_command, cluster_init_command,
     cluster_network_command, cluster_backup_command, cluster_restore_command,

@@ -1,12 +1,12 @@
 /* completion: a bash script, which asks this command for the words that may come next. */
-#include "api/cli/describe.h"
-#include "api/cli/help.h"
-#include "api/cli/listing.h"
+#include "api/cli/client/saved.h"
 #include "api/cli/logins/record.h"
+#include "api/cli/options/help.h"
+#include "api/cli/options/sandbox.h"
 #include "api/cli/processes/processes.h"
-#include "api/cli/sandbox_options.h"
-#include "api/cli/saved.h"
 #include "api/cli/tasks/record.h"
+#include "api/cli/views/describe.h"
+#include "api/cli/views/listing.h"
 #include "common/loop/fiber.h"
 
 #define LOOKUP_MS 1000

@@ -1,8 +1,8 @@
 /* node drain: cordons a node, has its sandboxes moved, and waits until it is empty. */
-#include "api/cli/client.h"
-#include "api/cli/describe.h"
-#include "api/cli/prompt.h"
-#include "api/cli/values.h"
+#include "api/cli/base/values.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/prompt.h"
+#include "api/cli/views/describe.h"
 
 #define POLL_MS 500
 /* Room may have come free, or a new leader may know nothing of the drain. */

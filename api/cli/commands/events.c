@@ -1,7 +1,7 @@
 /* events: one WatchEvents call after another, each going on from the last one's cursor. */
-#include "api/cli/client.h"
-#include "api/cli/describe.h"
-#include "api/cli/sandbox_options.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/sandbox.h"
+#include "api/cli/views/describe.h"
 
 static char *first_cursor;
 

@@ -1,9 +1,9 @@
 /* forward: local listeners whose connections each become a ConnectPort call. */
 #include <errno.h>
 
-#include "api/cli/client.h"
-#include "api/cli/sandbox_options.h"
-#include "api/cli/values.h"
+#include "api/cli/base/values.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/sandbox.h"
 #include "common/http/address.h"
 #include "common/tunnel/tunnel.h"
 

@@ -1,8 +1,8 @@
 /* The key group. */
-#include "api/cli/client.h"
-#include "api/cli/command.h"
-#include "api/cli/describe.h"
-#include "api/cli/values.h"
+#include "api/cli/base/values.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/command.h"
+#include "api/cli/views/describe.h"
 
 static struct {
     char *tenant, *role, *name, *expires;

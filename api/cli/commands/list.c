@@ -1,8 +1,8 @@
 /* list: the sandboxes, all at once or a page at a time. */
-#include "api/cli/describe.h"
-#include "api/cli/listing.h"
-#include "api/cli/sandbox_options.h"
-#include "api/cli/values.h"
+#include "api/cli/base/values.h"
+#include "api/cli/options/sandbox.h"
+#include "api/cli/views/describe.h"
+#include "api/cli/views/listing.h"
 
 static struct {
     char *state, *node;

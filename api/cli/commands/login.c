@@ -1,12 +1,12 @@
 /* login, logout and whoami, and `cluster list` and `cluster use`, which show and switch logins. */
 #include <fcntl.h>
 
-#include "api/cli/client.h"
-#include "api/cli/describe.h"
-#include "api/cli/local/home.h"
-#include "api/cli/prompt.h"
-#include "api/cli/saved.h"
-#include "api/cli/values.h"
+#include "api/cli/base/values.h"
+#include "api/cli/client/client.h"
+#include "api/cli/client/home.h"
+#include "api/cli/client/saved.h"
+#include "api/cli/options/prompt.h"
+#include "api/cli/views/describe.h"
 #include "common/base/fd.h"
 #include "common/json/json.h"
 

@@ -1,8 +1,8 @@
 /* metrics: what running sandboxes use now, or what one has used lately. */
-#include "api/cli/client.h"
-#include "api/cli/describe.h"
-#include "api/cli/sandbox_options.h"
-#include "api/cli/values.h"
+#include "api/cli/base/values.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/sandbox.h"
+#include "api/cli/views/describe.h"
 
 #define LIMIT_MAX 1000
 

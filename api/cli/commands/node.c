@@ -1,8 +1,8 @@
 /* The node group. */
-#include "api/cli/describe.h"
-#include "api/cli/listing.h"
-#include "api/cli/sandbox_options.h"
-#include "api/cli/values.h"
+#include "api/cli/base/values.h"
+#include "api/cli/options/sandbox.h"
+#include "api/cli/views/describe.h"
+#include "api/cli/views/listing.h"
 
 extern const struct command node_drain_command, node_token_command, node_revoke_token_command;
 

@@ -1,7 +1,7 @@
 /* The table of commands. A new command, or group of them, is one row here. */
-#include "api/cli/command.h"
+#include "api/cli/base/print.h"
 #include "api/cli/harness/capabilities.h"
-#include "api/cli/print.h"
+#include "api/cli/options/command.h"
 
 extern const struct command run_command, shell_command, code_command, ps_command, metrics_command,
     top_command, logs_command, wait_command, cancel_command, signal_command, input_command,

@@ -1,8 +1,8 @@
 /* pause and resume. */
-#include "api/cli/client.h"
-#include "api/cli/describe.h"
+#include "api/cli/client/client.h"
 #include "api/cli/logins/keeper.h"
-#include "api/cli/sandbox_options.h"
+#include "api/cli/options/sandbox.h"
+#include "api/cli/views/describe.h"
 
 static gboolean disk_only;
 

@@ -1,10 +1,10 @@
 /* create, inspect, set and destroy. */
-#include "api/cli/client.h"
-#include "api/cli/describe.h"
+#include "api/cli/options/sandbox.h"
+#include "api/cli/base/values.h"
+#include "api/cli/client/client.h"
 #include "api/cli/files/sync.h"
-#include "api/cli/sandbox_options.h"
 #include "api/cli/templates/making.h"
-#include "api/cli/values.h"
+#include "api/cli/views/describe.h"
 #include "common/json/json.h"
 
 static char *idempotency_key;

@@ -1,9 +1,9 @@
 /* The tenant group. */
-#include "api/cli/describe.h"
-#include "api/cli/listing.h"
-#include "api/cli/prompt.h"
-#include "api/cli/recipe.h"
-#include "api/cli/values.h"
+#include "api/cli/base/values.h"
+#include "api/cli/options/prompt.h"
+#include "api/cli/options/recipe.h"
+#include "api/cli/views/describe.h"
+#include "api/cli/views/listing.h"
 #include "common/json/json.h"
 
 #define FIRST_KEY_NAME "admin"

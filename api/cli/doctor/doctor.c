@@ -1,11 +1,11 @@
 /* doctor: checks the host, its programs and the API, and names a remedy for each fault. */
 #include <unistd.h>
 
-#include "api/cli/command.h"
+#include "api/cli/client/home.h"
 #include "api/cli/doctor/findings.h"
-#include "api/cli/local/home.h"
 #include "api/cli/local/programs.h"
 #include "api/cli/local/store.h"
+#include "api/cli/options/command.h"
 #include "common/base/defaults.h"
 #include "common/json/json.h"
 

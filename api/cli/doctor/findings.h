@@ -1,7 +1,7 @@
 /* What doctor has found, and the checks that add to it. */
 #pragma once
 
-#include "api/cli/client.h"
+#include "api/cli/client/client.h"
 
 struct findings {
     table *rows;

@@ -1,8 +1,8 @@
 /* A fleet's control machine or node, as its config files describe it. */
 #include <unistd.h>
 
+#include "api/cli/client/home.h"
 #include "api/cli/doctor/findings.h"
-#include "api/cli/local/home.h"
 #include "common/base/config.h"
 #include "common/base/defaults.h"
 #include "common/http/body.h"

@@ -2,11 +2,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "api/cli/describe.h"
+#include "api/cli/client/home.h"
 #include "api/cli/doctor/findings.h"
-#include "api/cli/local/home.h"
 #include "api/cli/local/plan.h"
 #include "api/cli/local/process.h"
+#include "api/cli/views/describe.h"
 
 #define LIBVIRT_DRIVER "/usr/lib/x86_64-linux-gnu/libvirt/connection-driver/libvirt_driver_qemu.so"
 

@@ -3,8 +3,8 @@
 #include <sys/statvfs.h>
 #include <sys/timex.h>
 
-#include "api/cli/describe.h"
 #include "api/cli/doctor/findings.h"
+#include "api/cli/views/describe.h"
 #include "common/pki/certificate.h"
 #include "common/pki/pem.h"
 

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "api/cli/describe.h"
+#include "api/cli/base/values.h"
 #include "api/cli/files/piping.h"
-#include "api/cli/values.h"
+#include "api/cli/views/describe.h"
 
 /* A sandbox could otherwise list for ever. */
 #define LISTED_MAX 1000000

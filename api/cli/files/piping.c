@@ -1,6 +1,6 @@
 #include "api/cli/files/piping.h"
 
-#include "api/cli/stdio.h"
+#include "api/cli/base/stdio.h"
 #include "common/tree/reader.h"
 
 #define APPEND_BYTES ((size_t)4 << 20)

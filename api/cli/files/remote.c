@@ -1,7 +1,7 @@
 #include "api/cli/files/remote.h"
 
-#include "api/cli/signals.h"
-#include "api/cli/values.h"
+#include "api/cli/base/signals.h"
+#include "api/cli/base/values.h"
 
 #define PROGRESS_EVERY_MS 100
 #define SMALL_TOTAL ((uint64_t)10 << 20)

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "api/cli/client.h"
-#include "api/cli/command.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/command.h"
 #include "api/workspace/peer.h"
 
 typedef struct remote {

@@ -1,7 +1,7 @@
 #include "api/cli/files/run_files.h"
 
-#include "api/cli/sandbox_options.h"
-#include "api/cli/stdio.h"
+#include "api/cli/base/stdio.h"
+#include "api/cli/options/sandbox.h"
 #include "common/tree/path.h"
 
 static struct {

@@ -1,7 +1,7 @@
 #include "api/cli/files/sync.h"
 
-#include "api/cli/describe.h"
-#include "api/cli/sandbox_options.h"
+#include "api/cli/options/sandbox.h"
+#include "api/cli/views/describe.h"
 #include "common/tree/path.h"
 
 #define MANIFESTS_MAX 1000

@@ -1,8 +1,8 @@
 /* cluster backup and cluster restore. */
 #include "common/pki/backup.h"
-#include "api/cli/client.h"
-#include "api/cli/command.h"
-#include "api/cli/print.h"
+#include "api/cli/base/print.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/command.h"
 #include "common/json/json.h"
 
 #define RESTORE_TRIES 5

@@ -1,11 +1,11 @@
 /* cluster init: makes all that a fleet's control machines need, and talks to nothing. */
 #include <sys/stat.h>
 
-#include "api/cli/command.h"
+#include "api/cli/base/print.h"
+#include "api/cli/base/values.h"
 #include "api/cli/fleet/machine.h"
 #include "api/cli/local/store.h"
-#include "api/cli/print.h"
-#include "api/cli/values.h"
+#include "api/cli/options/command.h"
 #include "common/base/config.h"
 #include "common/base/defaults.h"
 #include "common/base/file.h"

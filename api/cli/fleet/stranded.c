@@ -1,8 +1,8 @@
 /* cluster stranded: what an upgrade of QEMU would cost. */
-#include "api/cli/client.h"
-#include "api/cli/command.h"
-#include "api/cli/describe.h"
-#include "api/cli/values.h"
+#include "api/cli/base/values.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/command.h"
+#include "api/cli/views/describe.h"
 
 static char *tenant;
 

@@ -1,10 +1,10 @@
 /* node token and revoke-token: the one word that a new machine needs in order to join. */
 #include "common/pki/token.h"
 
-#include "api/cli/client.h"
-#include "api/cli/command.h"
-#include "api/cli/print.h"
-#include "api/cli/values.h"
+#include "api/cli/base/print.h"
+#include "api/cli/base/values.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/command.h"
 #include "common/json/json.h"
 
 static struct {

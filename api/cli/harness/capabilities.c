@@ -1,6 +1,6 @@
 #include "api/cli/harness/capabilities.h"
 
-#include "api/cli/command.h"
+#include "api/cli/options/command.h"
 #include "api/harness/mcp/protocol.h"
 #include "api/harness/mcp/tool.h"
 #include "common/base/language.h"

@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
+#include "api/cli/base/signals.h"
+#include "api/cli/base/stdio.h"
 #include "api/cli/files/sync.h"
 #include "api/cli/logins/keeper.h"
-#include "api/cli/sandbox_options.h"
-#include "api/cli/signals.h"
-#include "api/cli/stdio.h"
+#include "api/cli/options/sandbox.h"
 #include "api/cli/templates/making.h"
 #include "common/base/random.h"
 

@@ -1,7 +1,7 @@
 /* What `mcp` and `proxy` share: the sandbox that the options describe, and JSON lines on stdio. */
 #pragma once
 
-#include "api/cli/command.h"
+#include "api/cli/options/command.h"
 #include "api/harness/stall.h"
 #include "common/json/json.h"
 

@@ -1,7 +1,7 @@
 /* mcp: the Model Context Protocol on stdio. */
 #include "api/cli/files/sync.h"
 #include "api/cli/harness/desk.h"
-#include "api/cli/sandbox_options.h"
+#include "api/cli/options/sandbox.h"
 #include "api/harness/mcp/protocol.h"
 
 /* Past this many, the input waits. */

@@ -1,8 +1,8 @@
 /* proxy: one sandbox, driven by JSON lines. Each gets one line back, in order. */
+#include "api/cli/base/values.h"
 #include "api/cli/files/sync.h"
 #include "api/cli/harness/desk.h"
-#include "api/cli/sandbox_options.h"
-#include "api/cli/values.h"
+#include "api/cli/options/sandbox.h"
 #include "api/harness/arguments.h"
 
 #define INVALID "invalid request: "

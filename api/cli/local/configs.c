@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "api/cli/local/home.h"
+#include "api/cli/client/home.h"
 #include "api/cli/local/store.h"
 
 /* The part of the host's memory that the nodes leave to everything else, unless told. */

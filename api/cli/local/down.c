@@ -1,8 +1,8 @@
 /* down: stops a local cluster and keeps its data. */
-#include "api/cli/command.h"
-#include "api/cli/local/home.h"
+#include "api/cli/base/print.h"
+#include "api/cli/client/home.h"
 #include "api/cli/local/programs.h"
-#include "api/cli/print.h"
+#include "api/cli/options/command.h"
 
 /* One that will not stop does not keep the others running. */
 static bool stop_programs(GError **err)

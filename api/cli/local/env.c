@@ -1,9 +1,9 @@
 /* env: a cluster's address and key, for other clients. */
 #include <string.h>
 
-#include "api/cli/command.h"
-#include "api/cli/endpoint.h"
-#include "api/cli/print.h"
+#include "api/cli/base/print.h"
+#include "api/cli/client/endpoint.h"
+#include "api/cli/options/command.h"
 #include "common/json/json.h"
 #include "common/pki/token.h"
 

@@ -3,8 +3,8 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include "api/cli/local/home.h"
-#include "api/cli/values.h"
+#include "api/cli/base/values.h"
+#include "api/cli/client/home.h"
 #include "common/base/config.h"
 #include "common/base/defaults.h"
 #include "common/base/fd.h"

@@ -8,8 +8,8 @@
 #include <sys/un.h>
 #include <sys/wait.h>
 
-#include "api/cli/local/home.h"
-#include "api/cli/print.h"
+#include "api/cli/base/print.h"
+#include "api/cli/client/home.h"
 #include "common/base/fd.h"
 #include "common/loop/loop.h"
 

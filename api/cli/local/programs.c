@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "api/cli/client/home.h"
 #include "api/cli/local/configs.h"
-#include "api/cli/local/home.h"
 
 const char *program_name(unsigned program)
 {

@@ -1,7 +1,7 @@
 #include "api/cli/local/secrets.h"
 
+#include "api/cli/client/home.h"
 #include "api/cli/local/configs.h"
-#include "api/cli/local/home.h"
 #include "api/cli/local/programs.h"
 #include "common/pki/token.h"
 

@@ -1,7 +1,7 @@
 #include "api/cli/local/store.h"
 
-#include "api/cli/local/home.h"
-#include "api/cli/values.h"
+#include "api/cli/base/values.h"
+#include "api/cli/client/home.h"
 
 #define CREDENTIALS_FILE "config/store-credentials"
 

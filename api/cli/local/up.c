@@ -1,17 +1,17 @@
 /* up: makes what is missing of a local cluster, and starts what is not running. */
 #include <unistd.h>
 
-#include "api/cli/client.h"
-#include "api/cli/command.h"
-#include "api/cli/describe.h"
+#include "api/cli/base/pairs.h"
+#include "api/cli/base/values.h"
+#include "api/cli/client/client.h"
+#include "api/cli/client/home.h"
 #include "api/cli/local/configs.h"
-#include "api/cli/local/home.h"
 #include "api/cli/local/programs.h"
 #include "api/cli/local/secrets.h"
 #include "api/cli/local/store.h"
 #include "api/cli/network/operator.h"
-#include "api/cli/pairs.h"
-#include "api/cli/values.h"
+#include "api/cli/options/command.h"
+#include "api/cli/views/describe.h"
 
 #define POOL_MAX 1000
 

@@ -1,11 +1,11 @@
 /* The group grant mcp. */
-#include "api/cli/command.h"
-#include "api/cli/describe.h"
+#include "api/cli/base/values.h"
 #include "api/cli/logins/consent.h"
 #include "api/cli/logins/discovery.h"
 #include "api/cli/logins/oauth.h"
 #include "api/cli/logins/renewal.h"
-#include "api/cli/values.h"
+#include "api/cli/options/command.h"
+#include "api/cli/views/describe.h"
 #include "common/grant/header.h"
 #include "common/grant/rules.h"
 

@@ -3,10 +3,10 @@
 #include <openssl/crypto.h>
 #include <openssl/sha.h>
 
+#include "api/cli/base/print.h"
+#include "api/cli/base/values.h"
 #include "api/cli/logins/oauth.h"
-#include "api/cli/print.h"
-#include "api/cli/prompt.h"
-#include "api/cli/values.h"
+#include "api/cli/options/prompt.h"
 #include "common/base/random.h"
 #include "common/http/address.h"
 #include "common/loop/io.h"

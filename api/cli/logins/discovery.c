@@ -1,6 +1,6 @@
 #include "api/cli/logins/discovery.h"
 
-#include "api/cli/print.h"
+#include "api/cli/base/print.h"
 
 #define RESOURCE_PATH "/.well-known/oauth-protected-resource"
 #define OAUTH_PATH "/.well-known/oauth-authorization-server"

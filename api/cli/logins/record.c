@@ -5,7 +5,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "api/cli/local/home.h"
+#include "api/cli/client/home.h"
 #include "api/cli/tasks/life.h"
 #include "common/base/fd.h"
 #include "common/base/file.h"

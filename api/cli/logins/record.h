@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "api/cli/client.h"
+#include "api/cli/client/client.h"
 #include "api/cli/logins/web.h"
 
 typedef struct account {

@@ -1,7 +1,7 @@
 #include "api/cli/logins/renewal.h"
 
-#include "api/cli/describe.h"
 #include "api/cli/logins/oauth.h"
+#include "api/cli/views/describe.h"
 #include "common/grant/header.h"
 
 #define USUAL_LIFE_SECONDS 3600

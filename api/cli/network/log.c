@@ -1,7 +1,7 @@
 /* network log. */
-#include "api/cli/client.h"
-#include "api/cli/describe.h"
-#include "api/cli/sandbox_options.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/sandbox.h"
+#include "api/cli/views/describe.h"
 #include "common/loop/fiber.h"
 
 #define FOLLOW_MS 500

@@ -1,6 +1,6 @@
 /* The network group, with its set and show. */
-#include "api/cli/client.h"
-#include "api/cli/sandbox_options.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/sandbox.h"
 
 extern const struct command network_log_command, network_profile_command;
 

@@ -1,9 +1,9 @@
 /* cluster network and tenant network: each shows its settings, having changed those given. */
 #include "api/cli/network/operator.h"
 
-#include "api/cli/describe.h"
-#include "api/cli/network/options.h"
-#include "api/cli/values.h"
+#include "api/cli/base/values.h"
+#include "api/cli/views/describe.h"
+#include "api/cli/views/network.h"
 #include "common/policy/entry.h"
 
 /* As the only value of an option, it unsets the setting. */

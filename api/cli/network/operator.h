@@ -1,8 +1,8 @@
 /* The cluster's network settings, as `paddock up` takes them. */
 #pragma once
 
-#include "api/cli/client.h"
-#include "api/cli/command.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/command.h"
 
 /* --dns and --reachable. */
 extern const GOptionEntry local_network_options[];

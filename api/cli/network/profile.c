@@ -1,7 +1,7 @@
 /* The network profile group. */
-#include "api/cli/describe.h"
-#include "api/cli/listing.h"
-#include "api/cli/sandbox_options.h"
+#include "api/cli/options/sandbox.h"
+#include "api/cli/views/describe.h"
+#include "api/cli/views/listing.h"
 
 static char *joined(char *const *words, size_t count)
 {

@@ -1,8 +1,8 @@
 /* wait, cancel, signal and input. */
+#include "api/cli/base/stdio.h"
+#include "api/cli/base/values.h"
 #include "api/cli/logins/keeper.h"
 #include "api/cli/processes/processes.h"
-#include "api/cli/stdio.h"
-#include "api/cli/values.h"
 
 /* Well within the time that a call may take. */
 #define WAIT_STEP_SECONDS 60.0

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "api/cli/base/stdio.h"
+#include "api/cli/base/values.h"
 #include "api/cli/processes/processes.h"
-#include "api/cli/stdio.h"
-#include "api/cli/values.h"
 
 static struct {
     gboolean follow;

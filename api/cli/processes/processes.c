@@ -1,7 +1,7 @@
 #include "api/cli/processes/processes.h"
 
-#include "api/cli/describe.h"
 #include "api/cli/logins/keeper.h"
+#include "api/cli/views/describe.h"
 #include "common/base/process_id.h"
 
 #define COMMAND_SHOWN_MAX 60

@@ -1,8 +1,8 @@
 /* What the commands that take a process's id share. */
 #pragma once
 
-#include "api/cli/client.h"
-#include "api/cli/command.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/command.h"
 
 extern const struct view process_view;
 

@@ -1,7 +1,7 @@
 /* ps: the processes of one sandbox, or of all. */
-#include "api/cli/listing.h"
+#include "api/cli/options/sandbox.h"
 #include "api/cli/processes/processes.h"
-#include "api/cli/sandbox_options.h"
+#include "api/cli/views/listing.h"
 
 static gboolean all;
 

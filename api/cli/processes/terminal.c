@@ -4,9 +4,9 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "api/cli/base/signals.h"
+#include "api/cli/base/stdio.h"
 #include "api/cli/processes/processes.h"
-#include "api/cli/signals.h"
-#include "api/cli/stdio.h"
 
 #define ESCAPE_KEY 0x1d /* Ctrl-] */
 #define KEYS_AT_ONCE 4096

@@ -1,7 +1,7 @@
 /* Joins the user's terminal to that of a process. */
 #pragma once
 
-#include "api/cli/client.h"
+#include "api/cli/client/client.h"
 
 /* Of the user's terminal; 24 by 80 without one. */
 PbTerminalSize terminal_size(void);

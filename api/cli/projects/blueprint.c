@@ -1,7 +1,7 @@
 #include "api/cli/projects/blueprint.h"
 
+#include "api/cli/options/sandbox.h"
 #include "api/cli/projects/caches.h"
-#include "api/cli/sandbox_options.h"
 #include "api/cli/templates/making.h"
 #include "common/templates/hint.h"
 

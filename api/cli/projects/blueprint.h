@@ -1,9 +1,9 @@
 /* The sandbox that a task gets: the flags over the project, from a warm snapshot if one fits. */
 #pragma once
 
+#include "api/cli/agents/agents.h"
+#include "api/cli/checkouts/checkout.h"
 #include "api/cli/projects/project.h"
-#include "api/cli/tasks/agents.h"
-#include "api/cli/tasks/checkout.h"
 
 typedef struct blueprint {
     const project *project; /* NULL if there is none */

@@ -1,8 +1,8 @@
 /* Package managers' downloads, kept from one warming to the next in a volume of the project's. */
 #pragma once
 
-#include "api/cli/client.h"
-#include "api/cli/tasks/git.h"
+#include "api/cli/checkouts/repo.h"
+#include "api/cli/client/client.h"
 
 bool cache_check(const char *name, GError **err);
 

@@ -1,10 +1,10 @@
 /* The project group. */
-#include "api/cli/describe.h"
+#include "api/cli/options/sandbox.h"
 #include "api/cli/projects/trust.h"
 #include "api/cli/projects/warm.h"
-#include "api/cli/sandbox_options.h"
 #include "api/cli/services/describe.h"
 #include "api/cli/tasks/life.h"
+#include "api/cli/views/describe.h"
 #include "common/json/json.h"
 
 extern const struct command project_init_command;

@@ -1,8 +1,8 @@
 /* project init: a first project file, from the manifests at the top of the working tree. */
-#include "api/cli/command.h"
+#include "api/cli/agents/agents.h"
+#include "api/cli/base/values.h"
+#include "api/cli/options/command.h"
 #include "api/cli/projects/project.h"
-#include "api/cli/tasks/agents.h"
-#include "api/cli/values.h"
 #include "common/base/fd.h"
 #include "common/json/json.h"
 #include "common/tree/path.h"

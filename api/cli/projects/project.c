@@ -2,10 +2,10 @@
 
 #include <errno.h>
 
-#include "api/cli/policy/file.h"
+#include "api/cli/base/text_file.h"
+#include "api/cli/base/values.h"
+#include "api/cli/options/fields.h"
 #include "api/cli/projects/caches.h"
-#include "api/cli/projects/fields.h"
-#include "api/cli/values.h"
 #include "common/policy/bundle.h"
 #include "common/policy/policy.h"
 #include "common/tree/path.h"

@@ -1,9 +1,9 @@
 /* A working tree's .paddock/project.yaml. Reading it has no effect; trust.h says when it counts. */
 #pragma once
 
-#include "api/cli/recipe.h"
+#include "api/cli/checkouts/repo.h"
+#include "api/cli/options/recipe.h"
 #include "api/cli/services/service.h"
-#include "api/cli/tasks/git.h"
 #include "api/cli/tools/choice.h"
 #include "common/yaml/yaml.h"
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "api/cli/place.h"
+#include "api/cli/base/place.h"
 #include "common/base/file.h"
 
 #define TRUST_VERSION "1"

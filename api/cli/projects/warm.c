@@ -1,7 +1,7 @@
 #include "api/cli/projects/warm.h"
 
-#include "api/cli/listing.h"
 #include "api/cli/tasks/life.h"
+#include "api/cli/views/listing.h"
 #include "common/base/fd.h"
 
 /* Branches whose watched files differ have one each. */

@@ -1,7 +1,7 @@
 /* Services as they are declared, for people and in JSON. */
 #pragma once
 
-#include "api/cli/print.h"
+#include "api/cli/base/print.h"
 #include "api/cli/services/service.h"
 
 json_t *services_to_json(const services *all);

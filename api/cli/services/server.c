@@ -1,6 +1,6 @@
 #include "api/cli/services/server.h"
 
-#include "api/cli/network/options.h"
+#include "api/cli/views/network.h"
 
 #define FIRST_PAUSE_MS 20
 #define LONGEST_PAUSE_MS 500

@@ -1,7 +1,7 @@
 /* The server in a service's sandbox. */
 #pragma once
 
-#include "api/cli/client.h"
+#include "api/cli/client/client.h"
 #include "api/cli/services/service.h"
 
 struct server {

@@ -1,8 +1,8 @@
 #include "api/cli/services/service.h"
 
-#include "api/cli/print.h"
-#include "api/cli/projects/fields.h"
-#include "api/cli/values.h"
+#include "api/cli/base/print.h"
+#include "api/cli/base/values.h"
+#include "api/cli/options/fields.h"
 #include "common/policy/companion.h"
 
 #define TIMEOUT_SECONDS 300

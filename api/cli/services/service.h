@@ -1,7 +1,7 @@
 /* One of a task's services, as its project or a flag declares it. */
 #pragma once
 
-#include "api/cli/recipe.h"
+#include "api/cli/options/recipe.h"
 #include "api/cli/services/kinds.h"
 #include "common/yaml/yaml.h"
 

@@ -1,7 +1,7 @@
 /* fork: independent copies of a sandbox. */
-#include "api/cli/client.h"
-#include "api/cli/sandbox_options.h"
-#include "api/cli/values.h"
+#include "api/cli/base/values.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/sandbox.h"
 
 static struct {
     char *count;

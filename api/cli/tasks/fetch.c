@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "api/cli/tasks/branch.h"
-#include "api/cli/tasks/quarantine.h"
+#include "api/cli/checkouts/branch.h"
+#include "api/cli/checkouts/quarantine.h"
 #include "common/base/fd.h"
 
 #define HEADING_MAX 80

@@ -1,7 +1,7 @@
 /* Brings a task's work to its branch. The sandbox sends one id and a pack, and chooses no more. */
 #pragma once
 
-#include "api/cli/tasks/guest.h"
+#include "api/cli/checkouts/guest.h"
 #include "api/cli/tasks/record.h"
 
 enum fetch_depth {

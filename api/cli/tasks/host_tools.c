@@ -1,6 +1,6 @@
 #include "api/cli/tasks/host_tools.h"
 
-#include "api/cli/tasks/branch.h"
+#include "api/cli/checkouts/branch.h"
 #include "api/cli/tasks/fetch.h"
 #include "api/cli/tasks/life.h"
 

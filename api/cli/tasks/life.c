@@ -1,12 +1,12 @@
 #include "api/cli/tasks/life.h"
 
-#include "api/cli/describe.h"
-#include "api/cli/local/home.h"
+#include "api/cli/base/signals.h"
+#include "api/cli/client/home.h"
 #include "api/cli/processes/processes.h"
 #include "api/cli/processes/terminal.h"
-#include "api/cli/signals.h"
 #include "api/cli/tasks/fetch.h"
 #include "api/cli/tasks/report.h"
+#include "api/cli/views/describe.h"
 #include "common/base/fd.h"
 
 client *tasks_client(GError **err)

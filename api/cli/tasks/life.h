@@ -1,8 +1,8 @@
 /* A task once it has started: what state it is in, following its agent, and its end. */
 #pragma once
 
-#include "api/cli/client.h"
-#include "api/cli/command.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/command.h"
 #include "api/cli/tasks/record.h"
 
 #define AGENT_TAG "agent"

@@ -1,5 +1,5 @@
 /* task merge. The result is worked out among the objects, so a conflict touches nothing. */
-#include "api/cli/tasks/branch.h"
+#include "api/cli/checkouts/branch.h"
 #include "api/cli/tasks/report.h"
 #include "common/base/fd.h"
 #include "common/json/json.h"

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "api/cli/local/home.h"
-#include "api/cli/print.h"
+#include "api/cli/base/print.h"
+#include "api/cli/client/home.h"
 #include "common/base/config.h"
 #include "common/base/file.h"
 #include "common/loop/fiber.h"

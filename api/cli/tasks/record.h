@@ -1,7 +1,7 @@
 /* What the repository keeps about each task, in .git/paddock/tasks. */
 #pragma once
 
-#include "api/cli/tasks/git.h"
+#include "api/cli/checkouts/repo.h"
 
 #define TASK_BRANCHES "paddock/"
 

@@ -1,7 +1,7 @@
 #include "api/cli/tasks/report.h"
 
-#include "api/cli/describe.h"
-#include "api/cli/tasks/branch.h"
+#include "api/cli/checkouts/branch.h"
+#include "api/cli/views/describe.h"
 #include "common/json/json.h"
 
 #define COMMAND_SHOWN_MAX 40

@@ -1,8 +1,8 @@
 /* run --task. */
 #pragma once
 
-#include "api/cli/command.h"
-#include "api/cli/pairs.h"
+#include "api/cli/base/pairs.h"
+#include "api/cli/options/command.h"
 
 extern const GOptionEntry task_options[];
 

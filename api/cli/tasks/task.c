@@ -1,6 +1,6 @@
 /* The task group. */
+#include "api/cli/checkouts/branch.h"
 #include "api/cli/projects/trust.h"
-#include "api/cli/tasks/branch.h"
 #include "api/cli/tasks/host_tools.h"
 #include "api/cli/tasks/report.h"
 #include "common/base/fd.h"

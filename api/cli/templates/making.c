@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "api/cli/base/stdio.h"
 #include "api/cli/logins/keeper.h"
-#include "api/cli/stdio.h"
 #include "common/templates/hint.h"
 #include "common/templates/names.h"
 

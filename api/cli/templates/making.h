@@ -1,7 +1,7 @@
 /* Waiting for a template to be built or imported, with its progress on stderr. */
 #pragma once
 
-#include "api/cli/client.h"
+#include "api/cli/client/client.h"
 
 /* BuildTemplate or ImportTemplate. `label` is what the progress calls it. */
 PbTemplate *making_call(client *api, enum method_id method, const void *request, const char *label,

@@ -1,8 +1,8 @@
 /* The template group's commands about registries. */
-#include "api/cli/client.h"
-#include "api/cli/describe.h"
-#include "api/cli/prompt.h"
-#include "api/cli/values.h"
+#include "api/cli/base/values.h"
+#include "api/cli/client/client.h"
+#include "api/cli/options/prompt.h"
+#include "api/cli/views/describe.h"
 
 #define TEMPLATES_PER_TENANT_MAX 1000000
 

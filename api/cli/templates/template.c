@@ -2,11 +2,11 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "api/cli/command.h"
-#include "api/cli/describe.h"
-#include "api/cli/listing.h"
+#include "api/cli/base/values.h"
+#include "api/cli/options/command.h"
 #include "api/cli/templates/making.h"
-#include "api/cli/values.h"
+#include "api/cli/views/describe.h"
+#include "api/cli/views/listing.h"
 #include "common/base/fd.h"
 
 #define DIGEST_SHOWN 12

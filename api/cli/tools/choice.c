@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "api/cli/policy/file.h"
+#include "api/cli/base/text_file.h"
 #include "api/tools/spawn.h"
 
 static struct tool_words given;

@@ -1,7 +1,7 @@
 /* Which host tools a command offers, and under which rules. */
 #pragma once
 
-#include "api/cli/command.h"
+#include "api/cli/options/command.h"
 #include "api/tools/rules.h"
 
 /* As they were typed; NULL where nothing was. With only `rules`, a path, all of its tools. */

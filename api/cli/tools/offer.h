@@ -1,7 +1,7 @@
 /* Serves a sandbox's calls of host tools, in the background. */
 #pragma once
 
-#include "api/cli/client.h"
+#include "api/cli/client/client.h"
 #include "api/cli/tools/choice.h"
 
 /* Where the commands run. Any part may be NULL, and all must outlast the offer. */

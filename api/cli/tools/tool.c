@@ -1,6 +1,6 @@
 /* tool serve, check and rules. */
-#include "api/cli/sandbox_options.h"
-#include "api/cli/signals.h"
+#include "api/cli/base/signals.h"
+#include "api/cli/options/sandbox.h"
 #include "api/cli/tools/offer.h"
 
 static fiber *waiter;

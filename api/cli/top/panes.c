@@ -1,6 +1,6 @@
 #include "api/cli/top/panes.h"
 
-#include "api/cli/describe.h"
+#include "api/cli/views/describe.h"
 
 /* cell() would keep every figure that was ever shown. */
 #define TEXT(...) g_strdup_printf(__VA_ARGS__)

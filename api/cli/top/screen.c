@@ -3,8 +3,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "api/cli/base/stdio.h"
 #include "api/cli/processes/terminal.h"
-#include "api/cli/stdio.h"
 
 /* The other screen, no cursor and no wrapping; and back. */
 #define ENTER "\033[?1049h\033[?25l\033[?7l"

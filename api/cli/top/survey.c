@@ -1,7 +1,7 @@
 #include "api/cli/top/survey.h"
 
-#include "api/cli/listing.h"
 #include "api/cli/tasks/life.h"
+#include "api/cli/views/listing.h"
 #include "common/json/json.h"
 
 #define FIGURES_MAX 1000

@@ -1,7 +1,7 @@
 /* What `top` shows, as the cluster gave it at one moment. */
 #pragma once
 
-#include "api/cli/client.h"
+#include "api/cli/client/client.h"
 
 typedef struct survey {
     PbKey *key;

@@ -1,11 +1,11 @@
 /* top: nodes, tasks and sandboxes, kept up to date on the terminal or printed once. */
 #include <unistd.h>
 
-#include "api/cli/command.h"
-#include "api/cli/signals.h"
-#include "api/cli/stdio.h"
+#include "api/cli/base/signals.h"
+#include "api/cli/base/stdio.h"
+#include "api/cli/base/values.h"
+#include "api/cli/options/command.h"
 #include "api/cli/top/screen.h"
-#include "api/cli/values.h"
 
 #define CTRL_C 3
 #define ESCAPE 0x1b

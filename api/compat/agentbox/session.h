@@ -1,7 +1,7 @@
 /* A session is a sandbox that is named after it, and whose labels say the rest. */
 #pragma once
 
-#include "api/compat/foreign.h"
+#include "api/server/foreign.h"
 
 #define LABEL_SESSION "agentbox/session"
 #define LABEL_STORAGE "agentbox/tenant"

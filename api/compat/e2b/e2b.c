@@ -3,14 +3,14 @@
 
 #include <string.h>
 
+#include "api/compat/e2b/base/reply.h"
+#include "api/compat/e2b/base/sandbox.h"
+#include "api/compat/e2b/base/signature.h"
+#include "api/compat/e2b/base/standing.h"
+#include "api/compat/e2b/base/token.h"
 #include "api/compat/e2b/envd/envd.h"
 #include "api/compat/e2b/ports/proxy.h"
-#include "api/compat/e2b/reply.h"
 #include "api/compat/e2b/rest/rest.h"
-#include "api/compat/e2b/sandbox.h"
-#include "api/compat/e2b/signature.h"
-#include "api/compat/e2b/standing.h"
-#include "api/compat/e2b/token.h"
 #include "api/server/admission.h"
 #include "common/http/body.h"
 

@@ -1,6 +1,6 @@
 /* gRPC's server reflection, under both of its names. */
-#include "api/compat/foreign.h"
 #include "api/compat/reflection/schema.h"
+#include "api/server/foreign.h"
 
 typedef PbGrpcServerReflectionRequest question;
 typedef PbGrpcServerReflectionResponse answer;

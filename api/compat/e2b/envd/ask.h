@@ -1,7 +1,7 @@
 /* Calls to paddock.v1 for a visit, and what their failures mean to E2B's clients. */
 #pragma once
 
-#include "api/compat/e2b/visit.h"
+#include "api/compat/e2b/base/visit.h"
 #include "common/base/method.h"
 #include "common/json/json.h"
 #include "common/loop/stream.h"

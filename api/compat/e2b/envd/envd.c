@@ -1,7 +1,7 @@
 #include "api/compat/e2b/envd/envd.h"
 
+#include "api/compat/e2b/base/reply.h"
 #include "api/compat/e2b/envd/routes.h"
-#include "api/compat/e2b/reply.h"
 #include "common/http/body.h"
 
 static const struct envd_method rpc_methods[] = {

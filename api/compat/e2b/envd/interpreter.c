@@ -1,8 +1,8 @@
 /* The code interpreter's routes. */
+#include "api/compat/e2b/base/reply.h"
 #include "api/compat/e2b/envd/execute.h"
 #include "api/compat/e2b/envd/paths.h"
 #include "api/compat/e2b/envd/routes.h"
-#include "api/compat/e2b/reply.h"
 #include "common/http/body.h"
 
 #define BODY_MS 120000

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "api/compat/e2b/reply.h"
+#include "api/compat/e2b/base/reply.h"
 #include "common/http/body.h"
 #include "common/rpc/connect.h"
 

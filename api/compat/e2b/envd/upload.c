@@ -2,11 +2,11 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "api/compat/e2b/base/reply.h"
 #include "api/compat/e2b/envd/multipart.h"
 #include "api/compat/e2b/envd/paths.h"
 #include "api/compat/e2b/envd/routes.h"
 #include "api/compat/e2b/envd/sink.h"
-#include "api/compat/e2b/reply.h"
 #include "common/http/body.h"
 
 #define FILES_MAX 10000

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "api/compat/e2b/base/reply.h"
 #include "api/compat/e2b/ports/answer.h"
-#include "api/compat/e2b/reply.h"
 #include "api/server/inner.h"
 #include "common/http/body.h"
 

@@ -1,7 +1,7 @@
 /* Carrying a request to a server in a sandbox, on a connection of its own, and its answer back. */
 #pragma once
 
-#include "api/compat/e2b/visit.h"
+#include "api/compat/e2b/base/visit.h"
 
 /*
  * Unless host_mask is "", it is the Host that the server sees, with ${PORT} filled in. own_origin

@@ -2,11 +2,11 @@
 
 #include <math.h>
 
+#include "api/compat/e2b/base/sandbox.h"
+#include "api/compat/e2b/base/signature.h"
+#include "api/compat/e2b/base/token.h"
+#include "api/compat/e2b/base/visit.h"
 #include "api/compat/e2b/rest/network.h"
-#include "api/compat/e2b/sandbox.h"
-#include "api/compat/e2b/signature.h"
-#include "api/compat/e2b/token.h"
-#include "api/compat/e2b/visit.h"
 
 int64_t microseconds_of(const PbTimestamp *time)
 {

@@ -1,8 +1,8 @@
 /* The routes that show, keep, pause and end one sandbox. */
+#include "api/compat/e2b/base/sandbox.h"
 #include "api/compat/e2b/rest/describe.h"
 #include "api/compat/e2b/rest/fields.h"
 #include "api/compat/e2b/rest/rest.h"
-#include "api/compat/e2b/sandbox.h"
 #include "api/server/inner.h"
 
 bool rest_connect(struct rest_call *call, GError **err)

@@ -1,9 +1,9 @@
 /* Listing sandboxes. Paddock's pages are filtered here, so one of E2B's may end within one. */
 #include <string.h>
 
+#include "api/compat/e2b/base/sandbox.h"
 #include "api/compat/e2b/rest/describe.h"
 #include "api/compat/e2b/rest/rest.h"
-#include "api/compat/e2b/sandbox.h"
 #include "api/server/inner.h"
 
 #define FETCHED 250

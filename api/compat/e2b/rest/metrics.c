@@ -1,8 +1,8 @@
 /* A sandbox's CPU, memory and disk over time. */
 #include <math.h>
 
+#include "api/compat/e2b/base/sandbox.h"
 #include "api/compat/e2b/rest/rest.h"
-#include "api/compat/e2b/sandbox.h"
 #include "api/server/inner.h"
 
 static json_t *describe(const PbSandboxMetrics *all, const PbMetricsSample *one)

@@ -1,8 +1,8 @@
 #include "api/compat/e2b/rest/network.h"
 
+#include "api/compat/e2b/base/sandbox.h"
 #include "api/compat/e2b/rest/fields.h"
 #include "api/compat/e2b/rest/rest.h"
-#include "api/compat/e2b/sandbox.h"
 #include "api/server/inner.h"
 
 #define ALL_TRAFFIC "0.0.0.0/0"

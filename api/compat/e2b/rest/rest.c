@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "api/compat/e2b/reply.h"
-#include "api/compat/e2b/sandbox.h"
-#include "api/compat/e2b/token.h"
+#include "api/compat/e2b/base/reply.h"
+#include "api/compat/e2b/base/sandbox.h"
+#include "api/compat/e2b/base/token.h"
 #include "api/server/keys.h"
 #include "common/http/body.h"
 #include "common/pki/token.h"
