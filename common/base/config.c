@@ -15,6 +15,16 @@ static char **split_words(const char *text)
     return g_strv_builder_end(words);
 }
 
+/* Other formats have both. Here they would become part of a path, and so name another folder. */
+static bool check_bare(const char *text, GError **err)
+{
+    if (strstr(text, " # ") || strstr(text, "\t#"))
+        return fail(err, CODE_INVALID_ARGUMENT, "put the comment on a line of its own");
+    if ((*text == '"' || *text == '\'') && text[strlen(text) - 1] == *text)
+        return fail(err, CODE_INVALID_ARGUMENT, "write the value without quotes");
+    return true;
+}
+
 static bool parse_value(const struct setting *setting, const char *text, GError **err)
 {
     char *end;
@@ -79,7 +89,7 @@ static bool read_group(GKeyFile *file, const char *group, const struct setting *
             return fail(err, CODE_INVALID_ARGUMENT, "the key \"%s\" is given twice", setting->key);
         if (!text)
             return fail(err, CODE_INVALID_ARGUMENT, "%s: the value is not UTF-8 text", *key);
-        if (!parse_value(setting, g_strchomp(text), err))
+        if (!check_bare(g_strchomp(text), err) || !parse_value(setting, text, err))
             return fail_within(err, "%s: ", *key);
     }
     for (; settings->key; settings++)

@@ -16,6 +16,7 @@ struct reader {
     yaml_parser_t parser;
     yaml_event_t event;
     const char *text;
+    size_t size;
     GPtrArray *blocks;
     GHashTable *anchors;
     size_t nodes, bytes;
@@ -27,6 +28,17 @@ static void *keep(struct reader *self, void *block)
     return block;
 }
 
+static bool is_indented_by_tab(const struct reader *self, size_t line)
+{
+    size_t i = 0;
+
+    for (; i < self->size && line > 1; i++)
+        line -= self->text[i] == '\n';
+    while (i < self->size && self->text[i] == ' ')
+        i++;
+    return i < self->size && self->text[i] == '\t';
+}
+
 static bool fail_syntax(const struct reader *self, GError **err)
 {
     const yaml_parser_t *parser = &self->parser;
@@ -35,6 +47,9 @@ static bool fail_syntax(const struct reader *self, GError **err)
     /* Bad bytes come with an offset alone. */
     for (size_t i = 0; parser->error == YAML_READER_ERROR && i < parser->problem_offset; i++)
         at.line += self->text[i] == '\n';
+    /* libyaml mostly calls it a "character that cannot start any token". */
+    if (parser->error == YAML_SCANNER_ERROR && is_indented_by_tab(self, at.line))
+        return yml_fail(&at, err, "found a tab; YAML is indented with spaces");
     if (!parser->context)
         return yml_fail(&at, err, "%s", parser->problem ?: "out of memory");
     return yml_fail(&at, err, "%s, %s that starts on line %zu", parser->problem, parser->context,
@@ -260,7 +275,9 @@ yml *yml_read(const char *text, size_t size, GError **err)
     *tree = (struct tree){ { .line = 1 }, g_ptr_array_new_with_free_func(g_free) };
     g_autoptr(yml) root = &tree->root;
     g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    struct reader reader = { .text = text ?: "", .blocks = tree->blocks, .anchors = anchors };
+    struct reader reader = {
+        .text = text ?: "", .size = size, .blocks = tree->blocks, .anchors = anchors
+    };
 
     if (size > YML_BYTES_MAX) {
         yml_fail(root, err, "the file is over %zu MiB", YML_BYTES_MAX >> 20);

@@ -138,8 +138,11 @@ static bool read_keys(project *self, GError **err)
 {
     const yml *root = self->root, *version = yml_get(root, "version");
     struct recipe_words *words = &self->words;
+    double number = PROJECT_VERSION;
 
-    if (version && version->number != PROJECT_VERSION)
+    if (!yml_number(version, 1, G_MAXINT, &number, err))
+        return false;
+    if (number != PROJECT_VERSION)
         return yml_fail(version, err, "this paddock reads version %d; upgrade it", PROJECT_VERSION);
     return yml_check_keys(root, KEYS, err) && field_machine(root, words, err) &&
            read_network(yml_get(root, "network"), &words->network, err) &&

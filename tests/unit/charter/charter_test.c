@@ -56,6 +56,7 @@ static void bad_yaml_is_refused_with_its_line(void **state)
         g_string_append_printf(laughs, "a%d: &a%d [*a%d, *a%d, *a%d]\n", i, i, i - 1, i - 1, i - 1);
     const char *const cases[][2] = {
         { "a: 1\n\tb: 2\n", "line 2: found a tab" },
+        { "a:\r\n \tb: 2\r\n", "line 2: found a tab; YAML is indented with spaces" },
         { "a: 1\nb: 'open\n", "that starts on line 2" },
         { "a: 1\nb: \xff\n", "line 2: invalid leading UTF-8" },
         { "a: 1\nb: 2\na: 3\n", "line 3: a: this key comes twice" },
