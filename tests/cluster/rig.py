@@ -9,9 +9,10 @@ import json
 import os
 import signal
 import ssl
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from disks import Disks
 from fleet import Fleet, state_of
 from harness import BIN, eventually
 from network import SUBNET, Network
@@ -30,11 +31,16 @@ CUT_OFF = "cut_off"
 
 class Rig(Fleet):
     def __init__(self):
-        super().__init__(len(ETCD), subnet=SUBNET)
-        self.trust = ssl.create_default_context(cafile=self.env["PADDOCK_CA"])
         self.undo = ExitStack()
+        self.disks = Disks()
+        self.undo.callback(self.disks.close)
+        self.store_folder = self.disks.folder / "store" / "objects"
+        super().__init__(len(ETCD), "--store", self.store_folder, subnet=SUBNET)
+        self.trust = ssl.create_default_context(cafile=self.env["PADDOCK_CA"])
 
     def build(self):
+        for disk in ("store", *NODES):
+            self.disks.add(disk)
         self.network = Network(self.scratch.name)
         self.undo.callback(self.network.close)
         for address in (*self.hosts, *map(self.machine, NODES), CLIENT):
@@ -66,6 +72,7 @@ class Rig(Fleet):
             "listen": f"127.0.0.1:{NODE_PORT}",
             "advertise": f"{self.machine(node)}:{NODE_PORT}",
             "accelerator": "emulation",
+            "store": self.store_folder,
             "labels": f"name={node}",
             "overcommit": 8,
             "pool_min": 0,
@@ -79,26 +86,31 @@ class Rig(Fleet):
             else:
                 super().start(program)
 
-    def ask(self, method, key=None, api=APIS[0], **body):
+    def send(self, api, verb, path, headers, body=None, patience=CALL_PATIENCE):
+        """One HTTP request. Returns the response and its body."""
+        connection = http.client.HTTPSConnection(
+            self.machine(api), self.port, timeout=patience, context=self.trust
+        )
+        with closing(connection):
+            connection.request(verb, path, body, headers)
+            response = connection.getresponse()
+            return response, response.read()
+
+    def ask(self, method, key=None, api=APIS[0], patience=CALL_PATIENCE, **body):
         """Calls a method once, as Connect JSON. Returns its code, such as "ok", and its reply."""
         headers = {
             "Content-Type": "application/json",
             "Authorization": f"Bearer {key or self.env['PADDOCK_TOKEN']}",
         }
-        connection = http.client.HTTPSConnection(
-            self.machine(api), self.port, timeout=CALL_PATIENCE, context=self.trust
-        )
+        path = f"/paddock.v1.{method}"
         try:
-            connection.request("POST", f"/paddock.v1.{method}", json.dumps(body), headers)
-            response = connection.getresponse()
-            reply = json.load(response)
-            return "ok" if response.status == 200 else reply["code"], reply
+            response, text = self.send(api, "POST", path, headers, json.dumps(body), patience)
         except TimeoutError:
             raise
         except (OSError, http.client.HTTPException) as error:
             return CUT_OFF, {"message": repr(error)}
-        finally:
-            connection.close()
+        reply = json.loads(text)
+        return "ok" if response.status == 200 else reply["code"], reply
 
     def must(self, method, **options):
         code, reply = self.ask(method, **options)
@@ -144,13 +156,13 @@ class Rig(Fleet):
 
         return sorted(ETCD, key=follows)
 
-    def stored_ids(self):
-        prefix = "/paddock/state/sandbox/"
+    def stored_ids(self, prefix="/paddock/state/sandbox/"):
         keys = self.etcdctl(ETCD[0], "get", "--prefix", "--keys-only", prefix).split()
         return {key.removeprefix(prefix) for key in keys}
 
     def state_folder(self, node):
-        return self.node_config(node).parent / "state"
+        """A census knows a guest by the cluster's name in the path of what it mounts."""
+        return self.disks.folder / node / self.scratch.name / "state"
 
     def holdings(self):
         """How many guests, taps and disks the nodes have, and how many records etcd has."""
@@ -179,6 +191,27 @@ class Rig(Fleet):
             yield
         finally:
             self.start(*programs)
+
+    @contextmanager
+    def nodes_set(self, **settings):
+        """Restarts the nodes with other settings, and afterwards with their own."""
+
+        def restart(texts):
+            with self.killed(*NODES):
+                for node, text in texts.items():
+                    self.node_config(node).write_text(text)
+            self.await_health()
+
+        def changed(text):
+            kept = [line for line in text.splitlines() if line.split("=")[0].strip() not in settings]
+            return "\n".join([*kept, *(f"{key}={value}" for key, value in settings.items()), ""])
+
+        own = {node: self.node_config(node).read_text() for node in NODES}
+        restart({node: changed(text) for node, text in own.items()})
+        try:
+            yield
+        finally:
+            restart(own)
 
     @contextmanager
     def stopped(self, program):

@@ -133,12 +133,15 @@ class Fleet(Cluster):
     def node_settings(self, node):
         return {"listen": f"127.0.0.1:{free_ports(1)}", "accelerator": "auto", "pool_min": 0}
 
+    def state_folder(self, node):
+        return self.scratch / node / "state"
+
     def node_config(self, node):
         config = self.scratch / node / "node.conf"
         if node not in self.nodes:
             config.parent.mkdir()
             subprocess.run([BIN / "paddock-image", "ensure", IMAGES, "base"], check=True)
-            settings = {"state": config.parent / "state", "images": IMAGES}
+            settings = {"state": self.state_folder(node), "images": IMAGES}
             lines = (f"{k}={v}\n" for k, v in (settings | self.node_settings(node)).items())
             config.write_text("[node]\n# Mine.\n" + "".join(lines))
             self.nodes.add(node)
@@ -187,7 +190,7 @@ class Fleet(Cluster):
         for program in list(self.processes):
             self.kill(program)
         for node in self.nodes:
-            if (self.scratch / node / "state").exists():
+            if self.state_folder(node).exists():
                 self.shut_down(node)
 
     def shut_down(self, node):
