@@ -147,12 +147,16 @@ class Rig(Fleet):
         leader = self.leader()
         return next(name for name in SCHEDULERS if name != leader)
 
+    def etcd_status(self, member):
+        (report,) = json.loads(self.etcdctl(member, "endpoint", "status", "--write-out=json"))
+        return report["Status"]
+
     def etcd_roles(self):
         """The leader, then the followers."""
 
         def follows(member):
-            (report,) = json.loads(self.etcdctl(member, "endpoint", "status", "--write-out=json"))
-            return report["Status"].get("leader") != report["Status"]["header"]["member_id"]
+            status = self.etcd_status(member)
+            return status.get("leader") != status["header"]["member_id"]
 
         return sorted(ETCD, key=follows)
 
