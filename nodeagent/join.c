@@ -6,6 +6,7 @@
 #include "common/base/defaults.h"
 #include "common/base/fd.h"
 #include "common/base/file.h"
+#include "common/base/program.h"
 #include "common/daemon/log.h"
 #include "common/http/address.h"
 #include "common/pki/certificate.h"
@@ -261,9 +262,9 @@ static int join_and_serve(void *arg)
 {
     char **argv = arg;
     g_autoptr(GError) error = NULL;
-    g_autofree char *program = g_file_read_link("/proc/self/exe", &error);
+    g_autofree char *program = program_path("paddock-node");
 
-    if (program && read_options(argv, &error) && join(&error)) {
+    if (read_options(argv, &error) && join(&error)) {
         if (given.no_serve)
             return EXIT_SUCCESS;
         execl(program, argv[0], "--config", given.config, NULL);

@@ -27,22 +27,18 @@ static GPtrArray *labels;
 static bool registered;
 static struct waitq first_link;
 
-struct handler {
-    void *(*unary)(sandbox *target, const void *request, GError **err);
-    bool (*streaming)(sandbox *target, stream *call, GError **err);
-};
+static void *answer(enum method_id id, sandbox *target, const void *request, GError **err)
+{
+    DISPATCH_NODE_UNARY(id, serve, target, request, err);
+    fail(err, CODE_UNIMPLEMENTED, "%s is not a unary method of a node", methods[id].path);
+    return NULL;
+}
 
-#define DEFINE_UNARY(id, name, Request, Response)                                                  \
-    static void *call_##name(sandbox *target, const void *request, GError **err)                   \
-    {                                                                                              \
-        return serve_##name(target, request, err);                                                 \
-    }
-#define DEFINE_STREAM(id, name, Request, Response)
-NODE_METHODS(DEFINE_UNARY, DEFINE_STREAM)
-
-#define UNARY_ROW(id, name, Request, Response) [id] = { .unary = call_##name },
-#define STREAM_ROW(id, name, Request, Response) [id] = { .streaming = serve_##name },
-static const struct handler handlers[METHOD_COUNT] = { NODE_METHODS(UNARY_ROW, STREAM_ROW) };
+static bool serve_stream(enum method_id id, sandbox *target, stream *call, GError **err)
+{
+    DISPATCH_NODE_STREAM(id, serve, target, call, err);
+    g_assert_not_reached();
+}
 
 static bool check_method(const struct method *method, bool from_scheduler, GError **err)
 {
@@ -55,13 +51,10 @@ static bool check_method(const struct method *method, bool from_scheduler, GErro
 static GBytes *serve_unary(const struct method *method, sandbox *target, GBytes *packed,
                            GError **err)
 {
-    void *request = pb_unpack(method->request, packed, err);
-    void *reply = request ? handlers[method->id].unary(target, request, err) : NULL;
-    GBytes *answer = reply ? pb_pack(reply) : NULL;
+    scoped_pb void *request = pb_unpack(method->request, packed, err);
+    scoped_pb void *reply = request ? answer(method->id, target, request, err) : NULL;
 
-    pb_free(request);
-    pb_free(reply);
-    return answer;
+    return reply ? pb_pack(reply) : NULL;
 }
 
 static GBytes *serve_scheduler(const struct method *method, GBytes *request, void *unused,
@@ -102,8 +95,8 @@ static bool serve_api(struct rpc_call *call, void *unused, GError **err)
         return judge_create_context(target, call->stream, err);
     if (method->route == PB_ROUTE_GUEST)
         return visit_relay(target, method, call->stream, err);
-    if (handlers[method->id].streaming)
-        return handlers[method->id].streaming(target, call->stream, err) ||
+    if (method->client_streams || method->server_streams)
+        return serve_stream(method->id, target, call->stream, err) ||
                (method->whole_node && sandbox_check_here(target, false, err));
     if (!stream_recv(call->stream, &request, err))
         return false;

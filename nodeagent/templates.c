@@ -4,13 +4,13 @@
 #include <sys/inotify.h>
 
 #include "common/base/defaults.h"
+#include "common/base/program.h"
 #include "common/daemon/log.h"
 #include "common/loop/io.h"
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/sandboxes/sandbox.h"
 #include "nodeagent/service.h"
 #include "nodeagent/storage/cache.h"
-#include "nodeagent/templates/child.h"
 #include "nodeagent/templates/import.h"
 #include "nodeagent/templates/recipe.h"
 
@@ -31,7 +31,7 @@ static const struct template *default_template(GError **err)
 
 void templates_locate(void)
 {
-    archive = path_from_programs("../share/paddock/guest.cpio");
+    archive = program_path("../share/paddock/guest.cpio");
 }
 
 const struct template *templates_open(GError **err)

@@ -146,7 +146,7 @@ def enum_aliases(name: str, enum: Any) -> Iterator[str]:
         yield f"#define PB_{value.name} {c_lower(name).upper()}__{value.name}"
 
 
-def dispatch_list(route: str, methods: list[Method]) -> str:
+def method_list(route: str, methods: list[Method]) -> str:
     rows = [
         f"    {'UNARY' if m.unary else 'STREAM'}({m.constant}, {m.c_name}, "
         f"{short(m.proto.input_type)}, {short(m.proto.output_type)})"
@@ -154,6 +154,17 @@ def dispatch_list(route: str, methods: list[Method]) -> str:
         if route == m.served_by
     ]
     return " \\\n".join([f"#define {route}_METHODS(UNARY, STREAM)"] + rows)
+
+
+def dispatch_switch(route: str, unary: bool, methods: list[Method]) -> str:
+    name = f"DISPATCH_{route}_{'UNARY' if unary else 'STREAM'}"
+    cases = [
+        f"    case {m.constant}: return prefix##_{m.c_name}(__VA_ARGS__);"
+        for m in methods
+        if route == m.served_by and unary == m.unary
+    ]
+    head = f"#define {name}(id, prefix, ...) switch (id) {{"
+    return " \\\n".join([head, *cases, "    default: break; }"])
 
 
 def declarations(path: Path) -> str:
@@ -176,7 +187,8 @@ def header(files: Any, methods: list[Method], out: Path) -> Iterator[str]:
     yield from (f"    {method.constant}," for method in methods)
     yield from ("    METHOD_COUNT", "};")
     for route in ("API", "FOREIGN", "SCHEDULER", "SHELL", "NODE", "GUEST"):
-        yield dispatch_list(route, methods)
+        yield method_list(route, methods)
+        yield from (dispatch_switch(route, unary, methods) for unary in (True, False))
 
 
 def method_row(m: Method) -> str:

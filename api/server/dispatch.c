@@ -10,26 +10,28 @@
 
 #define FIRST_MESSAGE_MS 120000
 
-#define DEFINE_UNARY(id, name, Request, Response)                                                  \
-    static GBytes *call_##name(const PbCaller *caller, GBytes *bytes, GError **err)                \
-    {                                                                                              \
-        g_autoptr(Pb##Request) request = pb_unpack(PB_TYPE(Request), bytes, err);                  \
-        return request ? handle_##name(caller, request, err) : NULL;                               \
-    }
-#define DEFINE_STREAM(id, name, Request, Response)                                                 \
-    static bool call_##name(const PbCaller *caller, GBytes *bytes, stream *client, GError **err)   \
-    {                                                                                              \
-        g_autoptr(Pb##Request) first = pb_unpack(PB_TYPE(Request), bytes, err);                    \
-        return first && handle_##name(caller, first, client, err);                                 \
-    }
-API_METHODS(DEFINE_UNARY, DEFINE_STREAM)
+static GBytes *serve_unary(const struct method *method, const PbCaller *caller, GBytes *packed,
+                           GError **err)
+{
+    scoped_pb void *request = pb_unpack(method->request, packed, err);
 
-#define UNARY_ROW(id, name, Request, Response) [id] = { .unary = call_##name },
-#define STREAM_ROW(id, name, Request, Response) [id] = { .streaming = call_##name },
-static const struct {
-    GBytes *(*unary)(const PbCaller *caller, GBytes *request, GError **err);
-    bool (*streaming)(const PbCaller *caller, GBytes *first, stream *client, GError **err);
-} handlers[METHOD_COUNT] = { API_METHODS(UNARY_ROW, STREAM_ROW) };
+    if (!request)
+        return NULL;
+    DISPATCH_API_UNARY(method->id, handle, caller, request, err);
+    fail(err, CODE_UNIMPLEMENTED, "an API server does not serve %s", method->path);
+    return NULL;
+}
+
+static bool serve_stream(const struct rpc_call *call, const PbCaller *caller, GBytes *packed,
+                         GError **err)
+{
+    scoped_pb void *first = pb_unpack(call->method->request, packed, err);
+
+    if (!first)
+        return false;
+    DISPATCH_API_STREAM(call->method->id, handle, caller, first, call->stream, err);
+    g_assert_not_reached();
+}
 
 static GBytes *receive_first(const struct rpc_call *call, GError **err)
 {
@@ -81,11 +83,11 @@ static bool route(const struct rpc_call *call, const admission *admitted, GBytes
         return foreign_serve(&(struct foreign_call){ call, admitted->hash }, first, err);
     if (method->route == PB_ROUTE_NODE || method->route == PB_ROUTE_GUEST)
         return forward_to_node(call, caller, first, err);
-    if (handlers[method->id].streaming)
-        return handlers[method->id].streaming(caller, first, call->stream, err);
+    if (method->client_streams || method->server_streams)
+        return serve_stream(call, caller, first, err);
     g_autoptr(GBytes) reply = method->route == PB_ROUTE_SCHEDULER
                                   ? scheduler_call(method->id, caller, first, err)
-                                  : handlers[method->id].unary(caller, first, err);
+                                  : serve_unary(method, caller, first, err);
     trail_replied(caller, reply);
     return reply && stream_send(call->stream, reply, err);
 }
@@ -128,8 +130,8 @@ bool dispatch_public(struct rpc_call *call, void *arg, GError **err)
 
 GBytes *dispatch_link(const struct method *method, GBytes *request, void *arg, GError **err)
 {
-    if (!method->public && handlers[method->id].unary)
-        return handlers[method->id].unary(NULL, request, err);
+    if (!method->public)
+        return serve_unary(method, NULL, request, err);
     fail(err, CODE_UNIMPLEMENTED, "an API server does not serve %s on its link", method->path);
     return NULL;
 }

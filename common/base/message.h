@@ -39,3 +39,6 @@ bool words_contain(char *const *words, size_t count, const char *word);
 
 /* SANDBOX_STATE_RUNNING as "running". */
 char *pb_enum_word(const ProtobufCEnumDescriptor *type, int value);
+
+/* For one whose type is not known: scoped_pb void *request = pb_unpack(method->request, ...); */
+#define scoped_pb __attribute__((cleanup(pb_clear)))

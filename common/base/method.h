@@ -1,9 +1,9 @@
 /*
  * The table of every method, generated from the protos.
  *
- * pb.h also lists the methods of each route, as SCHEDULER_METHODS(UNARY, STREAM) and its like,
- * with rows of (id, snake_case_name, Request, Response). A program builds its dispatch table from
- * its list, so a method without a handler does not link.
+ * pb.h has macros for each program. NODE_METHODS(UNARY, STREAM) declares its handlers, from rows of
+ * (id, name, Request, Response). DISPATCH_NODE_UNARY(id, prefix, ...), or _STREAM, returns
+ * prefix_name(...) if the id is one of those. So a method without a handler does not link.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ struct method {
     bool client_streams;
     bool server_streams;
     bool public;  /* the rest are between Paddock's own programs */
-    bool foreign; /* public, but not in paddock.v1: see api/compat/foreign.h */
+    bool foreign; /* public, but not in paddock.v1: see api/server/foreign.h */
     PbRole role;
     bool enrols;
     bool whole_node;

@@ -15,33 +15,29 @@
 #include "images/guest/process.h"
 #include "images/guest/tools/tools.h"
 
-#define DEFINE_UNARY(id, name, Request, Response)                                                  \
-    static bool call_##name(stream *call, GError **err)                                            \
-    {                                                                                              \
-        g_autoptr(Pb##Request) request = stream_expect(call, PB_TYPE(Request), err);               \
-        Pb##Response response = PB_INIT(Response);                                                 \
-        return request && serve_##name(request, &response, err) &&                                 \
-               stream_send_pb(call, &response, err);                                               \
-    }
-#define DEFINE_STREAM(id, name, Request, Response)
-GUEST_METHODS(DEFINE_UNARY, DEFINE_STREAM)
-
-#define UNARY_ROW(id, name, Request, Response) [id] = call_##name,
-#define STREAM_ROW(id, name, Request, Response) [id] = serve_##name,
-static bool (*const handlers[METHOD_COUNT])(stream *call, GError **err) = {
-    GUEST_METHODS(UNARY_ROW, STREAM_ROW)
-};
-
 /* The console is discarded, so the answer to each call is the only way to say it. */
 static GError *boot_failure;
+
+static bool answer(enum method_id id, const void *request, void *response, GError **err)
+{
+    DISPATCH_GUEST_UNARY(id, serve, request, response, err);
+    g_assert_not_reached();
+}
 
 static bool serve(const struct method *method, stream *call, GError **err)
 {
     if (boot_failure)
         return fail_with(err, boot_failure);
-    if (!handlers[method->id])
+    if (method->route != PB_ROUTE_GUEST)
         return fail(err, CODE_UNIMPLEMENTED, "%s is not a guest's method", method->path);
-    return handlers[method->id](call, err);
+    DISPATCH_GUEST_STREAM(method->id, serve, call, err);
+    scoped_pb void *request = stream_expect(call, method->request, err);
+    /* Not for pb_free: a handler only lends it what it points to. */
+    g_autofree void *response = g_malloc(method->response->sizeof_message);
+
+    protobuf_c_message_init(method->response, response);
+    return request && answer(method->id, request, response, err) &&
+           stream_send_pb(call, response, err);
 }
 
 /* A port without its node polls as hung up, so only an edge says that one has come. */

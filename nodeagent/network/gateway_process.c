@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "common/base/fd.h"
+#include "common/base/program.h"
 #include "common/channel/channel.h"
 #include "common/daemon/log.h"
 #include "common/loop/io.h"
@@ -50,9 +51,7 @@ static GStrv environment(void)
 
 static bool spawn(gateway_process *self, int line, GError **err)
 {
-    g_autofree char *node = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = g_path_get_dirname(node);
-    g_autofree char *program = g_build_filename(folder, PROGRAM, NULL);
+    g_autofree char *program = program_path(PROGRAM);
     g_autofree char *uid = g_strdup_printf("%u", slots_gateway_uid());
     g_auto(GStrv) env = environment();
     int sources[GATEWAY_FD_END];

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "common/base/fd.h"
+#include "common/base/program.h"
 #include "common/loop/io.h"
 
 #define WATCH_MS 500
@@ -18,14 +19,6 @@ struct launch {
     const char *path;
     int output;
 };
-
-char *path_from_programs(const char *relative)
-{
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = g_path_get_dirname(program);
-
-    return g_build_filename(folder, relative, NULL);
-}
 
 /* Shares our memory until it execs. */
 static int become(void *arg)
@@ -91,7 +84,7 @@ static void wait_for_exit(io *process)
 bool child_run(const struct child *spec, int *status, GError **err)
 {
     static _Alignas(16) char stack[(size_t)64 << 10];
-    g_autofree char *path = path_from_programs(spec->argv[0]);
+    g_autofree char *path = program_path(spec->argv[0]);
     int ends[2];
     int pidfd;
 

@@ -17,6 +17,3 @@ struct child {
 
 /* Gives the status of waitpid. It is killed if the fiber is cancelled. */
 bool child_run(const struct child *spec, int *status, GError **err);
-
-/* A path from the folder that holds the node's program. */
-char *path_from_programs(const char *relative);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "common/base/fd.h"
+#include "common/base/program.h"
 #include "common/daemon/log.h"
 #include "common/loop/fiber.h"
 #include "nodeagent/host/files.h"
@@ -19,7 +20,7 @@ struct build {
 
 GStrv template_recipes(void)
 {
-    g_autofree char *folder = path_from_programs("../share/paddock/templates");
+    g_autofree char *folder = program_path("../share/paddock/templates");
     g_auto(GStrv) files = folder_list(folder);
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
 

@@ -19,19 +19,18 @@ struct served {
 static GQueue serving;
 static struct waitq call_ended;
 
-#define DEFINE_CALL(id, name, Request, Response)                                                   \
-    static GBytes *call_##name(const struct asker *from, GBytes *body, GError **err)               \
-    {                                                                                              \
-        g_autoptr(Pb##Request) request = pb_unpack(PB_TYPE(Request), body, err);                   \
-        return request ? serve_##name(from, request, err) : NULL;                                  \
-    }
-SHELL_METHODS(DEFINE_CALL, LINKS_CARRY_NO_STREAMS)
+#define OWN(id, name, Request, Response) [id] = true,
+static const bool is_own[METHOD_COUNT] = { SHELL_METHODS(OWN, LINKS_CARRY_NO_STREAMS) };
 
-#define ROW(id, name, Request, Response) [id] = call_##name,
-static GBytes *(*const handlers[METHOD_COUNT])(const struct asker *from, GBytes *body,
-                                               GError **err) = {
-    SHELL_METHODS(ROW, LINKS_CARRY_NO_STREAMS)
-};
+static GBytes *answer(const struct served *call, GError **err)
+{
+    scoped_pb void *request = pb_unpack(call->method->request, call->body, err);
+
+    if (!request)
+        return NULL;
+    DISPATCH_SHELL_UNARY(call->method->id, serve, &call->from, request, err);
+    g_assert_not_reached();
+}
 
 void control_init(const struct control_config *config)
 {
@@ -164,9 +163,8 @@ static void serve(void *arg)
     g_autoptr(GError) error = NULL;
 
     fiber_set_request_id(call->request_id);
-    g_autoptr(GBytes) reply = fiber_check(&error) && check_key(call, &error)
-                                  ? handlers[call->method->id](&call->from, call->body, &error)
-                                  : NULL;
+    g_autoptr(GBytes) reply =
+        fiber_check(&error) && check_key(call, &error) ? answer(call, &error) : NULL;
     hub_answer(control.lent.hub, call->from.peer.id, call->id, reply, error);
     hub_peer_clear(&call->from.peer);
     pb_free(call->from.caller);
@@ -193,7 +191,7 @@ bool control_take(const struct hub_peer *peer, uint64_t id, const struct link_ca
         hub_answer(control.lent.hub, peer->id, id, NULL, error);
         return true;
     }
-    if (!handlers[call->method->id])
+    if (!is_own[call->method->id])
         return false;
     struct served *served = g_new(struct served, 1);
     *served = (struct served){ { hub_peer_copy(peer), pb_copy(call->caller ?: &nobody) },

@@ -139,19 +139,12 @@ void core_free(core *self)
 
 static bool dispatch(core *c, call *from, GError **err)
 {
-#define CASE(id, name, Request, Response)                                                          \
-    case id:                                                                                       \
-        return handle_##name(c, from, from->request, err);
-
     if (key_revoked_itself(c, from))
         return reply_as_revoked(c, from, err);
     if (from->method->role && !authorize(c, from, from->method->role, err))
         return false;
-    switch (from->method->id) {
-        SCHEDULER_METHODS(CASE, LINKS_CARRY_NO_STREAMS)
-    default:
-        g_assert_not_reached();
-    }
+    DISPATCH_SCHEDULER_UNARY(from->method->id, handle, c, from, from->request, err);
+    g_assert_not_reached();
 }
 
 void call_serve(core *c, call *self)
