@@ -92,7 +92,17 @@ bool admission_begin(admission *self, const struct rpc_call *call, GError **err)
     if (call->method->public && call->method->enrols)
         return begin_enrolment(self, authorization, err);
     g_autofree char *hash = key_hash_of(authorization, err);
-    return hash && admission_begin_as(self, hash, call->method, err);
+    if (!hash || !admission_begin_as(self, hash, call->method, err))
+        return false;
+    rpc_call_set_party(call, g_intern_string(self->caller->tenant));
+    return true;
+}
+
+const char *admission_party(const char *key_hash)
+{
+    const PbCaller *known = key_hash ? keys_last_known(key_hash) : NULL;
+
+    return known ? g_intern_string(known->tenant) : NULL;
 }
 
 allowance *admission_enter_stranger(const char *key_hash, GError **err)

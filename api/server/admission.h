@@ -35,6 +35,9 @@ bool admission_begin_as(admission *self, const char *key_hash, const struct meth
  */
 allowance *admission_enter_stranger(const char *key_hash, GError **err);
 
+/* Whom the HTTP server charges for a request under that key: its tenant, or NULL if unknown. */
+const char *admission_party(const char *key_hash);
+
 /* The deadline for an admitted call's work, as fiber_limit takes it: when its key expires. */
 int64_t admission_time_left(const admission *self);
 

@@ -7,6 +7,7 @@
 #include "api/server/nodes.h"
 #include "api/server/scheduler.h"
 #include "api/server/trail.h"
+#include "common/http/pressure.h"
 
 #define FIRST_MESSAGE_MS 120000
 
@@ -43,6 +44,10 @@ static GBytes *receive_first(const struct rpc_call *call, GError **err)
              call->method->request->name);
     if (error_code(*err) == CODE_DEADLINE_EXCEEDED)
         fail_within(err, "waiting for the request: ");
+    /* Decoded, it may be a hundred times as large. */
+    pressure_wait();
+    if (first && !fiber_check(err))
+        g_clear_pointer(&first, g_bytes_unref);
     return first;
 }
 

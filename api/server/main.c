@@ -11,6 +11,10 @@
 #include "common/daemon/daemon.h"
 #include "common/daemon/log.h"
 
+#define MEMORY_MIB_DEFAULT 2048
+/* Its cache of routes may take half of this. */
+#define MEMORY_MIB_MIN 256
+
 static struct {
     char *listen;
     char *identity;
@@ -21,8 +25,11 @@ static struct {
     char *tls_key;
     bool behind_tls_proxy;
     uint64_t tenant_calls_max;
+    uint64_t memory_mib;
     char *audit_spool;
-} config = { .tenant_calls_max = TENANT_CALLS_DEFAULT, .audit_spool = DEFAULT_AUDIT_SPOOL };
+} config = { .tenant_calls_max = TENANT_CALLS_DEFAULT,
+             .memory_mib = MEMORY_MIB_DEFAULT,
+             .audit_spool = DEFAULT_AUDIT_SPOOL };
 
 static const struct setting settings[] = {
     { "listen", SETTING_TEXT, &config.listen, true },
@@ -34,6 +41,7 @@ static const struct setting settings[] = {
     { "tls_key", SETTING_TEXT, &config.tls_key },
     { "behind_tls_proxy", SETTING_FLAG, &config.behind_tls_proxy },
     { "tenant_calls_max", SETTING_COUNT, &config.tenant_calls_max },
+    { "memory_mib", SETTING_COUNT, &config.memory_mib },
     { "audit_spool", SETTING_TEXT, &config.audit_spool },
     { 0 },
 };
@@ -42,6 +50,9 @@ static bool check_settings(GError **err)
 {
     if (!config.tls_certificate != !config.tls_key)
         return fail(err, CODE_INVALID_ARGUMENT, "set both tls_certificate and tls_key, or neither");
+    if (config.memory_mib < MEMORY_MIB_MIN || config.memory_mib > UINT32_MAX)
+        return fail(err, CODE_INVALID_ARGUMENT, "memory_mib: give a number of MiB from %d",
+                    MEMORY_MIB_MIN);
     return config.tenant_calls_max > 0 ||
            fail(err, CODE_INVALID_ARGUMENT, "tenant_calls_max: 0 would refuse every call");
 }
@@ -55,6 +66,7 @@ static struct rpc_server *open_port(const identity *self, GError **err)
         .open_to_all = true,
         .plain_anywhere = config.behind_tls_proxy,
         .serve_other = compat_serve,
+        .memory_max = config.memory_mib << 20,
     };
 
     if (config.tls_certificate) {

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/http/pressure.h"
+
 static bool await_progress(http_exchange *self, GError **err)
 {
     if (self->failure)
@@ -17,6 +19,7 @@ bool http_await(http_exchange *self, size_t size, GError **err)
     while (self->in.size < size && !self->in_ended)
         if (!await_progress(self, err))
             return false;
+    pressure_wait();
     return fiber_check(err);
 }
 

@@ -44,4 +44,10 @@ void exchange_notify(http_exchange *self);
 /* Cancels its handler. */
 void exchange_fail(http_exchange *self, const GError *cause);
 
+/* Cancels its handler, which may still answer. */
+void exchange_evict(http_exchange *self);
+
+/* For one that its user is finished with, since a client can make its connection keep it. */
+void exchange_forget_headers(http_exchange *self);
+
 void exchange_detach(http_exchange *self);

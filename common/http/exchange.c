@@ -67,6 +67,7 @@ void exchange_discard(http_exchange *self)
     self->changed = NULL;
     self->discarding = true;
     http_consume(self, self->in.size);
+    self->taken = self->kept = 0;
     buffer_clear(&self->in);
 }
 
@@ -84,6 +85,31 @@ void exchange_fail(http_exchange *self, const GError *cause)
     if (self->handler)
         fiber_cancel(self->handler);
     exchange_notify(self);
+}
+
+void exchange_evict(http_exchange *self)
+{
+    self->evicted = true;
+    fiber_cancel(self->handler);
+    waitq_wake(&self->progress);
+}
+
+const GError *http_cause(const http_exchange *self, const GError *error)
+{
+    static GError *eviction;
+
+    if (!error || !self->evicted)
+        return error;
+    if (!eviction)
+        fail(&eviction, CODE_UNAVAILABLE,
+             "the server is out of room, and ended this call as one of those that held the most; "
+             "make fewer large calls at once, and read their replies");
+    return eviction;
+}
+
+void exchange_forget_headers(http_exchange *self)
+{
+    g_hash_table_remove_all(self->headers);
 }
 
 void exchange_detach(http_exchange *self)
@@ -116,6 +142,7 @@ void http_want_body(http_exchange *self)
 void http_consume(http_exchange *self, size_t size)
 {
     buffer_drop(&self->in, size);
+    self->taken += size;
     if (self->connection && size > 0)
         self->ops->consumed(self, size);
 }

@@ -26,6 +26,9 @@ struct http_exchange {
     /* For the user to set. A callback for any change to the above, or to http_writable. */
     loop_fn changed;
     void *arg;
+    /* On a server: whose it is, as an interned string. Those of nobody are the first to go. */
+    const char *party;
+    size_t kept; /* what its handler holds beyond the request itself, if that is much */
 
     /* The rest is this library's. */
     const struct http_ops *ops;
@@ -34,6 +37,8 @@ struct http_exchange {
     GHashTable *headers;
     size_t head_size;
     bool begun; /* it has been given to a user */
+    size_t taken;
+    bool evicted; /* to make room; its handler is cancelled */
     bool discarding;
     bool wanted;
     bool responded;
@@ -50,6 +55,9 @@ const char *http_header(const http_exchange *self, const char *name);
 
 /* The names of all of those, in no order. Free the array alone, with g_free. */
 const char **http_header_names(const http_exchange *self);
+
+/* What to tell the client of a failure: that itself, unless the request was evicted. */
+const GError *http_cause(const http_exchange *self, const GError *error);
 
 /* Says that the body will be read, which a client that sent Expect: 100-continue is waiting for. */
 void http_want_body(http_exchange *self);

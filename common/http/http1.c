@@ -1,6 +1,7 @@
 #include "common/http/http1.h"
 
 #include "common/http/http1_request.h"
+#include "common/http/pressure.h"
 
 #define HANG_UP_CHECK_MS 250
 #define LINGER_MS 5000
@@ -78,6 +79,7 @@ static bool read_more(struct http1 *self, GError **err)
 
     if (!sock_read(self->socket, data, &size, err))
         return false;
+    pressure_wait();
     buffer_append(&self->input, data, size);
     return true;
 }

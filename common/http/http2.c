@@ -1,11 +1,14 @@
 #include "common/http/http2.h"
 
 #include "common/http/http2_session.h"
+#include "common/http/pressure.h"
 
 /* A client pings after one silent tick, and gives up after two more. */
 #define TICK_MS 5000
 #define SILENT_TICKS_MAX 3
 #define WRITE_BATCH (4 * SOCK_BATCH)
+/* Far more than its open streams can have waiting; but a client can earn refusals without end. */
+#define UNSENT_FRAMES_MAX 4096
 
 struct http2 {
     struct http2_session session;
@@ -63,6 +66,8 @@ static bool feed(struct http2 *self, const void *data, size_t size, GError **err
     ssize_t status = nghttp2_session_mem_recv(self->session.nghttp2, data, size);
 
     waitq_wake(&self->session.to_send);
+    if (nghttp2_session_get_outbound_queue_size(self->session.nghttp2) > UNSENT_FRAMES_MAX)
+        return fail(err, CODE_UNAVAILABLE, "the other end sends, and does not read");
     return status >= 0 ||
            fail(err, CODE_UNAVAILABLE, "bad HTTP/2: %s", nghttp2_strerror((int)status));
 }
@@ -88,6 +93,7 @@ static bool read_frames(struct http2 *self, GError **err)
 
     if (sock_read(self->socket, data, &size, &error)) {
         self->silent_ticks = 0;
+        pressure_wait();
         return feed(self, data, size, err);
     }
     return error->code == CODE_DEADLINE_EXCEEDED ? bear_silence(self, err) : fail_with(err, error);

@@ -83,12 +83,15 @@ static void abandon(http_exchange *exchange)
     const struct http2_session *self = exchange->connection;
 
     /* Servers ration resets, so a call that has its whole answer just ends. */
-    if (!self->dispatch && exchange->in_ended && exchange->out.size == 0)
+    if (!self->dispatch && exchange->in_ended && exchange->out.size == 0) {
         http_end(exchange, NULL);
-    else
-        nghttp2_submit_rst_stream(sending_on(exchange), NGHTTP2_FLAG_NONE, exchange->id,
-                                  self->dispatch && exchange->sent ? NGHTTP2_NO_ERROR
-                                                                   : NGHTTP2_CANCEL);
+        return;
+    }
+    /* The reset waits for a peer that does not read. What was cut must not pass for whole. */
+    exchange->out_ended &= exchange->out.size == 0;
+    buffer_clear(&exchange->out);
+    nghttp2_submit_rst_stream(sending_on(exchange), NGHTTP2_FLAG_NONE, exchange->id,
+                              self->dispatch && exchange->sent ? NGHTTP2_NO_ERROR : NGHTTP2_CANCEL);
 }
 
 static const struct http_ops ops = { respond, flush, consumed, abandon };

@@ -8,11 +8,15 @@
 #include "common/http/address.h"
 #include "common/http/http1.h"
 #include "common/http/http2.h"
+#include "common/http/occupants.h"
+#include "common/http/pressure.h"
 #include "common/loop/io.h"
 
 /* Each costs two fibers, and Linux's default limit on mappings allows about 32,000 of those. */
 #define CONNECTIONS_MAX 4096
 #define REQUESTS_MAX 8192
+/* Beyond those: requests whose places have been given to others, and that have yet to end. */
+#define LEAVING_MAX 1024
 
 #define ACCEPT_PAUSE_MS 100
 /* How long a slow client has to take the end of its response; less if its body was refused. */
@@ -34,68 +38,81 @@ struct http_server {
     io *listener;
     char *address;
     fiber *acceptor;
-    GQueue connections;
-    unsigned requests;
-    struct waitq shrank;
-};
-
-struct connection {
-    struct http_server *server;
-    int fd;
-    char *peer;
-    fiber *fiber;
-    GList link;
-};
-
-struct request {
-    struct http_server *server;
-    http_exchange *exchange;
+    struct occupants occupants;
 };
 
 static void drain(http_exchange *exchange, bool crowded)
 {
-    int64_t refusal_ms = crowded ? CROWDED_DRAIN_MS : REFUSAL_DRAIN_MS;
-    g_auto(fiber_scope) limit = fiber_shield(exchange->wanted ? DRAIN_MS : refusal_ms);
+    bool evicted = exchange->evicted;
+    int64_t limit_ms = exchange->wanted ? DRAIN_MS : REFUSAL_DRAIN_MS;
+    g_auto(fiber_scope) limit =
+        fiber_shield(evicted || (crowded && !exchange->wanted) ? CROWDED_DRAIN_MS : limit_ms);
 
     exchange_discard(exchange);
+    if (evicted && !http_writable(exchange))
+        return;
     while (exchange->connection && !exchange->sent)
-        if (!exchange->out_ended || !waitq_wait(&exchange->progress, NULL))
+        if (!exchange->out_ended || !waitq_wait(&exchange->progress, NULL) ||
+            exchange->evicted != evicted)
             return;
     if (crowded)
         return;
     g_auto(fiber_scope) delay =
         fiber_limit(exchange->trailers ? RESET_AFTER_TRAILERS_MS : RESET_DELAY_MS);
-    while (exchange->connection && waitq_wait(&exchange->progress, NULL))
+    while (exchange->connection && exchange->evicted == evicted &&
+           waitq_wait(&exchange->progress, NULL))
         continue;
+}
+
+static void refuse_for_now(http_exchange *exchange)
+{
+    exchange_discard(exchange);
+    http_respond(exchange, 503, (const char *[]){ "retry-after", "1", NULL }, false);
 }
 
 static void serve_request(void *arg)
 {
     g_autofree struct request *request = arg;
     struct http_server *server = request->server;
+    http_exchange *exchange = request->exchange;
 
-    if (!request->exchange->failure)
-        server->config.serve(request->exchange, server->config.arg);
-    drain(request->exchange, server->requests > CROWD);
-    http_close(request->exchange);
-    server->requests--;
-    waitq_wake(&server->shrank);
+    pressure_wait();
+    if (exchange->evicted)
+        refuse_for_now(exchange);
+    else if (!exchange->failure)
+        server->config.serve(exchange, server->config.arg);
+    occupants_note_served(&server->occupants, request);
+    drain(exchange, server->occupants.requests.length > CROWD);
+    occupants_remove_request(&server->occupants, request);
+    exchange_forget_headers(exchange);
+    http_close(exchange);
+}
+
+static bool find_room(struct http_server *server)
+{
+    unsigned open = server->occupants.requests.length;
+
+    return open < REQUESTS_MAX ||
+           (server->config.open_to_all && open < REQUESTS_MAX + LEAVING_MAX &&
+            occupants_evict_stranger(&server->occupants));
 }
 
 static void dispatch(http_exchange *exchange, void *arg)
 {
-    const struct connection *connection = arg;
-    struct request request = { connection->server, exchange };
+    struct connection *connection = arg;
+    struct http_server *server = connection->server;
 
-    if (request.server->requests == REQUESTS_MAX) {
-        exchange_discard(exchange);
-        http_respond(exchange, 503, (const char *[]){ "retry-after", "1", NULL }, false);
+    if (!find_room(server)) {
+        refuse_for_now(exchange);
+        exchange_forget_headers(exchange);
         exchange_unref(exchange);
         return;
     }
-    request.server->requests++;
+    struct request *request = g_new(struct request, 1);
+    *request = (struct request){ server, connection, exchange };
+    occupants_add_request(&server->occupants, request);
     exchange->peer = g_strdup(connection->peer);
-    exchange->handler = fiber_go(serve_request, g_memdup2(&request, sizeof request));
+    exchange->handler = fiber_go(serve_request, request);
 }
 
 static bool may_be_http2(const GByteArray *early)
@@ -129,27 +146,41 @@ static void serve_connection(void *arg)
     g_autofree char *peer = socket ? sock_peer_name(socket) : NULL;
 
     connection->peer = peer;
+    connection->socket = socket;
     if (socket && may_be_http2(early))
         http2_run(http2_new(socket, dispatch, connection), early->data, early->len);
     else if (socket)
         http1_run(socket, early->data, early->len, dispatch, connection);
-    g_queue_unlink(&connection->server->connections, &connection->link);
-    waitq_wake(&connection->server->shrank);
+    occupants_remove_connection(&connection->server->occupants, connection);
+    pressure_reserve(-(ssize_t)SOCK_BATCH);
+}
+
+/* Anyone may connect to an open server, so one who does no more than that must give way. */
+static bool await_room(struct http_server *server)
+{
+    struct occupants *occupants = &server->occupants;
+
+    if (server->config.open_to_all && !occupants_evict_connection(occupants))
+        return fiber_sleep(ACCEPT_PAUSE_MS, NULL);
+    return waitq_wait(&occupants->shrank, NULL);
 }
 
 static bool accept_one(struct http_server *server)
 {
-    if (server->connections.length == (server->config.connections_max ?: CONNECTIONS_MAX))
-        return waitq_wait(&server->shrank, NULL);
     if (!io_wait(server->listener, UV_READABLE, NULL))
         return false;
+    pressure_wait();
+    if (server->occupants.connections.length == (server->config.connections_max ?: CONNECTIONS_MAX))
+        return await_room(server);
     int fd = accept4(io_fd(server->listener), NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd < 0)
         return errno == EAGAIN || errno == ECONNABORTED || fiber_sleep(ACCEPT_PAUSE_MS, NULL);
     struct connection *connection = g_new(struct connection, 1);
-    *connection = (struct connection){ server, fd, .link.data = connection };
+    *connection = (struct connection){ server, fd };
     connection->fiber = fiber_go(serve_connection, connection);
-    g_queue_push_tail_link(&server->connections, &connection->link);
+    occupants_add_connection(&server->occupants, connection);
+    /* For a read that is already awaited. */
+    pressure_reserve(SOCK_BATCH);
     return true;
 }
 
@@ -190,6 +221,11 @@ struct http_server *http_server_start(const struct http_server_config *config, G
     }
     /* The acceptor must not inherit the caller's deadline. */
     g_auto(fiber_scope) unlimited = fiber_shield(NO_DEADLINE);
+    if (config->memory_max &&
+        !pressure_start(config->memory_max, occupants_evict_heaviest, &server->occupants, err)) {
+        http_server_stop(server);
+        return NULL;
+    }
     server->acceptor = fiber_spawn(accept_all, server);
     return server;
 }
@@ -205,10 +241,12 @@ void http_server_stop(struct http_server *server)
 
     fiber_stop(server->acceptor);
     io_close(server->listener);
-    for (GList *link = server->connections.head; link; link = link->next)
+    if (server->config.memory_max)
+        pressure_stop();
+    for (GList *link = server->occupants.connections.head; link; link = link->next)
         fiber_cancel(((struct connection *)link->data)->fiber);
-    while (server->connections.length > 0 || server->requests > 0)
-        waitq_wait(&server->shrank, NULL);
+    while (server->occupants.connections.length > 0 || server->occupants.requests.length > 0)
+        waitq_wait(&server->occupants.shrank, NULL);
     tls_dispose(server->tls);
     g_free(server->address);
     g_free(server);

@@ -20,6 +20,7 @@ struct http_server_config {
     bool open_to_all;         /* TLS asks for no certificate, and allows version 1.2 */
     bool plain_anywhere;      /* without TLS, it need not be loopback */
     unsigned connections_max; /* 0 for as many as a process can carry */
+    size_t memory_max;        /* of the whole process, kept by ending requests; 0 for none */
 };
 
 struct http_server *http_server_start(const struct http_server_config *config, GError **err);

@@ -14,6 +14,7 @@
 struct sock {
     io *io;
     SSL *ssl;
+    size_t unsent;
     bool undrained; /* TLS may have more to say without the socket being readable */
 };
 
@@ -236,7 +237,7 @@ static void set_cork(const sock *self, int on)
     setsockopt(io_fd(self->io), IPPROTO_TCP, TCP_CORK, &on, sizeof on);
 }
 
-bool sock_write(sock *self, const void *data, size_t size, GError **err)
+static bool write_whole(sock *self, const void *data, size_t size, GError **err)
 {
     if (!self->ssl)
         return io_write(self->io, data, size, err) || fail_io(err);
@@ -248,6 +249,19 @@ bool sock_write(sock *self, const void *data, size_t size, GError **err)
     if (several)
         set_cork(self, 0);
     return ok;
+}
+
+bool sock_write(sock *self, const void *data, size_t size, GError **err)
+{
+    self->unsent = size;
+    bool ok = write_whole(self, data, size, err);
+    self->unsent = 0;
+    return ok;
+}
+
+size_t sock_unsent(const sock *self)
+{
+    return self->unsent;
 }
 
 void sock_shutdown(sock *self, int how)

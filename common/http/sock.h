@@ -33,6 +33,9 @@ bool sock_read(sock *self, void *buffer, size_t *size, GError **err);
 
 bool sock_write(sock *self, const void *data, size_t size, GError **err);
 
+/* The size of the write that is waiting for the peer, if any. */
+size_t sock_unsent(const sock *self);
+
 /* how is SHUT_WR or SHUT_RDWR. */
 void sock_shutdown(sock *self, int how);
 

@@ -43,6 +43,11 @@ const char *rpc_call_header(const struct rpc_call *call, const char *name)
     return http_header(((const struct framing *)call->stream)->http, name);
 }
 
+void rpc_call_set_party(const struct rpc_call *call, const char *party)
+{
+    ((const struct framing *)call->stream)->http->party = party;
+}
+
 /* It goes into log lines and headers, so any other is replaced. */
 static void adopt_request_id(const char *given)
 {
@@ -154,7 +159,8 @@ static void serve_exchange(http_exchange *http, void *arg)
     if (admit(&self, dialect)) {
         if (!run_call(server, &self, &status) && !status)
             fail(&status, CODE_INTERNAL, "the call failed without a reason");
-        served_finish(&self, status);
+        self.call.retry_soon |= status && http->evicted;
+        served_finish(&self, http_cause(http, status));
     }
     stream_close(self.call.stream);
 }
@@ -162,9 +168,13 @@ static void serve_exchange(http_exchange *http, void *arg)
 struct rpc_server *rpc_server_start(const struct rpc_server_config *config, GError **err)
 {
     g_autofree struct rpc_server *server = g_new(struct rpc_server, 1);
-    const struct http_server_config http = { config->listen,      config->identity,
-                                             serve_exchange,      server,
-                                             config->open_to_all, config->plain_anywhere };
+    const struct http_server_config http = { config->listen,
+                                             config->identity,
+                                             serve_exchange,
+                                             server,
+                                             config->open_to_all,
+                                             config->plain_anywhere,
+                                             .memory_max = config->memory_max };
 
     *server = (struct rpc_server){ http_server_start(&http, err), *config };
     return server->http ? g_steal_pointer(&server) : NULL;

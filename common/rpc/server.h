@@ -20,6 +20,9 @@ struct rpc_call {
 /* name is in lower case. NULL if absent. */
 const char *rpc_call_header(const struct rpc_call *call, const char *name);
 
+/* As http_exchange.party. */
+void rpc_call_set_party(const struct rpc_call *call, const char *party);
+
 struct rpc_server_config {
     const char *listen;       /* HOST:PORT; port 0 picks a free one */
     const identity *identity; /* if set, the port is TLS and needs a certificate from its CA */
@@ -34,6 +37,7 @@ struct rpc_server_config {
     bool plain_anywhere; /* without TLS, it need not be loopback */
     /* Optional. Offered each request before the methods are; true if it has answered. */
     bool (*serve_other)(http_exchange *exchange);
+    size_t memory_max; /* as in http_server_config */
 };
 
 struct rpc_server *rpc_server_start(const struct rpc_server_config *config, GError **err);

@@ -121,6 +121,7 @@ static void pay_visit(struct e2b_visit *visit, target *to, GError **err)
 
     if (!sandbox)
         return;
+    exchange->party = to->stranger ? NULL : admission_party(key_hash);
     if (asks_health)
         http_respond(exchange, 204, NULL, false);
     else if (is_built_in(to->port))

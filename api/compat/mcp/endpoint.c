@@ -51,6 +51,7 @@ static bool refuse_with(http_exchange *http, int status, const char *message)
 
 static bool refuse_for(http_exchange *http, const GError *error)
 {
+    error = http_cause(http, error);
     return refuse(http, connect_http_status(error), error);
 }
 
@@ -142,7 +143,9 @@ static void post(struct visit *self, bool placed)
     bool begins = g_str_equal(argument_text(message, "method"), "initialize");
     g_autofree char *new_session = begins ? random_id("", 16) : NULL;
 
-    if (!message) {
+    if (http_cause(self->http, error) != error) {
+        refuse_for(self->http, error);
+    } else if (!message) {
         refuse(self->http, error_code(error) == CODE_RESOURCE_EXHAUSTED ? 413 : 400, error);
     } else if (!begins && !placed) {
         refuse_with(self->http, 400,
@@ -240,6 +243,7 @@ bool mcp_serve(http_exchange *exchange)
             : NULL;
     /* The calls that it makes are each ended with the key, and can then say why. */
     admission_let_finish(&admitted);
+    exchange->party = options ? admission_party(key_hash) : NULL;
     if (options)
         visit(exchange, key_hash, admitted.caller, options);
     else

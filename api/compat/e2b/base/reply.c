@@ -37,6 +37,8 @@ void e2b_answer_error(http_exchange *exchange, const GError *error)
 {
     static const char *const soon[] = { "retry-after", "1", NULL };
     static const char *const never[] = { "should-retry", "false", NULL };
+
+    error = http_cause(exchange, error);
     bool passing = error_is_throttling(error) || error_code(error) == CODE_UNAVAILABLE;
     /* To the clients, 409 means that a sandbox is paused already. */
     int status = error_code(error) == CODE_ABORTED ? 500 : connect_http_status(error);

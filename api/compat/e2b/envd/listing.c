@@ -49,6 +49,7 @@ static bool enter(struct walk *self, char *path, json_int_t level, GError **err)
             return false;
         self->cost +=
             protobuf_c_message_get_packed_size(&page->base) + ENTRY_COST * (page->n_files + 1);
+        self->call->visit->exchange->kept = self->cost;
         if (self->cost > LISTING_MAX)
             return fail(err, CODE_INVALID_ARGUMENT,
                         "the listing is over %zu MiB; list a smaller folder, or fewer levels",

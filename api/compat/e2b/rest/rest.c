@@ -5,6 +5,7 @@
 #include "api/compat/e2b/base/reply.h"
 #include "api/compat/e2b/base/sandbox.h"
 #include "api/compat/e2b/base/token.h"
+#include "api/server/admission.h"
 #include "api/server/keys.h"
 #include "common/http/body.h"
 #include "common/pki/token.h"
@@ -126,6 +127,8 @@ static bool follow(const struct route *route, http_exchange *exchange, const cha
                    struct rest_call *call, GError **err)
 {
     g_autofree char *key_hash = key_hash_in(exchange, err);
+
+    exchange->party = admission_party(key_hash);
     g_autoptr(GHashTable) query = key_hash ? http_query(exchange, err) : NULL;
     g_autoptr(json_t) body = query ? read_body(exchange, err) : NULL;
     g_autofree char *subject = NULL;

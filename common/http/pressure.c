@@ -1,0 +1,98 @@
+#include "common/http/pressure.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+
+#include "common/base/fd.h"
+
+/* A look is one system call, and this is too short to fill more than a few MiB. */
+#define LOOK_EVERY_MS 5
+/* Relief goes this far below the bound, so that it is not needed again at once. */
+#define SLACK_DIVISOR 8
+
+static struct {
+    size_t memory_max;
+    pressure_relief_fn relieve;
+    void *arg;
+    int statm;
+    ssize_t reserved;
+    int64_t looked_ms;
+    bool high;
+    fiber *reliever;
+    struct waitq changed;
+} pressure;
+
+/* Without the pages of files, which the kernel can drop. */
+static size_t measure(void)
+{
+    char text[128] = "";
+    char *rest = text;
+
+    pressure.looked_ms = now_ms();
+    if (pread(pressure.statm, text, sizeof text - 1, 0) > 0)
+        rest += strcspn(text, " ");
+    size_t resident = g_ascii_strtoull(rest, &rest, 10);
+    size_t shared = g_ascii_strtoull(rest, NULL, 10);
+
+    return (resident - shared) * getpagesize() + pressure.reserved;
+}
+
+static void relieve(void)
+{
+    size_t aim = pressure.memory_max - pressure.memory_max / SLACK_DIVISOR;
+    size_t used;
+
+    do {
+        malloc_trim(0);
+        used = measure();
+    } while (used > aim && pressure.relieve(used - aim, pressure.arg));
+}
+
+static void keep_relieving(void *unused)
+{
+    do {
+        if (pressure.high) {
+            relieve();
+            pressure.high = false;
+            waitq_wake(&pressure.changed);
+        }
+    } while (waitq_wait(&pressure.changed, NULL));
+}
+
+bool pressure_start(size_t memory_max, pressure_relief_fn relief, void *arg, GError **err)
+{
+    g_assert(!pressure.reliever);
+    if ((pressure.statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC)) < 0)
+        return fail_errno(err, "open /proc/self/statm");
+    pressure.memory_max = memory_max;
+    pressure.relieve = relief;
+    pressure.arg = arg;
+    pressure.reliever = fiber_spawn(keep_relieving, NULL);
+    return true;
+}
+
+void pressure_stop(void)
+{
+    if (!pressure.reliever)
+        return;
+    fiber_stop(g_steal_pointer(&pressure.reliever));
+    fd_close(&pressure.statm);
+}
+
+void pressure_reserve(ssize_t change)
+{
+    pressure.reserved += change;
+}
+
+void pressure_wait(void)
+{
+    while (pressure.reliever) {
+        if (!pressure.high && now_ms() - pressure.looked_ms >= LOOK_EVERY_MS &&
+            measure() > pressure.memory_max) {
+            pressure.high = true;
+            waitq_wake(&pressure.changed);
+        }
+        if (!pressure.high || !waitq_wait(&pressure.changed, NULL))
+            return;
+    }
+}
