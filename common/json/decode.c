@@ -49,6 +49,9 @@ static bool decode_real(struct decoder *d, const pb_field *field, const json_t *
 
     if (text ? end == text || *end : !json_is_number(json))
         return expected(d, "a number");
+    /* Minus zero would count as set, and be shown as unset. */
+    if (number == 0)
+        number = 0;
     if (field->type == PROTOBUF_C_TYPE_DOUBLE)
         *(double *)out = number;
     else if (isfinite(number) && fabs(number) > FLT_MAX)
@@ -133,9 +136,11 @@ static bool decode_timestamp(struct decoder *d, const json_t *json, PbTimestamp 
     g_autofree char *whole =
         g_strv_length(parts) > 3 ? g_strconcat(parts[1], parts[3], NULL) : NULL;
     g_autoptr(GDateTime) date = whole ? g_date_time_new_from_iso8601(whole, NULL) : NULL;
+    /* An offset can take it out of the years 1 to 9999. */
+    g_autoptr(GDateTime) utc = date ? g_date_time_to_utc(date) : NULL;
     char nanos[] = "000000000";
 
-    if (!date)
+    if (!utc)
         return expected(d, "a time such as \"2030-01-31T12:00:00Z\"");
     for (size_t i = 0; parts[2][i]; i++)
         nanos[i] = parts[2][i];

@@ -188,7 +188,9 @@ bool part_get(const struct space *space, const char *digest, int file, GError **
 
     if (!index)
         return false;
-    size_t count = MIN(index->pieces->len, g_bytes_get_size(index->body) / sizeof(uint32_t));
+    size_t count = index->pieces->len;
+    if (g_bytes_get_size(index->body) != count * sizeof(uint32_t))
+        return fail(err, CODE_DATA_LOSS, "an index in the store does not fit its pieces");
     const uint32_t *sizes = g_bytes_get_data(index->body, NULL);
     g_autofree uint64_t *offsets = g_new0(uint64_t, count + 1);
 

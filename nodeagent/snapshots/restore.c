@@ -164,7 +164,7 @@ static bool check_fit(const PbSavedManifest *manifest, const PbSavedMemory *memo
         return fail(err, CODE_INVALID_ARGUMENT, "the saved state is of another template");
     if (!memory)
         return true;
-    if (!memory->n_layers || !memory->machine)
+    if (!memory->n_layers || !memory->machine || !memory->devices)
         return fail(err, CODE_DATA_LOSS, "the saved state's manifest is damaged");
     if (memory->vcpus != (uint32_t)ceil(placement->settings->cpus) ||
         memory->memory_mib != placement->settings->memory_mib)

@@ -14,6 +14,7 @@ static bool is_sound(const PbTemplateManifest *manifest)
         const PbTemplateLayer *layer = manifest->layers[i];
 
         if (!is_digest(layer->digest) || !layer->size || layer->size % BLOCK_SIZE ||
+            layer->size > INT64_MAX / LAYERS_MAX ||
             (layer->format != PB_LAYER_FORMAT_EROFS && layer->format != PB_LAYER_FORMAT_SQUASHFS))
             return false;
     }
