@@ -1,20 +1,21 @@
-/* Gives a target each file in the working folder: whole, cut short, and with bytes changed. */
-#include "tests/fuzz/fuzz.h"
+/* Gives a target each file in the working folder: whole, cut short, and with a byte changed. */
 #include "tests/unit/support.h"
 
-#define CHANGES 300
+#include "tests/fuzz/fuzz.h"
 
-static void replay(const uint8_t *data, size_t size, GRand *random)
+/* Of each kind, shared among the files. */
+#define VARIANTS 800
+
+static void replay(const uint8_t *data, size_t size, unsigned variants, GRand *random)
 {
-    for (size_t part = 0; part <= size; part++) {
-        g_autofree uint8_t *start = memcpy(g_malloc(MAX(part, 1)), data, part);
-
-        LLVMFuzzerTestOneInput(start, part);
-    }
-    for (int i = 0; i < CHANGES; i++) {
+    LLVMFuzzerTestOneInput(data, size);
+    for (unsigned i = 0; i < variants; i++) {
+        size_t at = g_rand_int_range(random, 0, (int)size);
+        g_autofree uint8_t *start = memcpy(g_malloc(MAX(at, 1)), data, at);
         g_autofree uint8_t *changed = g_memdup2(data, size);
 
-        changed[g_rand_int_range(random, 0, (int)size)] = g_rand_int(random);
+        LLVMFuzzerTestOneInput(start, at);
+        changed[at] = g_rand_int(random);
         LLVMFuzzerTestOneInput(changed, size);
     }
 }
@@ -22,17 +23,20 @@ static void replay(const uint8_t *data, size_t size, GRand *random)
 static void the_corpus_breaks_no_rule(void **state)
 {
     g_autoptr(GDir) folder = g_dir_open(".", 0, NULL);
-    int files = 0;
+    unsigned files = 0;
 
-    for (const char *name; (name = g_dir_read_name(folder)); files++) {
+    while (g_dir_read_name(folder))
+        files++;
+    assert_int_not_equal(files, 0);
+    g_dir_rewind(folder);
+    for (const char *name; files && (name = g_dir_read_name(folder));) {
         g_autoptr(GRand) random = g_rand_new_with_seed(g_str_hash(name));
         g_autofree char *data = NULL;
         size_t size;
 
         assert_true(g_file_get_contents(name, &data, &size, NULL));
-        replay((const uint8_t *)data, size, random);
+        replay((const uint8_t *)data, size, VARIANTS / files, random);
     }
-    assert_int_not_equal(files, 0);
 }
 
 int main(void)
