@@ -15,6 +15,7 @@
 #include "scheduler/core/sandboxes/events.h"
 #include "scheduler/core/sandboxes/lifecycle.h"
 #include "scheduler/core/sandboxes/move.h"
+#include "scheduler/core/sandboxes/placing.h"
 #include "scheduler/core/sandboxes/queue.h"
 #include "scheduler/core/sandboxes/removal.h"
 #include "scheduler/core/sandboxes/sandbox.h"
@@ -252,7 +253,7 @@ void core_step(core *self, const struct event *event)
         link_cancelled(self, event->link, event->id);
         break;
     case EVENT_ANSWER:
-        lifecycle_placed(self, event->id, event->error);
+        placing_answered(self, event->id, event->error);
         move_answered(self, event);
         capture_answered(self, event);
         storing_answered(self, event);

@@ -74,6 +74,7 @@ struct node {
     struct amount used;
     unsigned fences;    /* of strays, still to be answered on this link */
     GHashTable *strays; /* PbHeld, by id; see strays.h */
+    size_t adopted_bytes;
 
     unsigned stores;     /* of pauses, that nobody waits for */
     struct drain *drain; /* NULL until this leader is asked to drain it */

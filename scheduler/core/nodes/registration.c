@@ -9,6 +9,7 @@
 #include "scheduler/core/nodes/strays.h"
 #include "scheduler/core/record.h"
 #include "scheduler/core/sandboxes/lifecycle.h"
+#include "scheduler/core/sandboxes/placing.h"
 #include "scheduler/core/sandboxes/removal.h"
 #include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/sandbox.h"
@@ -108,8 +109,8 @@ static void catch_up(core *c, struct node *node, const PbHeld *held)
     struct sandbox *sandbox = g_hash_table_lookup(c->sandboxes, held->id);
 
     if (!node->record->restored || !sandbox || sandbox->node != node ||
-        sandbox->epoch >= held->epoch || sandbox->change || sandbox->move ||
-        sandbox_is_final(sandbox))
+        sandbox->epoch >= held->epoch || held->epoch >> EPOCH_TERM_SHIFT >= c->term ||
+        sandbox->change || sandbox->move || sandbox_is_final(sandbox))
         return;
     PbRest rest = PB_INIT(Rest);
 

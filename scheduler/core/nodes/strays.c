@@ -5,6 +5,7 @@
 #include "scheduler/core/name.h"
 #include "scheduler/core/network/delivery.h"
 #include "scheduler/core/sandboxes/lifecycle.h"
+#include "scheduler/core/sandboxes/placing.h"
 #include "scheduler/core/sandboxes/removal.h"
 #include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/sandbox.h"
@@ -16,6 +17,8 @@
 #define RECALL_MS 60000
 /* More than any settings come to, and less than a record may be. */
 #define PLACEMENT_BYTES_MAX ((size_t)384 << 10)
+/* For all that one node has adopted, so that it cannot fill etcd with what it makes up. */
+#define NODE_BYTES_MAX ((size_t)32 << 20)
 /* No key can have this name, so no member sees the sandbox. */
 #define UNKNOWN_OWNER "(unknown)"
 
@@ -165,9 +168,18 @@ void strays_answered(core *c, const struct event *answer)
     g_autoptr(PbPlacement) placement = pb_unpack(PB_TYPE(Placement), answer->body, NULL);
     const PbHeld *held = g_hash_table_lookup(self->node->strays, self->id);
 
-    if (placement && held && !g_hash_table_contains(c->sandboxes, self->id) &&
-        is_adoptable(c, self->node, held, placement))
+    if (!placement || !held || g_hash_table_contains(c->sandboxes, self->id) ||
+        !is_adoptable(c, self->node, held, placement))
+        return;
+    self->node->adopted_bytes += g_bytes_get_size(answer->body);
+    if (self->node->adopted_bytes <= NODE_BYTES_MAX)
         adopt(c, self->node, held, make_record(c, *placement), placement->template_digest);
+}
+
+/* No leader places such a sandbox again, and a claim to it would gain its grants' secrets. */
+static bool was_over_in_backup(const core *c, const struct sandbox *sandbox)
+{
+    return sandbox_is_final(sandbox) && sandbox->final_us < c->cluster->restored_us;
 }
 
 /* NULL unless the node has a later placement of it. All else comes from the record. */
@@ -176,7 +188,8 @@ static const PbHeld *claim_of(const core *c, const struct node *node, const stru
     const PbHeld *held = g_hash_table_lookup(node->strays, sandbox->id);
 
     if (!held || held->epoch <= sandbox->epoch || sandbox->change || sandbox->move ||
-        sandbox->state == PB_SANDBOX_STATE_EXPIRED || sandbox->kind == PB_SANDBOX_KIND_EPHEMERAL)
+        was_over_in_backup(c, sandbox) || sandbox->state == PB_SANDBOX_STATE_EXPIRED ||
+        sandbox->kind == PB_SANDBOX_KIND_EPHEMERAL)
         return NULL;
     g_autoptr(PbSettings) settings = sandbox_settings(sandbox);
 

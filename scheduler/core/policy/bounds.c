@@ -9,6 +9,7 @@
 #include "scheduler/core/network/ceiling.h"
 #include "scheduler/core/network/choice.h"
 #include "scheduler/core/network/lists.h"
+#include "scheduler/core/sandboxes/placing.h"
 
 static double capped(double value, double cap)
 {

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "scheduler/core/sandboxes/lifecycle.h"
+#include "scheduler/core/sandboxes/placing.h"
 
 /* The operator's document for the tenant, or "". */
 const char *tenant_policy(const core *c, const struct tenant *tenant);

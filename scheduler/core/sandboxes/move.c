@@ -1,47 +1,16 @@
 #include "scheduler/core/sandboxes/move.h"
 
 #include "common/base/machine_kind.h"
-#include "scheduler/core/audit/milestones.h"
 #include "scheduler/core/nodes/drain.h"
 #include "scheduler/core/nodes/silence.h"
-#include "scheduler/core/sandboxes/events.h"
 #include "scheduler/core/sandboxes/lease.h"
-#include "scheduler/core/sandboxes/lifecycle.h"
-#include "scheduler/core/sandboxes/removal.h"
+#include "scheduler/core/sandboxes/moving.h"
 #include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/sandboxes/storing.h"
+#include "scheduler/core/sandboxes/view.h"
 
 #define WAKE_TIMEOUT_MS 600000
-#define REFUSALS_MAX 3
-
-enum goal {
-    PAUSE,
-    RESUME,
-    WAKE,
-    LEAVE,
-    ROLL_BACK
-};
-
-/* Counted: a write that it waits for holds it too. */
-struct move {
-    GList link;              /* in core.moves.all */
-    struct sandbox *sandbox; /* NULL once it is over */
-    enum goal goal;
-    call *cause; /* may be NULL */
-    GQueue waiters;
-    PbSavedStart *target; /* NULL for the state that it is parked in */
-    bool disk_only;
-    bool was_running;
-    struct node *home;
-    GSList *refused; /* nodes */
-    GError *failure; /* the first, which is what its cause is told */
-
-    uint64_t call_id; /* 0 unless an answer is awaited */
-    enum method_id asked;
-    uint32_t asked_on;
-    void (*next)(core *c, struct move *self); /* after the commit that is awaited */
-};
 
 static void move_clear(void *arg)
 {
@@ -68,7 +37,7 @@ static void detach(core *c, struct move *self)
     move_unref(self);
 }
 
-static void finish(core *c, struct move *self)
+void move_finish(core *c, struct move *self)
 {
     struct sandbox *sandbox = self->sandbox;
     bool again = self->goal == WAKE;
@@ -96,18 +65,18 @@ static void on_committed(core *c, void *arg)
     move_unref(self);
 }
 
-static void once_committed(core *c, struct move *self, void (*next)(core *c, struct move *self))
+void move_once_committed(core *c, struct move *self, void (*next)(core *c, struct move *self))
 {
     self->next = next;
     write_record(c, NULL, NULL, (struct write){ on_committed, g_rc_box_acquire(self), move_unref });
 }
 
-static void note_failure(struct move *self, const GError *error)
+void move_note_failure(struct move *self, const GError *error)
 {
     self->failure = self->failure ?: g_error_copy(error);
 }
 
-static void await_answer(core *c, struct move *self, enum method_id method, uint64_t call_id)
+void move_await_answer(core *c, struct move *self, enum method_id method, uint64_t call_id)
 {
     self->asked = method;
     self->asked_on = self->sandbox->node->link->id;
@@ -115,12 +84,12 @@ static void await_answer(core *c, struct move *self, enum method_id method, uint
     g_hash_table_insert(c->moves.by_call, &self->call_id, self);
 }
 
-static const char *request_id_of(const struct move *self)
+const char *move_request_id(const struct move *self)
 {
     return self->cause ? self->cause->request_id : "";
 }
 
-static void set_rouse(core *c, struct sandbox *sandbox, bool rouse)
+void move_set_rouse(core *c, struct sandbox *sandbox, bool rouse)
 {
     PbRest rest = rest_of(sandbox);
 
@@ -130,129 +99,19 @@ static void set_rouse(core *c, struct sandbox *sandbox, bool rouse)
     rest_store(c, sandbox, &rest);
 }
 
-static struct node *choose(core *c, const struct sandbox *sandbox, const struct origin *from,
-                           const GSList *refused, GError **err)
-{
-    g_autoptr(PbSettings) settings = sandbox_settings(sandbox);
-    struct node *emptiest;
-
-    return placement_choose(c, sandbox->tenant, settings, sandbox->digest, from, refused, &emptiest,
-                            err);
-}
-
-static struct origin origin_of(const struct move *self)
-{
-    return (struct origin){ self->target ? self->target->state : self->sandbox->rest->state,
-                            self->target ? self->target->disk_only : self->disk_only, self->home };
-}
-
-/* A cordon keeps a sandbox from its own node only while another will take it. */
-static struct node *next_node(core *c, struct move *self)
-{
-    g_autoptr(PbSettings) settings = sandbox_settings(self->sandbox);
-    struct origin from = origin_of(self);
-    g_autoptr(GError) error = NULL;
-    struct node *node = g_slist_length(self->refused) < REFUSALS_MAX
-                            ? choose(c, self->sandbox, &from, self->refused, &error)
-                            : NULL;
-
-    if (node)
-        return node;
-    bool goes_home =
-        !g_slist_find(self->refused, self->home) &&
-        placement_fits(c, self->sandbox->tenant, settings, self->sandbox->digest, &from);
-    if (error && (!goes_home || self->goal == LEAVE))
-        note_failure(self, error);
-    return goes_home ? self->home : NULL;
-}
-
-static void place(core *c, struct move *self);
-
-static void refused_by_node(core *c, struct move *self, const GError *error)
-{
-    note_failure(self, error);
-    self->refused = g_slist_prepend(self->refused, self->sandbox->node);
-    rest_turned_back(c, self->sandbox);
-    place(c, self);
-}
-
-static void send_place(core *c, struct move *self)
-{
-    struct sandbox *sandbox = self->sandbox;
-    g_autoptr(GError) error = NULL;
-
-    if (sandbox->node->link) {
-        await_answer(
-            c, self, METHOD_PLACE,
-            lifecycle_send_place(c, sandbox, sandbox->rest->arriving, request_id_of(self)));
-        return;
-    }
-    fail_unreachable(sandbox, &error);
-    refused_by_node(c, self, error);
-}
-
-static void assign(core *c, struct move *self, struct node *node)
-{
-    struct sandbox *sandbox = self->sandbox;
-    struct node *old = sandbox->rest->away ? NULL : sandbox->node;
-    g_autofree char *digest = g_strdup(sandbox->digest);
-    uint64_t old_epoch = sandbox->epoch;
-    PbSavedStart own = PB_INIT(SavedStart);
-    PbRest rest = rest_of(sandbox);
-
-    own.state = rest.state;
-    own.disk_only = self->disk_only || !rest.state->machine;
-    own.continues = !rest.behind;
-    own.keeps_volumes = rest.behind;
-    rest.arriving = self->target ?: &own;
-    rest.parked_us = 0;
-    rest.away = false;
-    rest_load(c, sandbox, &rest);
-    sandbox->state = PB_SANDBOX_STATE_STARTING;
-    sandbox->let_go = false;
-    sandbox_assign(c, sandbox, node, digest, lifecycle_next_epoch(c, sandbox));
-    rest_store(c, sandbox, sandbox->rest);
-    if (old && old != node)
-        removal_after_leaving(c, sandbox, old, old_epoch);
-    else
-        forget_when_stored(c, FORGET_SANDBOX, sandbox->id);
-    once_committed(c, self, send_place);
-}
-
-/* It is parked. */
-static void place(core *c, struct move *self)
-{
-    struct node *node = next_node(c, self);
-
-    if (!node && self->target && self->was_running) {
-        g_clear_pointer(&self->target, pb_free);
-        g_clear_pointer(&self->refused, g_slist_free);
-        node = next_node(c, self);
-    }
-    if (node) {
-        assign(c, self, node);
-        return;
-    }
-    /* With nobody waiting, it is tried again only where time may help. */
-    if (error_code(self->failure) != CODE_RESOURCE_EXHAUSTED &&
-        error_code(self->failure) != CODE_UNAVAILABLE)
-        set_rouse(c, self->sandbox, false);
-    once_committed(c, self, finish);
-}
-
 static void go_on_from_parked(core *c, struct move *self)
 {
     bool rests = self->goal == PAUSE || (self->goal == LEAVE && !self->was_running);
 
     if (!rests) {
-        place(c, self);
+        arrival_begin(c, self);
         return;
     }
     if (self->goal == LEAVE)
         rest_release(c, self->sandbox);
     else
-        set_rouse(c, self->sandbox, false);
-    once_committed(c, self, finish);
+        move_set_rouse(c, self->sandbox, false);
+    move_once_committed(c, self, move_finish);
 }
 
 static void send_save(core *c, struct move *self)
@@ -266,13 +125,14 @@ static void send_save(core *c, struct move *self)
     }
     if (!sandbox->node->link) {
         fail_unreachable(sandbox, &self->failure);
-        finish(c, self);
+        move_finish(c, self);
         return;
     }
     request.unless_running = self->goal != PAUSE && self->goal != ROLL_BACK && !self->was_running;
     request.moving = self->goal == LEAVE;
     request.or_disks = self->goal == ROLL_BACK;
-    await_answer(c, self, METHOD_SAVE, storing_ask(c, sandbox, request, request_id_of(self)));
+    move_await_answer(c, self, METHOD_SAVE,
+                      storing_ask(c, sandbox, request, move_request_id(self)));
 }
 
 static void on_saved(core *c, struct move *self, const struct event *answer, bool sure)
@@ -291,44 +151,8 @@ static void on_saved(core *c, struct move *self, const struct event *answer, boo
         fail(&self->failure, error_code(error), "sandbox %s was not saved%s: %s",
              sandbox_label(self->sandbox), sure ? ", and is as it was" : "", error->message);
     if (sure)
-        set_rouse(c, self->sandbox, false);
-    finish(c, self);
-}
-
-static void on_placed(core *c, struct move *self, const GError *error, bool sure)
-{
-    struct sandbox *sandbox = self->sandbox;
-    bool started = !sandbox->let_go && (!error || sandbox->state != PB_SANDBOX_STATE_STARTING);
-
-    if (started) {
-        /* What went wrong on the way no longer matters, unless it has kept it from its goal. */
-        if (self->goal == LEAVE ? sandbox->node != self->home
-                                : self->goal != ROLL_BACK || self->target)
-            g_clear_error(&self->failure);
-        if (sandbox->state == PB_SANDBOX_STATE_STARTING)
-            sandbox_learn_state(c, sandbox, PB_SANDBOX_STATE_RUNNING);
-        rest_arrived(c, sandbox);
-        milestone(c, sandbox, self->target ? "rolled-back" : "resumed",
-                  self->cause ? self->cause->key_id : NULL);
-        c->totals.moved += sandbox->node != self->home;
-        /* Only after a rollback does the last stored state depend on this commit. */
-        if (!self->target) {
-            finish(c, self);
-            return;
-        }
-        rest_news_told(c, sandbox);
-        once_committed(c, self, finish);
-    } else if (error && (sure || sandbox->let_go)) {
-        placement_shun(c, sandbox->node);
-        refused_by_node(c, self, error);
-    } else {
-        /* It may be running there. Its node will say, or be lost. */
-        g_clear_error(&self->failure);
-        fail_unreachable(sandbox, &self->failure);
-        if (sandbox->let_go)
-            rest_turned_back(c, sandbox);
-        finish(c, self);
-    }
+        move_set_rouse(c, self->sandbox, false);
+    move_finish(c, self);
 }
 
 static void on_woken(core *c, struct move *self, const GError *error)
@@ -338,8 +162,8 @@ static void on_woken(core *c, struct move *self, const GError *error)
         return;
     }
     if (error)
-        note_failure(self, error);
-    finish(c, self);
+        move_note_failure(self, error);
+    move_finish(c, self);
 }
 
 void move_answered(core *c, const struct event *answer)
@@ -358,7 +182,7 @@ void move_answered(core *c, const struct event *answer)
     if (self->asked == METHOD_SAVE)
         on_saved(c, self, answer, sure);
     else if (self->asked == METHOD_PLACE)
-        on_placed(c, self, answer->error, sure);
+        arrival_answered(c, self, answer->error, sure);
     else
         on_woken(c, self, answer->error);
 }
@@ -427,7 +251,7 @@ bool move_resume(core *c, call *from, struct sandbox *sandbox, bool disk_only, G
     }
     request.id = sandbox->id;
     request.epoch = sandbox->epoch;
-    await_answer(
+    move_await_answer(
         c, self, METHOD_WAKE,
         ask_node(c, sandbox->node, METHOD_WAKE, &request, from->request_id, WAKE_TIMEOUT_MS));
     return true;
@@ -436,8 +260,8 @@ bool move_resume(core *c, call *from, struct sandbox *sandbox, bool disk_only, G
 /* The next leader must know to wake it, so that is committed before its node may pause it. */
 static void save_in_passing(core *c, struct move *self)
 {
-    set_rouse(c, self->sandbox, self->was_running);
-    once_committed(c, self, send_save);
+    move_set_rouse(c, self->sandbox, self->was_running);
+    move_once_committed(c, self, send_save);
 }
 
 bool move_roll_back(core *c, call *from, struct sandbox *sandbox, const struct origin *to,
@@ -446,7 +270,8 @@ bool move_roll_back(core *c, call *from, struct sandbox *sandbox, const struct o
     g_autoptr(GError) error = NULL;
 
     /* Room may come from the sandbox itself, and a cordon does not bar it from its own node. */
-    if (!choose(c, sandbox, to, NULL, &error) && error_code(error) == CODE_FAILED_PRECONDITION)
+    if (!arrival_choose(c, sandbox, to, NULL, &error) &&
+        error_code(error) == CODE_FAILED_PRECONDITION)
         return fail_with(err, error);
     struct move *self = begin(c, from, sandbox, ROLL_BACK, err);
 
@@ -464,7 +289,7 @@ bool move_off(core *c, struct sandbox *sandbox, GError **err)
 
     memory.machine = sandbox->node->record->facts->machine;
     if (sandbox->state == PB_SANDBOX_STATE_RUNNING &&
-        !choose(c, sandbox, &(struct origin){ &memory }, NULL, err))
+        !arrival_choose(c, sandbox, &(struct origin){ &memory }, NULL, err))
         return false;
     struct move *self = begin(c, NULL, sandbox, LEAVE, err);
 
@@ -503,7 +328,7 @@ void move_abandon(core *c, struct sandbox *sandbox)
     fail(&self->failure, CODE_ABORTED,
          "sandbox %s was destroyed, expired or lost its node meanwhile; see `paddock list`",
          sandbox_label(sandbox));
-    finish(c, self);
+    move_finish(c, self);
 }
 
 void moves_stalled(core *c)

@@ -5,6 +5,7 @@
 #include "scheduler/core/sandboxes/move.h"
 #include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/sandboxes/view.h"
 #include "scheduler/core/store/ledger.h"
 
 bool handle_pause_sandbox(core *c, call *from, const PbPauseSandboxRequest *request, GError **err)

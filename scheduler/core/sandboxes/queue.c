@@ -2,6 +2,7 @@
 
 #include "scheduler/core/nodes/placement.h"
 #include "scheduler/core/nodes/silence.h"
+#include "scheduler/core/sandboxes/placing.h"
 #include "scheduler/core/sandboxes/settings.h"
 #include "scheduler/core/tenants/tenant.h"
 #include "scheduler/core/volumes/volumes.h"
@@ -252,7 +253,7 @@ bool queue_admit(core *c, call *from, const struct blueprint *plan, GError **err
         if (from->waiter)
             from->waiter->placed = true;
         resume_sharers(c, from, plan);
-        lifecycle_create(c, from, plan, node);
+        placing_begin(c, from, plan, node);
         return true;
     }
     /* The nodes that are about to register may bring room, or news of sandboxes that are over. */

@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "scheduler/core/sandboxes/lifecycle.h"
+#include "scheduler/core/sandboxes/placing.h"
 
 #define WAIT_SECONDS_MAX 3600
 

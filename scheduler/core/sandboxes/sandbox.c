@@ -4,11 +4,10 @@
 #include "scheduler/core/name.h"
 #include "scheduler/core/nodes/placement.h"
 #include "scheduler/core/nodes/silence.h"
-#include "scheduler/core/reply.h"
+#include "scheduler/core/sandboxes/change.h"
 #include "scheduler/core/sandboxes/companions.h"
 #include "scheduler/core/sandboxes/events.h"
 #include "scheduler/core/sandboxes/lease.h"
-#include "scheduler/core/sandboxes/lifecycle.h"
 #include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/settings.h"
 #include "scheduler/core/sandboxes/storing.h"
@@ -390,43 +389,4 @@ PbPlacement sandbox_placement(const struct sandbox *self, PbSettings *settings)
     placement.template_digest = self->digest;
     placement.idle_timeout_seconds = self->idle_timeout_seconds;
     return placement;
-}
-
-void sandbox_describe(const struct sandbox *self, sandbox_view *view)
-{
-    *view = (sandbox_view){ PB_INIT(Sandbox), timestamp_of(self->created_us),
-                            timestamp_of(sandbox_expires_us(self)),
-                            timestamp_of(rest_of(self).parked_us), sandbox_timers(self) };
-    view->message.id = (char *)self->id;
-    view->message.name = (char *)sandbox_name(self);
-    view->message.kind = self->kind;
-    view->message.state = sandbox_state(self);
-    view->message.settings = sandbox_settings(self);
-    view->message.template_digest = self->digest;
-    view->message.node = sandbox_is_away(self) ? "" : self->node->name;
-    view->message.created_at = &view->created_at;
-    MAP_LEND(&view->message, labels, self->labels);
-    view->message.timers = &view->timers;
-    view->message.expires_at = sandbox_expires_us(self) ? &view->expires_at : NULL;
-    view->message.stored_at = sandbox_is_parked(self) ? &view->stored_at : NULL;
-    view->message.recovery = rest_of(self).recovery;
-    view->message.owner = self->owner;
-    view->message.companion = self->companion;
-    if (self->lease) {
-        view->lease = lease_describe(self, &view->lease_ends_at);
-        view->message.lease = &view->lease;
-    }
-}
-
-void sandbox_view_clear(sandbox_view *view)
-{
-    pb_free(view->message.settings);
-}
-
-PbSandbox *sandbox_copy(const struct sandbox *self)
-{
-    g_auto(sandbox_view) view;
-
-    sandbox_describe(self, &view);
-    return pb_copy(&view.message);
 }

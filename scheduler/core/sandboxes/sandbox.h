@@ -70,19 +70,3 @@ PbSandboxState sandbox_state(const struct sandbox *self);
 
 /* What its node is asked to hold. It borrows from both arguments. */
 PbPlacement sandbox_placement(const struct sandbox *self, PbSettings *settings);
-
-/* What its tenant is shown. It borrows from the sandbox, and points into itself. */
-typedef struct {
-    PbSandbox message;
-    PbTimestamp created_at, expires_at, stored_at;
-    PbTimers timers;
-    PbLease lease;
-    PbTimestamp lease_ends_at;
-} sandbox_view;
-
-void sandbox_describe(const struct sandbox *self, sandbox_view *view);
-void sandbox_view_clear(sandbox_view *view);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(sandbox_view, sandbox_view_clear)
-
-/* The same, for pb_free. */
-PbSandbox *sandbox_copy(const struct sandbox *self);

@@ -7,6 +7,7 @@
 #include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/sandboxes/settings.h"
+#include "scheduler/core/sandboxes/view.h"
 
 /* How many sandboxes a page of a list looks at, or a search in one tick. */
 #define EXAMINED_MAX 20000

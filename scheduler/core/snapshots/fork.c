@@ -4,6 +4,7 @@
 #include "scheduler/core/reply.h"
 #include "scheduler/core/sandboxes/create.h"
 #include "scheduler/core/sandboxes/lease.h"
+#include "scheduler/core/sandboxes/lifecycle.h"
 #include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/snapshots/capture.h"

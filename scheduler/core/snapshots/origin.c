@@ -4,6 +4,7 @@
 
 #include "scheduler/core/network/choice.h"
 #include "scheduler/core/reply.h"
+#include "scheduler/core/sandboxes/placing.h"
 #include "scheduler/core/sandboxes/settings.h"
 #include "scheduler/core/snapshots/shelf.h"
 #include "scheduler/core/volumes/mounts.h"

@@ -1,7 +1,7 @@
 /* Drawing up a sandbox that starts from a snapshot, or as a fork's copy. */
 #pragma once
 
-#include "scheduler/core/sandboxes/lifecycle.h"
+#include "scheduler/core/sandboxes/placing.h"
 
 struct source {
     const PbSnapshotRecord *record;

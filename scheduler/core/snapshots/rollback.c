@@ -1,5 +1,6 @@
 /* Taking a sandbox back to a snapshot, in place. */
 #include "scheduler/core/handlers.h"
+#include "scheduler/core/sandboxes/lifecycle.h"
 #include "scheduler/core/sandboxes/move.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/snapshots/origin.h"

@@ -3,6 +3,7 @@
 #include "common/templates/hint.h"
 #include "common/templates/names.h"
 #include "common/templates/reference.h"
+#include "scheduler/core/sandboxes/placing.h"
 #include "scheduler/core/snapshots/origin.h"
 #include "scheduler/core/templates/catalog.h"
 #include "scheduler/core/templates/registries.h"

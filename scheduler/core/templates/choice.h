@@ -1,7 +1,7 @@
 /* The template of a new sandbox: what `auto` comes to, and making it at its first use. */
 #pragma once
 
-#include "scheduler/core/sandboxes/lifecycle.h"
+#include "scheduler/core/sandboxes/placing.h"
 #include "scheduler/core/templates/making.h"
 
 /* For an Acquire: the template without which a session cannot run its command, or NULL. */

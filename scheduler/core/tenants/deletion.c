@@ -7,6 +7,7 @@
 #include "scheduler/core/sandboxes/lifecycle.h"
 #include "scheduler/core/sandboxes/queue.h"
 #include "scheduler/core/sandboxes/sandbox.h"
+#include "scheduler/core/sandboxes/view.h"
 #include "scheduler/core/store/ledger.h"
 #include "scheduler/core/store/sweep.h"
 #include "scheduler/core/tenants/key.h"

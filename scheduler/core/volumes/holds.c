@@ -1,6 +1,7 @@
 /* Taking and ending writers' holds. */
 #include "scheduler/core/volumes/holds.h"
 
+#include "scheduler/core/sandboxes/placing.h"
 #include "scheduler/core/sandboxes/sandbox.h"
 #include "scheduler/core/store/ledger.h"
 #include "scheduler/core/volumes/mounts.h"

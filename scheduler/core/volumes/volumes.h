@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "scheduler/core/sandboxes/lifecycle.h"
+#include "scheduler/core/sandboxes/placing.h"
 #include "scheduler/core/store/roots.h"
 
 struct volumes *volumes_new(void);

@@ -176,6 +176,58 @@ static void a_node_cannot_take_a_sandbox_that_another_runs(void **state)
     confirm();
 }
 
+static void a_node_cannot_revive_a_sandbox_that_the_backup_has_as_lost(void **state)
+{
+    struct sim_node *gone = sim_add_node(1);
+    g_autoptr(PbPlacement) real = pb_copy(held_by(gone, created("box")->id));
+    struct sim_node *liar = sim_add_node(1);
+
+    reply_of(OPERATE(REMOVE_NODE, RemoveNodeRequest, gone->name, true));
+    sim_pass_ms(3000);
+    g_autoptr(GHashTable) backup = back_up();
+
+    feign(liar, real, real->epoch + 1);
+    restore(backup);
+    settled(sim_link(liar));
+    sim_pass_ms(3000);
+    assert_int_equal(state_of("box"), PB_SANDBOX_STATE_LOST);
+}
+
+static void a_node_cannot_give_its_sandbox_an_epoch_of_the_future(void **state)
+{
+    struct sim_node *liar = sim_add_node(1);
+    const char *id = created("box")->id;
+    g_autoptr(GHashTable) backup = back_up();
+
+    held_by(liar, id)->epoch = UINT64_MAX;
+    restore(backup);
+    settled(sim_link(liar));
+    assert_true(((struct sandbox *)g_hash_table_lookup(sim.core->sandboxes, id))->epoch <
+                UINT64_MAX);
+}
+
+static void a_node_cannot_fill_the_records_with_sandboxes_that_it_made_up(void **state)
+{
+    struct sim_node *liar = sim_add_node(1);
+    g_autofree char *value = g_strnfill(60000, 'x');
+    g_autoptr(GHashTable) backup = back_up();
+    PbPlacement claim = *held_by(liar, created("box")->id);
+    PbSettings settings = *claim.settings;
+
+    settings.env = (PbSettingsEnvEntry *[]){ MESSAGE(SettingsEnvEntry, "LARGE", value) };
+    settings.n_env = 1;
+    claim.settings = &settings;
+    claim.name = "";
+    for (unsigned i = 0; i < 600; i++) {
+        g_autofree char *id = claim.id = g_strdup_printf("sb-%020x", i);
+
+        feign(liar, &claim, claim.epoch);
+    }
+    restore(backup);
+    settled(sim_link(liar));
+    assert_in_range(g_hash_table_size(sim.core->sandboxes), 550, 560);
+}
+
 static void one_that_moved_from_a_silent_node_waits_for_the_operator(void **state)
 {
     struct sim_node *gone = sim_add_node(2);
@@ -255,6 +307,9 @@ int main(void)
         story(one_that_has_moved_is_adopted_whichever_node_comes_first),
         story(a_later_namesake_tenants_sandbox_is_only_spared_until_it_is_confirmed),
         story(a_node_cannot_take_a_sandbox_that_another_runs),
+        story(a_node_cannot_revive_a_sandbox_that_the_backup_has_as_lost),
+        story(a_node_cannot_give_its_sandbox_an_epoch_of_the_future),
+        story(a_node_cannot_fill_the_records_with_sandboxes_that_it_made_up),
         story(one_that_moved_from_a_silent_node_waits_for_the_operator),
         story(a_node_that_joined_later_has_its_sandboxes_adopted),
         story(what_no_leader_could_have_placed_is_not_adopted),
