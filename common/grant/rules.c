@@ -152,7 +152,8 @@ char *rule_canonical(const char *text, GError **err)
     }
     g_autofree char *verdict = g_ascii_strdown(words[0], -1);
     g_autofree char *method = g_ascii_strup(words[1], -1);
-    const char *fault = fault_of(verdict, method, words[2]);
+    const char *fault =
+        g_utf8_validate(text, -1, NULL) ? fault_of(verdict, method, words[2]) : "write it in UTF-8";
 
     if (!fault)
         return g_strjoin(" ", verdict, method, words[2], NULL);

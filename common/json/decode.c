@@ -242,9 +242,12 @@ static bool decode_field(struct decoder *d, const pb_field *field, const json_t 
 static const pb_field *find_field(const ProtobufCMessageDescriptor *type, const char *key,
                                   GError **err)
 {
-    for (const pb_field *field = type->fields; field < type->fields + type->n_fields; field++)
+    for (unsigned i = 0; i < type->n_fields; i++) {
+        const pb_field *field = &type->fields[i];
+
         if (g_str_equal(key, field->name) || g_str_equal(key, field_json_name(type, field)))
             return field;
+    }
     g_autoptr(GString) known = g_string_new(NULL);
     for (unsigned i = 0; i < type->n_fields; i++)
         g_string_append_printf(known, " %s", field_json_name(type, &type->fields[i]));

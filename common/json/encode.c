@@ -146,10 +146,13 @@ json_t *pb_to_json(const void *message, enum json_style style)
     if (type == PB_TYPE(Timestamp))
         return encode_timestamp(message);
     json_t *object = json_object();
-    for (const pb_field *field = type->fields; field < type->fields + type->n_fields; field++)
+    for (unsigned i = 0; i < type->n_fields; i++) {
+        const pb_field *field = &type->fields[i];
+
         if (is_shown(message, field, style))
             json_object_set_new(object,
                                 style == JSON_PLAIN ? field->name : field_json_name(type, field),
                                 encode_field(message, field, style));
+    }
     return object;
 }
