@@ -177,6 +177,8 @@ static void report(const struct invocation *call, const struct machine *machine,
     }
     if (!given.in_place)
         say("copy each %s/HOST to " INSTALLED_CONFIGS " on that machine", root);
+    if (!given.store)
+        say("with no --store, mount one shared folder at " DEFAULT_STORE " on every machine");
     say("the API will be at %s; clients trust it with %s", url, ca);
     say("keep %s/backup.key away from those machines: it opens the backups", root);
     say("this is the first operator key; keep it, as it is stored nowhere:");
