@@ -1,7 +1,7 @@
 # Each folder uses only those before it.
 add_subdirectory(content)
 paddock_library(guests host/*.c network/*.c storage/*.c guests/*.c vault/*.c snapshots/*.c)
-target_link_libraries(guests PUBLIC audit channel content daemon policy m)
+target_link_libraries(guests PUBLIC audit channel content daemon network m)
 paddock_uses(guests libvirt libvirt-qemu libnftnl libmnl sqlite3 jansson)
 
 paddock_library(transcript code/transcript.c)
@@ -10,7 +10,7 @@ target_link_libraries(transcript PUBLIC json)
 file(GLOB sources CONFIGURE_DEPENDS *.c sandboxes/*.c egress/*.c policy/*.c processes/*.c templates/*.c
   volumes/*.c companions/*.c code/run.c)
 add_executable(paddock-node ${sources})
-target_link_libraries(paddock-node PRIVATE transcript guests charter link policy run rpc)
+target_link_libraries(paddock-node PRIVATE transcript guests policy link network run rpc)
 paddock_embed(paddock-node node_reference ../deploy/config/node.conf)
 
 add_subdirectory(gateway)

@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(paddock ${sources})
-target_link_libraries(paddock PRIVATE harness workspace tools charter yml templates tunnel rpc json pki policy grant run)
+target_link_libraries(paddock PRIVATE harness workspace tools policy yml templates tunnel rpc json pki network grant run)
 paddock_embed(paddock completion_script ../../deploy/completion.bash)
 paddock_embed(paddock fetch_script tasks/fetch.sh)
 paddock_embed(paddock api_reference ../../deploy/config/api.conf)

@@ -2,9 +2,9 @@
 #include "api/server/handlers.h"
 #include "api/server/scheduler.h"
 #include "common/base/defaults.h"
-#include "common/charter/decide.h"
-#include "common/policy/bundle.h"
-#include "common/policy/rules.h"
+#include "common/network/bundle.h"
+#include "common/network/rules.h"
+#include "common/policy/decide.h"
 
 static bool lists_host(const charter *self, const struct net_entry *host)
 {

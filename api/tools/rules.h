@@ -1,7 +1,7 @@
 /* The rules under which a sandbox may run commands on this machine. docs/host-tools.md has them. */
 #pragma once
 
-#include "common/charter/pattern.h"
+#include "common/policy/pattern.h"
 
 extern const char shipped_tool_rules[];
 

@@ -2,7 +2,7 @@
 
 #include "common/base/machine_kind.h"
 #include "common/base/screen.h"
-#include "common/policy/companion.h"
+#include "common/network/companion.h"
 #include "common/rpc/nodes.h"
 #include "nodeagent/network/gateway_process.h"
 #include "nodeagent/sandboxes/handlers.h"

@@ -1,7 +1,7 @@
 #include "nodeagent/egress/egress.h"
 
 #include "common/daemon/log.h"
-#include "common/policy/in_force.h"
+#include "common/network/in_force.h"
 #include "nodeagent/companions/dismiss.h"
 #include "nodeagent/egress/config.h"
 #include "nodeagent/egress/trust.h"

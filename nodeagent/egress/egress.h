@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/policy/bundle.h"
+#include "common/network/bundle.h"
 #include "nodeagent/sandboxes/sandbox.h"
 
 /* Takes what the sandbox is to have, which may be NULL. Does not wait. */

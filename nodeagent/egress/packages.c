@@ -1,7 +1,7 @@
 #include "nodeagent/egress/packages.h"
 
-#include "common/policy/entry.h"
-#include "common/policy/policy.h"
+#include "common/network/entry.h"
+#include "common/network/policy.h"
 #include "common/run/package.h"
 #include "nodeagent/egress/config.h"
 #include "nodeagent/egress/egress.h"

@@ -3,8 +3,8 @@
 #include <openssl/x509.h>
 
 #include "common/daemon/log.h"
-#include "common/policy/bundle.h"
-#include "common/policy/in_force.h"
+#include "common/network/bundle.h"
+#include "common/network/in_force.h"
 #include "nodeagent/egress/config.h"
 #include "nodeagent/egress/egress.h"
 

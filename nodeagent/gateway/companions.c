@@ -1,6 +1,6 @@
 #include "nodeagent/gateway/companions.h"
 
-#include "common/policy/companion.h"
+#include "common/network/companion.h"
 #include "common/tunnel/tunnel.h"
 #include "nodeagent/network/layout.h"
 

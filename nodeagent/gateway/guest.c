@@ -1,7 +1,7 @@
 #include "nodeagent/gateway/guest.h"
 
 #include "common/grant/interception.h"
-#include "common/policy/entry.h"
+#include "common/network/entry.h"
 #include "nodeagent/host/slots.h"
 #include "nodeagent/network/layout.h"
 

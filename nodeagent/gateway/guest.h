@@ -1,7 +1,7 @@
 /* A sandbox, for as long as it has its slot. */
 #pragma once
 
-#include "common/policy/policy.h"
+#include "common/network/policy.h"
 #include "nodeagent/gateway/intercept/intercept.h"
 #include "nodeagent/gateway/names.h"
 

@@ -1,6 +1,6 @@
 #include "nodeagent/gateway/lookup.h"
 
-#include "common/policy/companion.h"
+#include "common/network/companion.h"
 #include "nodeagent/gateway/datagram.h"
 #include "nodeagent/gateway/events.h"
 #include "nodeagent/gateway/pump.h"

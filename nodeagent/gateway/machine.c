@@ -5,7 +5,7 @@
 #include <libmnl/libmnl.h>
 #include <linux/rtnetlink.h>
 
-#include "common/policy/rules.h"
+#include "common/network/rules.h"
 #include "nodeagent/gateway/settings.h"
 
 static int routes = -1;

@@ -3,7 +3,7 @@
 #include "common/daemon/log.h"
 #include "common/daemon/metrics.h"
 #include "common/loop/fiber.h"
-#include "common/policy/entry.h"
+#include "common/network/entry.h"
 #include "nodeagent/host/slots.h"
 #include "nodeagent/network/firewall.h"
 #include "nodeagent/network/gateway_process.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/charter/charter.h"
+#include "common/policy/charter.h"
 #include "nodeagent/sandboxes/sandbox.h"
 
 /* For each word from the scheduler on a sandbox's network, which may be NULL. Does not wait. */

@@ -2,7 +2,7 @@
 
 #include "common/audit/audit.h"
 #include "common/base/defaults.h"
-#include "common/charter/decide.h"
+#include "common/policy/decide.h"
 #include "nodeagent/policy/governed.h"
 #include "nodeagent/processes/events.h"
 #include "nodeagent/sandboxes/visit.h"

@@ -1,2 +1,2 @@
 paddock_library(core *.c */*.c)
-target_link_libraries(core PUBLIC audit_chain templates base charter grant pki policy m)
+target_link_libraries(core PUBLIC audit_chain templates base policy grant pki network m)

@@ -1,9 +1,9 @@
 /* Rules that users write: policy documents, host tools', networks', grants' and images' names. */
 #include "api/tools/rules.h"
-#include "common/charter/decide.h"
 #include "common/grant/rules.h"
-#include "common/policy/policy.h"
-#include "common/policy/rules.h"
+#include "common/network/policy.h"
+#include "common/network/rules.h"
+#include "common/policy/decide.h"
 #include "common/templates/reference.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -4,7 +4,7 @@
 #include "api/cli/base/values.h"
 #include "api/cli/options/mounts.h"
 #include "common/base/validate.h"
-#include "common/policy/entry.h"
+#include "common/network/entry.h"
 #include "common/run/request.h"
 
 char *job_scalar(const json_t *value)

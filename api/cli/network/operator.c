@@ -4,7 +4,7 @@
 #include "api/cli/base/values.h"
 #include "api/cli/views/describe.h"
 #include "api/cli/views/network.h"
-#include "common/policy/entry.h"
+#include "common/network/entry.h"
 
 /* As the only value of an option, it unsets the setting. */
 #define UNSET "none"

@@ -6,8 +6,8 @@
 #include "api/cli/base/values.h"
 #include "api/cli/options/fields.h"
 #include "api/cli/projects/caches.h"
-#include "common/policy/bundle.h"
-#include "common/policy/policy.h"
+#include "common/network/bundle.h"
+#include "common/network/policy.h"
 #include "common/tree/path.h"
 
 #define PROJECT_VERSION 1

@@ -3,7 +3,7 @@
 #include "api/cli/base/print.h"
 #include "api/cli/base/values.h"
 #include "api/cli/options/fields.h"
-#include "common/policy/companion.h"
+#include "common/network/companion.h"
 
 #define TIMEOUT_SECONDS 300
 #define SHARED_KEYS "template, cpus, memory, disk, env, timeout"

@@ -1,8 +1,8 @@
 #include "api/cli/views/describe.h"
 #include "api/cli/options/mounts.h"
 #include "api/cli/views/network.h"
-#include "common/charter/charter.h"
-#include "common/policy/companion.h"
+#include "common/network/companion.h"
+#include "common/policy/charter.h"
 
 const char *or_dash(const char *text)
 {

@@ -2,7 +2,7 @@
 
 #include "api/cli/base/values.h"
 #include "api/cli/views/describe.h"
-#include "common/policy/companion.h"
+#include "common/network/companion.h"
 
 bool policy_read(const struct policy_words *words, PbNetworkPolicy *policy, GError **err)
 {

@@ -5,7 +5,7 @@
 #include "api/server/inner.h"
 #include "common/base/too_large.h"
 #include "common/base/validate.h"
-#include "common/policy/bundle.h"
+#include "common/network/bundle.h"
 
 #define SESSION_CPUS 4
 #define SESSION_MEMORY_MIB 4096

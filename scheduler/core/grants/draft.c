@@ -4,7 +4,7 @@
 #include "common/grant/header.h"
 #include "common/grant/interception.h"
 #include "common/grant/rules.h"
-#include "common/policy/entry.h"
+#include "common/network/entry.h"
 #include "scheduler/core/grants/providers.h"
 #include "scheduler/core/name.h"
 #include "scheduler/core/reply.h"

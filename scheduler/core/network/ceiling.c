@@ -1,7 +1,7 @@
 #include "scheduler/core/network/ceiling.h"
 
 #include "common/base/defaults.h"
-#include "common/policy/rules.h"
+#include "common/network/rules.h"
 #include "scheduler/core/network/lists.h"
 #include "scheduler/core/network/operator.h"
 #include "scheduler/core/templates/catalog.h"

@@ -1,7 +1,7 @@
 /* A tenant's ceiling. These checks only say why in good time: the gateway is what holds to it. */
 #pragma once
 
-#include "common/policy/bundle.h"
+#include "common/network/bundle.h"
 #include "scheduler/core/state.h"
 
 /* With NULL, the registries are the base template's, which are the host's own. */

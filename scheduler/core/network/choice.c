@@ -1,6 +1,6 @@
 #include "scheduler/core/network/choice.h"
 
-#include "common/policy/entry.h"
+#include "common/network/entry.h"
 #include "scheduler/core/name.h"
 #include "scheduler/core/network/lists.h"
 #include "scheduler/core/reply.h"

@@ -1,6 +1,6 @@
 #include "scheduler/core/network/lists.h"
 
-#include "common/policy/entry.h"
+#include "common/network/entry.h"
 #include "scheduler/core/reply.h"
 
 #define ENTRIES_MAX 1000

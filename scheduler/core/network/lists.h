@@ -1,7 +1,7 @@
 /* Lists of entries, as they are stored: canonical, sorted and without repeats. */
 #pragma once
 
-#include "common/policy/bundle.h"
+#include "common/network/bundle.h"
 
 enum list_kind {
     LIST_OF_ENTRIES, /* and of bundles */

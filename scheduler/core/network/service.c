@@ -1,5 +1,5 @@
 /* Showing and changing one sandbox's network. */
-#include "common/policy/in_force.h"
+#include "common/network/in_force.h"
 #include "scheduler/core/handlers.h"
 #include "scheduler/core/network/ceiling.h"
 #include "scheduler/core/network/choice.h"

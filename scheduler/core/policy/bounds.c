@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "common/base/validate.h"
-#include "common/charter/charter.h"
-#include "common/policy/rules.h"
+#include "common/network/rules.h"
+#include "common/policy/charter.h"
 #include "scheduler/core/document.h"
 #include "scheduler/core/network/ceiling.h"
 #include "scheduler/core/network/choice.h"

@@ -1,5 +1,5 @@
 /* The document that an operator sets for a tenant. It reaches nodes with each sandbox's network. */
-#include "common/charter/charter.h"
+#include "common/policy/charter.h"
 #include "scheduler/core/document.h"
 #include "scheduler/core/handlers.h"
 #include "scheduler/core/network/delivery.h"

@@ -1,6 +1,6 @@
 #include "scheduler/core/sandboxes/companions.h"
 
-#include "common/policy/companion.h"
+#include "common/network/companion.h"
 #include "scheduler/core/action.h"
 #include "scheduler/core/handlers.h"
 #include "scheduler/core/network/delivery.h"

@@ -5,7 +5,7 @@
 
 #include "common/base/defaults.h"
 #include "common/base/validate.h"
-#include "common/charter/charter.h"
+#include "common/policy/charter.h"
 #include "common/templates/names.h"
 #include "scheduler/core/grants/names.h"
 #include "scheduler/core/network/choice.h"

@@ -1,7 +1,7 @@
 /* Prints the nanoseconds of one decision that tries every rule. Usage: bench-decide POLICY CODE */
 #include <stdio.h>
 
-#include "common/charter/decide.h"
+#include "common/policy/decide.h"
 
 #define ROUNDS 1000000
 

@@ -1,4 +1,4 @@
-#include "common/charter/charter.h"
+#include "common/policy/charter.h"
 
 #define CACHE_MAX 128
 

@@ -1,4 +1,4 @@
-#include "common/policy/rules.h"
+#include "common/network/rules.h"
 
 #include <string.h>
 

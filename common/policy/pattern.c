@@ -2,7 +2,7 @@
  * PCRE2's own match limit starts afresh at each position and does not count scans, so it bounds
  * nothing. A callout before each item does.
  */
-#include "common/charter/pattern.h"
+#include "common/policy/pattern.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>

@@ -1,4 +1,4 @@
-#include "common/policy/companion.h"
+#include "common/network/companion.h"
 
 #define HOST_MAX 40
 

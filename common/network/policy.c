@@ -1,7 +1,7 @@
-#include "common/policy/policy.h"
+#include "common/network/policy.h"
 
-#include "common/policy/rules.h"
-#include "common/policy/shut.h"
+#include "common/network/rules.h"
+#include "common/network/shut.h"
 
 #define NO_NETWORK "the sandbox has no network"
 #define DENIED "on the deny list"

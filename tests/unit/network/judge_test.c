@@ -3,8 +3,8 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-#include "common/policy/policy.h"
-#include "common/policy/rules.h"
+#include "common/network/policy.h"
+#include "common/network/rules.h"
 
 #define ALLOWLIST PB_NETWORK_MODE_ALLOWLIST
 #define FULL PB_NETWORK_MODE_FULL

@@ -1,8 +1,8 @@
-#include "common/policy/bundle.h"
+#include "common/network/bundle.h"
 
 #include <string.h>
 
-#include "common/policy/policy.h"
+#include "common/network/policy.h"
 
 #define URL_MAX 2048
 #define TEMPLATE_HOSTS_MAX 64

@@ -1,9 +1,9 @@
 /* From YAML to a charter. A key that is not known is refused: a typo must not drop a rule. */
 #include <string.h>
 
-#include "common/charter/charter.h"
-#include "common/policy/bundle.h"
-#include "common/policy/entry.h"
+#include "common/network/bundle.h"
+#include "common/network/entry.h"
+#include "common/policy/charter.h"
 
 #define RULES_MAX 1000
 #define HOSTS_MAX 1000

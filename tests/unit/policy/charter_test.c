@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "common/charter/decide.h"
+#include "common/policy/decide.h"
 
 #define RULE(name, condition, rest) "- {name: " name ", condition: {" condition "}, " rest "}\n"
 

@@ -1,7 +1,7 @@
 /* A charter is a policy document, as docs/policy.md describes it, read and ready to decide by. */
 #pragma once
 
-#include "common/charter/pattern.h"
+#include "common/policy/pattern.h"
 
 #define CHARTER_BYTES_MAX ((size_t)64 << 10)
 

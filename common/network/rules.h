@@ -1,7 +1,7 @@
 /* A list of entries, as tables: a match costs a lookup for each label or prefix length. */
 #pragma once
 
-#include "common/policy/entry.h"
+#include "common/network/entry.h"
 
 typedef struct rules rules;
 

@@ -1,5 +1,5 @@
 /* The operators mean what Python's do, and what would raise there is an error, which denies. */
-#include "common/charter/decide.h"
+#include "common/policy/decide.h"
 
 #include <jansson.h>
 #include <string.h>

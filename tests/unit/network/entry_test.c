@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "common/policy/policy.h"
+#include "common/network/policy.h"
 
 static void entries_have_one_spelling(void **state)
 {

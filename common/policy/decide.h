@@ -1,7 +1,7 @@
 /* What charters say of one request. */
 #pragma once
 
-#include "common/charter/charter.h"
+#include "common/policy/charter.h"
 #include "pb.h"
 
 /* A field that is left zero is absent, and matches no rule. The text is only borrowed. */

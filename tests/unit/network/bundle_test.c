@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "common/policy/bundle.h"
+#include "common/network/bundle.h"
 
 static void an_image_adds_only_single_hosts_to_its_bundles(void **state)
 {

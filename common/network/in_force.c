@@ -1,4 +1,4 @@
-#include "common/policy/in_force.h"
+#include "common/network/in_force.h"
 
 bool egress_is_open(const PbEgress *egress)
 {

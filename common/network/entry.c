@@ -1,4 +1,4 @@
-#include "common/policy/entry.h"
+#include "common/network/entry.h"
 
 #include <arpa/inet.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "common/policy/shut.h"
+#include "common/network/shut.h"
 
-#include "common/policy/entry.h"
+#include "common/network/entry.h"
 
 #define IPV4(a, b, c, d) ((uint32_t)(a) << 24 | (b) << 16 | (c) << 8 | (d))
 
