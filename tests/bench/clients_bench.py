@@ -11,22 +11,35 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from clients.fronts import FRONTS, LARGE, RawApi, RawLogin, Setting
+from clients.front import Setting
+from clients.fronts import FRONTS
+from clients.raw import RawApi, RawLogin
 from harness import Cluster
 from measure import accelerator_of, report
 
-SMALL = 1024
+SMALL, LARGE = 1024, 1 << 20
 # MCP gives a model a file in parts, of which this fits in one.
 PART = 24 << 10
-# A title, what each front end is told, and how often.
+
+
+def write(size):
+    """Text, since some front ends carry nothing else."""
+    return "write", f"/workspace/{size}", ("x" * 63 + "\n") * (size // 64)
+
+
+def read(size):
+    return "read", f"/workspace/{size}"
+
+
+# A title, what each front end is told, the length of what comes back, and how often.
 WORK = [
-    ("true", ("run", "true", 0), 100),
-    ("1 MiB of output", ("run", f"cat /workspace/{LARGE}", LARGE), 20),
-    ("write 1 KiB", ("write", SMALL), 100),
-    ("read 1 KiB", ("read", SMALL), 100),
-    ("read 24 KiB", ("read", PART), 50),
-    ("write 1 MiB", ("write", LARGE), 20),
-    ("read 1 MiB", ("read", LARGE), 20),
+    ("true", ("run", "true"), 0, 100),
+    ("1 MiB of output", ("run", f"cat /workspace/{LARGE}"), LARGE, 20),
+    ("write 1 KiB", write(SMALL), None, 100),
+    ("read 1 KiB", read(SMALL), SMALL, 100),
+    ("read 24 KiB", read(PART), PART, 50),
+    ("write 1 MiB", write(LARGE), None, 20),
+    ("read 1 MiB", read(LARGE), LARGE, 20),
 ]
 CREATES = 5
 ALLOWED_MS, ALLOWED_SHARE = 2, 0.2
@@ -83,14 +96,15 @@ def main(scale, chosen):
         for front in fronts.values():
             front.time("create")
             for size in (SMALL, PART, LARGE):
-                front.time("write", size)
+                front.time(*write(size))
         local.settle()
-        for title, step, rounds in WORK:
+        for title, step, length, rounds in WORK:
             able = {
                 name: front for name, front in fronts.items()
-                if not (name.startswith("mcp") and step == ("read", LARGE))
+                if not (name.startswith("mcp") and step == read(LARGE))
             }
-            rows += rows_of(title, take_turns(able, rounds * scale, lambda it: it.time(*step)))
+            samples = take_turns(able, rounds * scale, lambda it: it.time(*step, expect=length))
+            rows += rows_of(title, samples)
         report("clients", rows, accelerator=accelerator_of(local))
 
 

@@ -1,0 +1,143 @@
+"""A quiet tenant's calls, alone and while another tenant floods the API, under default limits.
+
+Usage: tests/bench/run flood [--seconds 5] [FLOOD...]
+"""
+
+import argparse
+import base64
+import json
+import os
+import re
+import subprocess
+import time
+from collections import defaultdict
+from types import SimpleNamespace
+
+from clients.raw import Connect
+from harness import Cluster
+from measure import accelerator_of, p99, report
+from outside import public_methods
+
+GOAL = 2
+PAUSE_SECONDS = 0.004
+# For the flood to connect, and for a flood of creates to fill the node.
+RAMP_SECONDS = 2
+QUIET = {
+    "command": ("Run", {"cmd": "true"}),
+    "stat": ("StatFile", {"path": "/etc/passwd"}),
+    "get": ("GetSandbox", {}),
+}
+
+
+def flood(method, body, options, key=None):
+    return SimpleNamespace(method=method, body=body, options=options.split(), key=key)
+
+
+def large(size):
+    return {"sandbox": "loud", "path": "f", "data": base64.b64encode(os.urandom(size)).decode()}
+
+
+GET = ("GetSandbox", {"sandbox": "loud"})
+BAD_KEY = "pdk_" + "0" * 48
+FLOODS = {
+    "connections": flood(*GET, "--h1 -c 500"),
+    "streams": flood(*GET, "-c 10 -m 100"),
+    "too-many-streams": flood(*GET, "-c 100 -m 100"),
+    "reconnecting": flood(*GET, "--h1 -c 100 -H connection:close"),
+    "bad-key": flood(*GET, "-c 10 -m 100", BAD_KEY),
+    "bad-key-reconnecting": flood(*GET, "--h1 -c 100 -H connection:close", BAD_KEY),
+    "stats": flood("StatFile", {"sandbox": "loud", "path": "/etc/passwd"}, "-c 4 -m 100"),
+    "commands": flood("Run", {"sandbox": "loud", "cmd": "true"}, "-c 1 -m 32"),
+    "large-bodies": flood("WriteFile", large(1 << 20), "-c 4 -m 4"),
+    "huge-bodies": flood("WriteFile", large(7 << 20), "--h1 -c 4"),
+    "fresh-sandboxes": flood("Run", {"cmd": "true"}, "-c 1 -m 32"),
+    "creates": flood("CreateSandbox", {"labels": {"flood": "yes"}}, "-c 10 -m 100"),
+}
+
+
+def go_quietly(api, seconds, samples):
+    """Adds each kind of call's milliseconds to its list."""
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        for kind, (method, fields) in QUIET.items():
+            started = time.perf_counter()
+            api.call(method, sandbox="quiet", **fields)
+            samples[kind].append((time.perf_counter() - started) * 1000)
+            time.sleep(PAUSE_SECONDS)
+    return samples
+
+
+def start_flood(loud, kind, seconds):
+    body = loud.scratch / "body.json"
+    body.write_text(json.dumps(kind.body))
+    words = [
+        "h2load", *kind.options, "--duration", str(seconds), "--data", body,
+        "-H", "content-type: application/json",
+        "-H", f"authorization: Bearer {kind.key or loud.env['PADDOCK_TOKEN']}",
+        loud.url + public_methods()[kind.method].path,
+    ]
+    return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+def under_flood(api, loud, kind, seconds):
+    """The quiet tenant's times, and how many of the flood's calls were served and refused."""
+    lasts = RAMP_SECONDS + seconds + 1
+    with start_flood(loud, kind, lasts) as generator:
+        go_quietly(api, RAMP_SECONDS, defaultdict(list))
+        samples = go_quietly(api, seconds, defaultdict(list))
+        output = generator.communicate()[0]
+    served, _, *refused = map(int, re.findall(r"(\d+) [2-5]xx", output))
+    assert served or kind.key or kind.method == "CreateSandbox", output
+    loud.ok("destroy", "--label", "flood=yes")
+    return samples, {"served_a_s": served // lasts, "refused_a_s": sum(refused) // lasts}
+
+
+def row_of(name, samples, alone, counts):
+    ours, base = (p99(sum(each.values(), [])) for each in (samples, alone))
+    return {
+        "flood": name,
+        **counts,
+        **{f"{kind}_p99_ms": round(p99(times), 2) for kind, times in samples.items()},
+        "p99_ms": round(ours, 2),
+        "times_alone": round(ours / base, 2),
+    }
+
+
+def main(seconds, chosen):
+    with Cluster() as local:
+        local.up("--memory", "4G")
+        quiet, loud = (
+            local.using(PADDOCK_TOKEN=local.ok("tenant", "create", name).strip())
+            for name in ("quiet", "loud")
+        )
+        quiet.ok("create", "--name", "quiet")
+        loud.ok("create", "--name", "loud")
+        accelerator = accelerator_of(local)
+        api = Connect(local.url, quiet.env["PADDOCK_TOKEN"])
+        go_quietly(api, 1, defaultdict(list))
+        alone, flooded = defaultdict(list), {}
+        for name in chosen:
+            # A spell alone before each, so that both meet the same noise.
+            local.settle()
+            go_quietly(api, max(seconds / len(chosen), seconds / 4), alone)
+            flooded[name] = under_flood(api, loud, FLOODS[name], seconds)
+    rows = [row_of(name, samples, alone, counts) for name, (samples, counts) in flooded.items()]
+    worst = max(rows, key=lambda row: row["times_alone"])
+    target = {
+        "work": f"A quiet tenant's p99 under the worst flood ({worst['flood']})",
+        "against": "its p99 alone",
+        "measured": worst["times_alone"],
+        "unit": "x",
+        "goal": f"within {GOAL}x",
+    }
+    rows.insert(0, row_of("none", alone, alone, {"served_a_s": 0, "refused_a_s": 0}))
+    report("flood", rows, accelerator=accelerator, targets=[target])
+
+
+parser = argparse.ArgumentParser()
+parser.add_argument("--seconds", type=int, default=5, help="for each flood")
+parser.add_argument("floods", nargs="*", help=f"of: {' '.join(FLOODS)}")
+arguments = parser.parse_args()
+if not FLOODS.keys() >= set(arguments.floods):
+    parser.error(f"the floods are {', '.join(FLOODS)}")
+main(arguments.seconds, arguments.floods or FLOODS)
