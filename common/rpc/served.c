@@ -1,25 +1,62 @@
 #include "common/rpc/served.h"
 
 #include "common/base/screen.h"
+#include "common/rpc/aside.h"
 #include "common/rpc/connect.h"
 #include "common/rpc/grpc.h"
 
-static bool take_request(struct served *self, GBytes **request, GError **err)
+struct translation {
+    GBytes *(*fn)(const ProtobufCMessageDescriptor *type, GBytes *given, GError **err);
+    const ProtobufCMessageDescriptor *type;
+    GBytes *given;
+    GBytes *made;
+};
+
+static bool translate_now(void *arg, GError **err)
+{
+    struct translation *self = arg;
+
+    return (self->made = self->fn(self->type, self->given, err));
+}
+
+/* It waits only for large JSON. */
+static GBytes *translate(const struct served *self, struct translation job, GError **err)
+{
+    if (!self->dialect->json)
+        return g_bytes_ref(job.given);
+    return run_aside(g_bytes_get_size(job.given), translate_now, &job, err) ? job.made : NULL;
+}
+
+/* Delivers the request that was sent, if one has been, and then any end. Takes error. */
+static void deliver(struct served *self, GError *error)
 {
     const struct method *method = self->call.method;
-    bool bare = self->dialect->protocol == PROTOCOL_CONNECT_UNARY;
-    g_autoptr(GBytes) sent = NULL;
+    const http_exchange *http = self->framing.http;
+    stream *s = &self->framing.stream;
+    g_autoptr(GBytes) sent = g_steal_pointer(&self->sent);
+    const struct translation job = { connect_from_json, method->request, sent };
+    g_autoptr(GBytes) request = sent ? translate(self, job, &error) : NULL;
 
-    if (!(bare ? framing_take_bare : framing_take)(&self->framing, &sent, err))
-        return false;
-    if (!sent)
-        return true;
-    g_autoptr(GBytes) binary =
-        self->dialect->json ? connect_from_json(method->request, sent, err) : g_bytes_ref(sent);
-    if (!binary || (method->public && !pb_screen(method->request, binary, err)))
-        return false;
-    *request = g_steal_pointer(&binary);
-    return true;
+    /* The call was closed meanwhile. */
+    if (!self->hungry) {
+        g_clear_error(&error);
+        return;
+    }
+    if (request && (!method->public || pb_screen(method->request, request, &error))) {
+        self->hungry = false;
+        stream_deliver(s, g_steal_pointer(&request));
+    }
+    if (error || (http->in_ended && http->in.size == 0))
+        stream_deliver_end(s, error);
+}
+
+static void deliver_later(void *arg)
+{
+    struct served *self = arg;
+
+    deliver(self, NULL);
+    self->translator = NULL;
+    waitq_wake(&self->translated);
 }
 
 /* Nothing is taken from the body, and so no more of it is let in, until the handler asks. */
@@ -27,8 +64,8 @@ static void advance(void *arg)
 {
     struct served *self = arg;
     const http_exchange *http = self->framing.http;
+    bool bare = self->dialect->protocol == PROTOCOL_CONNECT_UNARY;
     stream *s = &self->framing.stream;
-    GBytes *request = NULL;
     GError *error = NULL;
 
     stream_wake(s);
@@ -36,14 +73,13 @@ static void advance(void *arg)
         stream_break(s, http->failure);
         return;
     }
-    if (!self->hungry || s->peer_ended)
+    if (!self->hungry || s->peer_ended || self->translator)
         return;
-    if (take_request(self, &request, &error) && request) {
-        self->hungry = false;
-        stream_deliver(s, request);
-    }
-    if (error || (http->in_ended && http->in.size == 0))
-        stream_deliver_end(s, error);
+    (bare ? framing_take_bare : framing_take)(&self->framing, &self->sent, &error);
+    if (self->sent && self->dialect->json && g_bytes_get_size(self->sent) >= ASIDE_BYTES_MIN)
+        self->translator = fiber_go(deliver_later, self);
+    else
+        deliver(self, error);
 }
 
 static void want_request(stream *s)
@@ -93,9 +129,8 @@ static void end_with_body(struct served *self, GBytes *body)
 static bool write_reply(stream *s, GBytes *message, GError **err)
 {
     struct served *self = (struct served *)s;
-    g_autoptr(GBytes) reply = self->dialect->json
-                                  ? connect_to_json(self->call.method->response, message, err)
-                                  : g_bytes_ref(message);
+    const struct translation job = { connect_to_json, self->call.method->response, message };
+    g_autoptr(GBytes) reply = translate(self, job, err);
 
     if (!reply)
         return false;
@@ -182,8 +217,14 @@ static void end_replies(stream *s, const GError *status)
 static void close_call(stream *s)
 {
     struct served *self = (struct served *)s;
+    g_auto(fiber_scope) unlimited = fiber_shield(NO_DEADLINE);
 
     framing_clear(&self->framing);
+    self->hungry = false;
+    if (self->translator)
+        fiber_cancel(self->translator);
+    while (self->translator)
+        waitq_wait(&self->translated, NULL);
     g_clear_pointer(&self->reply, g_bytes_unref);
 }
 

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "common/rpc/aside.h"
+
 #define RUN "POST /paddock.v1.SandboxService/Run HTTP/1.1\r\n"
 #define RUN_JSON RUN "Content-Type: application/json\r\n"
 #define STREAM_JSON                                                                                \
@@ -52,6 +54,52 @@ static void one_connection_carries_requests_in_every_framing(void **state)
     hear(socket, "HTTP/1.1 100 Continue\r\n\r\n");
     say(socket, "\x22\x01z");
     hear(socket, "\r\n\r\n\x1a\x01z");
+}
+
+static void say_large(sock *socket, const char *ending)
+{
+    g_autofree char *filler = g_strnfill(2 * CHUNK, 'x');
+    g_autofree char *body = g_strconcat("{\"cmd\":\"", filler, ending, NULL);
+    g_autofree char *request =
+        g_strdup_printf(RUN_JSON "Content-Length: %zu\r\n\r\n%s", strlen(body), body);
+
+    assert_true(sock_write(socket, request, strlen(request), NULL));
+}
+
+static bool hold_until_opened(void *gate, GError **err)
+{
+    return g_async_queue_pop(gate);
+}
+
+static void occupy_the_thread(void *gate)
+{
+    assert_true(run_aside(ASIDE_BYTES_MIN, hold_until_opened, gate, NULL));
+}
+
+static void large_json_waits_for_its_thread_and_small_calls_pass_it(void **state)
+{
+    g_autoptr(GAsyncQueue) gate = g_async_queue_new();
+    fiber *occupier = fiber_spawn(occupy_the_thread, gate);
+    g_autoptr(sock) large = dial();
+    g_autoptr(sock) broken = dial();
+    g_autoptr(sock) small = dial();
+    sock *impatient = dial();
+
+    fixture.handler = say_cmd;
+    say_large(large, "end\"}");
+    say_large(broken, "\"]");
+    say_large(impatient, "\"}");
+    await_count(&fixture.started, 3);
+    say(small, RUN_JSON "Content-Length: 11\r\n\r\n{\"cmd\":\"a\"}");
+    hear(small, "{\"stdout\":\"a\"}");
+    sock_close(impatient);
+    await_count(&fixture.finished, 2);
+    assert_int_equal(fixture.last_code, CODE_CANCELED);
+    assert_false(sock_has_input(large));
+    g_async_queue_push(gate, gate);
+    fiber_join(occupier);
+    hear(broken, "not valid JSON");
+    hear(large, "{\"stdout\":\"xxx");
 }
 
 static void what_is_not_a_good_call_is_refused_with_the_reason(void **state)
@@ -154,6 +202,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         PLAIN(one_connection_carries_requests_in_every_framing),
+        PLAIN(large_json_waits_for_its_thread_and_small_calls_pass_it),
         PLAIN(what_is_not_a_good_call_is_refused_with_the_reason),
         PLAIN(endless_headers_and_oversize_messages_are_refused),
         PLAIN(a_stream_flows_both_ways_and_ends_with_its_status),
