@@ -5,6 +5,7 @@
 #include "api/server/handlers.h"
 #include "api/server/journal.h"
 #include "api/server/nodes.h"
+#include "api/server/pace.h"
 #include "api/server/scheduler.h"
 #include "api/server/trail.h"
 #include "common/http/pressure.h"
@@ -51,6 +52,12 @@ static GBytes *receive_first(const struct rpc_call *call, GError **err)
     return first;
 }
 
+static void charge_for(const char *tenant, GBytes *message)
+{
+    if (message && g_bytes_get_size(message) >= PACE_BYTES_A_CALL)
+        pace_charge(tenant, g_bytes_get_size(message) / PACE_BYTES_A_CALL, now_ms());
+}
+
 static bool forward_to_node(const struct rpc_call *call, const PbCaller *caller, GBytes *first,
                             GError **err)
 {
@@ -70,8 +77,10 @@ static bool forward_to_node(const struct rpc_call *call, const PbCaller *caller,
     target.sandbox = sandbox;
     const struct node_request opening = { caller, &target, method->id, first,
                                           method->client_streams };
-    if (!node_call_open(&onward, &opening, err) ||
-        !stream_send(call->stream, onward.first_reply, err))
+    if (!node_call_open(&onward, &opening, err))
+        return false;
+    charge_for(caller->tenant, onward.first_reply);
+    if (!stream_send(call->stream, onward.first_reply, err))
         return false;
     return (opening.more ? stream_pump(call->stream, onward.stream, NULL, NULL, err)
                          : stream_relay(call->stream, onward.stream, NULL, NULL, err)) ||
@@ -94,13 +103,27 @@ static bool route(const struct rpc_call *call, const admission *admitted, GBytes
                                   ? scheduler_call(method->id, caller, first, err)
                                   : serve_unary(method, caller, first, err);
     trail_replied(caller, reply);
+    charge_for(caller->tenant, reply);
     return reply && stream_send(call->stream, reply, err);
 }
 
-static bool serve(const struct rpc_call *call, admission *admitted, trail *audited, GError **err)
+/* What a request promises is charged first, or many large ones would start together. */
+static GBytes *take_turn(const struct rpc_call *call, const char *tenant, size_t promised,
+                         GError **err)
+{
+    GBytes *first =
+        pace_wait(tenant, 1 + promised / PACE_BYTES_A_CALL, err) ? receive_first(call, err) : NULL;
+
+    if (first && !promised)
+        charge_for(tenant, first);
+    return first;
+}
+
+static bool serve(const struct rpc_call *call, size_t promised, admission *admitted, trail *audited,
+                  GError **err)
 {
     g_auto(fiber_scope) limit = fiber_limit(admission_time_left(admitted));
-    g_autoptr(GBytes) first = receive_first(call, err);
+    g_autoptr(GBytes) first = take_turn(call, admitted->caller->tenant, promised, err);
 
     /* Such a call is short, and may be the very one that ends its key: let it say that it did. */
     if (g_str_equal(call->method->audit, "operator"))
@@ -113,6 +136,15 @@ static bool serve(const struct rpc_call *call, admission *admitted, trail *audit
     return false;
 }
 
+/* Of a single request. A stream's later messages wait for their reader, and are not charged. */
+static size_t promised_size(const struct rpc_call *call)
+{
+    const char *length =
+        call->method->client_streams ? NULL : rpc_call_header(call, "content-length");
+
+    return MIN(g_ascii_strtoull(length ?: "", NULL, 10), MESSAGE_MAX);
+}
+
 bool dispatch_as(const char *key_hash, struct rpc_call *call, GError **err)
 {
     g_auto(admission) admitted = { 0 };
@@ -120,11 +152,14 @@ bool dispatch_as(const char *key_hash, struct rpc_call *call, GError **err)
     int64_t began = journal_begin();
     bool ok = (key_hash ? admission_begin_as(&admitted, key_hash, call->method, err)
                         : admission_begin(&admitted, call, err)) &&
-              serve(call, &admitted, &audited, err);
+              serve(call, key_hash ? 0 : promised_size(call), &admitted, &audited, err);
 
     call->retry_soon = error_is_throttling(*err) || error_code(*err) == CODE_UNAVAILABLE;
     trail_end(&audited, admitted.caller, *err);
     journal_end(began, call->method, admitted.caller, *err);
+    /* A front end's request has a party, so the HTTP server will not slow its sender. */
+    if (key_hash && admitted.caller && !admitted.allowance)
+        fiber_sleep(pace_refusal(admitted.caller->tenant, now_ms()), NULL);
     return ok;
 }
 

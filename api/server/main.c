@@ -4,7 +4,9 @@
 #include "api/server/dispatch.h"
 #include "api/server/forget.h"
 #include "api/server/inner.h"
+#include "api/server/keys.h"
 #include "api/server/nodes.h"
+#include "api/server/pace.h"
 #include "api/server/scheduler.h"
 #include "common/audit/audit.h"
 #include "common/base/defaults.h"
@@ -25,9 +27,11 @@ static struct {
     char *tls_key;
     bool behind_tls_proxy;
     uint64_t tenant_calls_max;
+    uint64_t tenant_pace;
     uint64_t memory_mib;
     char *audit_spool;
 } config = { .tenant_calls_max = TENANT_CALLS_DEFAULT,
+             .tenant_pace = PACE_DEFAULT,
              .memory_mib = MEMORY_MIB_DEFAULT,
              .audit_spool = DEFAULT_AUDIT_SPOOL };
 
@@ -41,6 +45,7 @@ static const struct setting settings[] = {
     { "tls_key", SETTING_TEXT, &config.tls_key },
     { "behind_tls_proxy", SETTING_FLAG, &config.behind_tls_proxy },
     { "tenant_calls_max", SETTING_COUNT, &config.tenant_calls_max },
+    { "tenant_pace", SETTING_COUNT, &config.tenant_pace },
     { "memory_mib", SETTING_COUNT, &config.memory_mib },
     { "audit_spool", SETTING_TEXT, &config.audit_spool },
     { 0 },
@@ -57,6 +62,16 @@ static bool check_settings(GError **err)
            fail(err, CODE_INVALID_ARGUMENT, "tenant_calls_max: 0 would refuse every call");
 }
 
+static void slow_sender(http_exchange *http)
+{
+    g_autofree char *hash = key_hash_of(http_header(http, "authorization"), NULL);
+    int64_t rest_ms = pace_refusal(admission_party(hash), now_ms());
+
+    /* A proxy's HTTP/2 connection carries other tenants' calls too. */
+    if (rest_ms > 0 && !(config.behind_tls_proxy && http->has_trailers))
+        http->rest_until = now_ms() + rest_ms;
+}
+
 static struct rpc_server *open_port(const identity *self, GError **err)
 {
     struct rpc_server_config port = {
@@ -67,6 +82,7 @@ static struct rpc_server *open_port(const identity *self, GError **err)
         .plain_anywhere = config.behind_tls_proxy,
         .serve_other = compat_serve,
         .memory_max = config.memory_mib << 20,
+        .refused = slow_sender,
     };
 
     if (config.tls_certificate) {
@@ -90,6 +106,7 @@ static bool run(GError **err)
     static identity *self;
 
     self = identity_load(config.identity, err);
+    pace_start(config.tenant_pace);
     struct rpc_server *server = self ? open_port(self, err) : NULL;
     if (!server)
         return false;

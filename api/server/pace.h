@@ -25,5 +25,6 @@ bool pace_wait(const char *tenant, uint64_t calls, GError **err);
 int64_t pace_delay(const char *tenant, int64_t now);
 void pace_charge(const char *tenant, uint64_t calls, int64_t now);
 
-/* Counts a refusal, and gives how many ms its sender should rest. NULL is for callers with no key. */
+/* Counts a refusal, and gives how many ms its sender should rest. NULL is for callers with no key.
+ */
 int64_t pace_refusal(const char *tenant, int64_t now);

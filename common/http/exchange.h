@@ -22,6 +22,7 @@ struct http_exchange {
     GError *failure;   /* it was reset, or its connection lost */
     char *peer;        /* on a server: the name in the client's verified certificate, or NULL */
     bool has_trailers; /* false in HTTP/1 */
+    int status;        /* on a server: of the response, once that has begun */
 
     /* For the user to set. A callback for any change to the above, or to http_writable. */
     loop_fn changed;
@@ -29,6 +30,11 @@ struct http_exchange {
     /* On a server: whose it is, as an interned string. Those of nobody are the first to go. */
     const char *party;
     size_t kept; /* what its handler holds beyond the request itself, if that is much */
+    /*
+     * Set with the response, on the scale of now_ms, to slow its client. Until then HTTP/1 holds
+     * back the response, and HTTP/2, where that would keep many open, reads no more requests.
+     */
+    int64_t rest_until;
 
     /* The rest is this library's. */
     const struct http_ops *ops;

@@ -160,9 +160,19 @@ static bool write_output(struct http1 *self, GError **err)
     return sock_write(self->socket, batch->str, batch->len, err);
 }
 
+static void rest(http_exchange *exchange)
+{
+    g_auto(fiber_scope) limit = fiber_limit(exchange->rest_until - now_ms());
+
+    while (!exchange->failure && waitq_wait(&exchange->progress, NULL))
+        continue;
+}
+
 static bool write_response(struct http1 *self, http_exchange *exchange, GError **err)
 {
     while (!exchange->failure) {
+        if (exchange->rest_until)
+            rest(exchange);
         if (self->head->len > 0)
             add_head(self, exchange);
         if (exchange->out.size > 0)

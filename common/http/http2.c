@@ -9,6 +9,9 @@
 #define WRITE_BATCH (4 * SOCK_BATCH)
 /* Far more than its open streams can have waiting; but a client can earn refusals without end. */
 #define UNSENT_FRAMES_MAX 4096
+/* Just after a rest, a client is read a few requests at a time, so that it cannot fill a turn. */
+#define WARY_MS 1000
+#define WARY_BATCH 1024
 
 struct http2 {
     struct http2_session session;
@@ -84,19 +87,28 @@ static bool bear_silence(struct http2 *self, GError **err)
     return true;
 }
 
-static bool read_frames(struct http2 *self, GError **err)
+static bool read_within_tick(struct http2 *self, void *data, size_t *size, GError **err)
 {
     g_auto(fiber_scope) tick = fiber_limit(TICK_MS);
+
+    return sock_read(self->socket, data, size, err);
+}
+
+static bool read_frames(struct http2 *self, GError **err)
+{
+    const int64_t *rest_until = &self->session.rest_until;
     g_autoptr(GError) error = NULL;
     uint8_t data[SOCK_BATCH];
-    size_t size = sizeof data;
+    size_t size = *rest_until && now_ms() < *rest_until + WARY_MS ? WARY_BATCH : sizeof data;
 
-    if (sock_read(self->socket, data, &size, &error)) {
-        self->silent_ticks = 0;
-        pressure_wait();
-        return feed(self, data, size, err);
-    }
-    return error->code == CODE_DEADLINE_EXCEEDED ? bear_silence(self, err) : fail_with(err, error);
+    if (!read_within_tick(self, data, &size, &error))
+        return error->code == CODE_DEADLINE_EXCEEDED ? bear_silence(self, err)
+                                                     : fail_with(err, error);
+    self->silent_ticks = 0;
+    if (*rest_until && !fiber_sleep(*rest_until - now_ms(), err))
+        return false;
+    pressure_wait();
+    return feed(self, data, size, err);
 }
 
 static bool is_idle(const struct http2 *self)

@@ -173,8 +173,11 @@ static int on_frame_received(nghttp2_session *nghttp2, const nghttp2_frame *fram
 
 static int on_frame_sent(nghttp2_session *nghttp2, const nghttp2_frame *frame, void *arg)
 {
+    struct http2_session *self = arg;
     http_exchange *exchange = carried_by(nghttp2, frame);
 
+    if (exchange)
+        self->rest_until = MAX(self->rest_until, exchange->rest_until);
     if (exchange && (frame->hd.flags & NGHTTP2_FLAG_END_STREAM)) {
         exchange->sent = true;
         exchange_notify(exchange);

@@ -12,6 +12,7 @@ struct http2_session {
     GHashTable *exchanges;
     unsigned begun;       /* how many of them a user has seen */
     int64_t last_used;    /* when one of those last closed */
+    int64_t rest_until;   /* the latest of any that has been answered */
     struct waitq to_send; /* woken when nghttp2 may have output */
 };
 

@@ -21,8 +21,8 @@ struct served {
     struct rpc_call call;
     const struct dialect *dialect;
     const char *request_id;
-    bool hungry;   /* the handler is waiting for a request */
-    GBytes *sent;  /* a request as it came, not yet delivered */
+    bool hungry;       /* the handler is waiting for a request */
+    GBytes *sent;      /* a request as it came, not yet delivered */
     fiber *translator; /* set while large JSON is being read */
     struct waitq translated;
     GBytes *reply; /* Connect's unary reply waits here, since the status goes first */

@@ -143,9 +143,9 @@ static bool run_call(const struct rpc_server *server, struct served *self, GErro
     return server->config.serve(&self->call, server->config.arg, err);
 }
 
-static void serve_exchange(http_exchange *http, void *arg)
+/* False if the answer is a failure. */
+static bool answer(const struct rpc_server *server, http_exchange *http)
 {
-    const struct rpc_server *server = arg;
     g_autofree char *path = header_before(http, ":path", "?");
     const struct method *method = method_find(path);
     const struct dialect *dialect = find_dialect(http);
@@ -154,15 +154,25 @@ static void serve_exchange(http_exchange *http, void *arg)
 
     adopt_request_id(http_header(http, HEADER_REQUEST_ID));
     if (server->config.serve_other && server->config.serve_other(http))
-        return;
+        return http->status < 400;
     served_init(&self, http, dialect ?: dialects, method);
-    if (admit(&self, dialect)) {
+    bool is_call = admit(&self, dialect);
+    if (is_call) {
         if (!run_call(server, &self, &status) && !status)
             fail(&status, CODE_INTERNAL, "the call failed without a reason");
         self.call.retry_soon |= status && http->evicted;
         served_finish(&self, http_cause(http, status));
     }
     stream_close(self.call.stream);
+    return is_call && !status;
+}
+
+static void serve_exchange(http_exchange *http, void *arg)
+{
+    const struct rpc_server *server = arg;
+
+    if (!answer(server, http) && !http->party && server->config.refused)
+        server->config.refused(http);
 }
 
 struct rpc_server *rpc_server_start(const struct rpc_server_config *config, GError **err)

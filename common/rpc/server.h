@@ -38,6 +38,8 @@ struct rpc_server_config {
     /* Optional. Offered each request before the methods are; true if it has answered. */
     bool (*serve_other)(http_exchange *exchange);
     size_t memory_max; /* as in http_server_config */
+    /* Optional. Told of each request that has failed with no party, so that it can set a rest. */
+    void (*refused)(http_exchange *exchange);
 };
 
 struct rpc_server *rpc_server_start(const struct rpc_server_config *config, GError **err);

@@ -14,6 +14,7 @@
 #include "api/server/keys.h"
 #include "common/base/random.h"
 #include "common/http/body.h"
+#include "common/rpc/aside.h"
 #include "common/rpc/connect.h"
 
 #define SESSION_HEADER "mcp-session-id"
@@ -128,12 +129,25 @@ static void answer(struct visit *self, const json_t *reply, const char *new_sess
     }
 }
 
+struct reading {
+    GBytes *body;
+    json_t *message;
+};
+
+static bool parse(void *arg, GError **err)
+{
+    struct reading *self = arg;
+
+    return (self->message = json_from_text(self->body, err));
+}
+
 static json_t *read_message(http_exchange *http, GError **err)
 {
     g_auto(fiber_scope) limit = fiber_limit(BODY_MS);
     g_autoptr(GBytes) body = http_read_all(http, BODY_MAX, err);
+    struct reading reading = { body };
 
-    return body ? json_from_text(body, err) : NULL;
+    return body && run_aside(g_bytes_get_size(body), parse, &reading, err) ? reading.message : NULL;
 }
 
 static void post(struct visit *self, bool placed)

@@ -2,6 +2,7 @@
 #include "tests/unit/support.h"
 
 #include "api/server/pace.h"
+#include "common/loop/fiber.h"
 
 #define PER_SECOND 1000
 #define BURST 250

@@ -265,6 +265,28 @@ static void refused_calls_that_are_left_open_crowd_nobody_out(void **state)
     assert_a_call_works();
 }
 
+static bool refuse_all(struct rpc_call *call, GError **err)
+{
+    return fail(err, CODE_UNAUTHENTICATED, "no key");
+}
+
+static void a_refused_connection_is_not_read_while_it_rests(void **state)
+{
+    rpc_client *resting = fixture.client;
+
+    fixture.handler = refuse_all;
+    fixture.rest_ms = 3600000;
+    g_autoptr(stream) refused = open_call();
+    assert_ends(refused, CODE_UNAUTHENTICATED, "no key");
+    g_autoptr(stream) next = open_call();
+    fixture.client = new_client(NULL, NULL);
+    assert_a_call_works();
+    assert_a_call_works();
+    assert_int_equal(fixture.started, 3);
+    rpc_client_free(g_steal_pointer(&fixture.client));
+    fixture.client = resting;
+}
+
 #define TLS(test) cmocka_unit_test_setup_teardown(test, set_up_tls, tear_down)
 #define BOTH(test) PLAIN(test), TLS(test)
 
@@ -280,6 +302,7 @@ int main(void)
         BOTH(more_calls_than_one_connection_carries_all_run_at_once),
         BOTH(calls_dropped_before_they_are_sent_leave_nothing_behind),
         BOTH(a_restarted_server_fails_open_calls_but_not_the_next),
+        PLAIN(a_refused_connection_is_not_read_while_it_rests),
         PLAIN(a_public_request_is_screened),
         PLAIN(refused_calls_that_are_left_open_crowd_nobody_out),
         TLS(tls_refuses_the_wrong_name_and_the_wrong_authority),

@@ -15,12 +15,18 @@ static bool serve(struct rpc_call *call, void *arg, GError **err)
     return ok;
 }
 
+static void set_rest(http_exchange *http)
+{
+    if (fixture.rest_ms)
+        http->rest_until = now_ms() + fixture.rest_ms;
+}
+
 void start_server(const char *listen)
 {
     g_autoptr(GError) error = NULL;
 
-    fixture.server =
-        rpc_server_start(&(struct rpc_server_config){ listen, fixture.node, serve }, &error);
+    fixture.server = rpc_server_start(
+        &(struct rpc_server_config){ listen, fixture.node, serve, .refused = set_rest }, &error);
     assert_no_error(error);
     if (!fixture.address)
         fixture.address = g_strdup(rpc_server_address(fixture.server));

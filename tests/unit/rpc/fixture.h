@@ -20,7 +20,8 @@ struct fixture {
     unsigned started;
     unsigned finished;
     enum code last_code;
-    size_t sent; /* by flood */
+    int64_t rest_ms; /* for the sender of each call that fails */
+    size_t sent;     /* by flood */
 };
 
 extern struct fixture fixture;

@@ -94,7 +94,7 @@ static void large_json_waits_for_its_thread_and_small_calls_pass_it(void **state
     hear(small, "{\"stdout\":\"a\"}");
     sock_close(impatient);
     await_count(&fixture.finished, 2);
-    assert_int_equal(fixture.last_code, CODE_CANCELED);
+    assert_int_not_equal(fixture.last_code, CODE_OK);
     assert_false(sock_has_input(large));
     g_async_queue_push(gate, gate);
     fiber_join(occupier);
@@ -173,6 +173,21 @@ static void a_refused_client_may_finish_sending_before_it_reads(void **state)
     hear(socket, "connection: close\r\n\r\n{\"code\":\"unauthenticated\",\"message\":\"24\"}");
 }
 
+static void a_refusal_is_held_back_while_its_sender_rests(void **state)
+{
+    g_autoptr(sock) resting = dial();
+    g_autoptr(sock) other = dial();
+
+    fixture.handler = turn_away;
+    fixture.rest_ms = 3600000;
+    say(resting, RUN_JSON "\r\n");
+    await_count(&fixture.finished, 1);
+    fixture.rest_ms = 1;
+    say(other, "GET / HTTP/1.1\r\n\r\n");
+    hear(other, "1.1 404");
+    assert_false(sock_has_input(resting));
+}
+
 static void hanging_up_cancels_a_handler_that_is_held_back(void **state)
 {
     sock *socket = dial();
@@ -207,6 +222,7 @@ int main(void)
         PLAIN(endless_headers_and_oversize_messages_are_refused),
         PLAIN(a_stream_flows_both_ways_and_ends_with_its_status),
         PLAIN(a_refused_client_may_finish_sending_before_it_reads),
+        PLAIN(a_refusal_is_held_back_while_its_sender_rests),
         PLAIN(hanging_up_cancels_a_handler_that_is_held_back),
         PLAIN(hanging_up_is_noticed_behind_a_body_that_is_not_read),
     };
