@@ -7,6 +7,9 @@
 #include "common/tree/git_name.h"
 #include "common/tree/stamp.h"
 
+/* Of the paths of `locked`, which a stranger could add to without end. */
+#define LOCKED_BYTES_MAX ((size_t)256 << 20)
+
 struct tree_writer {
     char *top;
     bool within; /* a folder that the caller named */
@@ -16,6 +19,7 @@ struct tree_writer {
     struct parents parents;
     GArray *stamps;
     GPtrArray *locked; /* of struct locked */
+    size_t locked_bytes;
 
     /* The entry in hand. */
     char *path;
@@ -108,6 +112,9 @@ static bool adopt_folder(tree_writer *self, const PbTreeItem *item)
         return true;
     if ((self->mode & S_IRWXU) != S_IRWXU && self->trust != TREE_GUARDED) {
         size_t size = strlen(self->path) + 1;
+
+        if ((self->locked_bytes += size) > LOCKED_BYTES_MAX)
+            return errno = ENOMEM, false;
         struct locked *later = g_malloc(sizeof *later + size);
 
         later->mode = self->mode;

@@ -1,12 +1,23 @@
 /* cp: a file or a tree, into a sandbox or out of one. */
+#include "api/cli/base/values.h"
+#include "api/cli/files/bound.h"
 #include "api/cli/files/piping.h"
 #include "common/tree/git_name.h"
 #include "common/tree/reader.h"
 #include "common/tree/writer.h"
 
+static char *max_size;
+
+static const GOptionEntry options[] = {
+    OPTION_TEXT("max-size", &max_size, "SIZE",
+                "The most to take out (4G more than its disks hold)"),
+    { 0 },
+};
+
 struct copy {
     remote remote;
     tree_writer *writer;
+    struct bound bound;
     char *top;
     uint64_t total;
     uint64_t bytes;
@@ -83,7 +94,8 @@ static bool take_part(void **reply, void *arg, GError **err)
     const PbTreePart *part = *reply;
     struct copy *self = arg;
 
-    if (!tree_write(self->writer, part->items, part->n_items, err))
+    if (!bound_admit(&self->bound, &self->remote.peer, part, err) ||
+        !tree_write(self->writer, part->items, part->n_items, err))
         return false;
     self->total = part->total_bytes ?: self->total;
     count(self, part);
@@ -108,7 +120,11 @@ static bool copy(struct copy *self, const struct invocation *call, GError **err)
     bool out = is_remote(call->operand);
     const char *local = out ? call->second : call->operand;
 
-    if (!remote_open(&self->remote, out ? call->operand : call->second, err))
+    if (max_size && (!out || g_str_equal(local, "-")))
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "--max-size is for a copy out of a sandbox to a path; leave it out");
+    if (!parse_size("--max-size", max_size, &self->bound.chosen_mib, err) ||
+        !remote_open(&self->remote, out ? call->operand : call->second, err))
         return false;
     if (g_str_equal(local, "-") && call->json)
         return fail(err, CODE_INVALID_ARGUMENT,
@@ -145,7 +161,7 @@ const struct command cp_command = {
     .summary = "Copy a file or a folder into a sandbox, or out of one",
     .usage = "(PATH NAME:PATH | NAME:PATH PATH) [OPTIONS]",
     .example = "paddock cp work:/mnt/user-data/outputs ./results",
-    .options = { file_user_options },
+    .options = { file_user_options, options },
     .takes_operand = true,
     .takes_second = true,
     .run = cp,
