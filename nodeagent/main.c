@@ -19,6 +19,7 @@
 #include "nodeagent/processes/journal.h"
 #include "nodeagent/processes/remnants.h"
 #include "nodeagent/sandboxes/capacity.h"
+#include "nodeagent/sandboxes/doze.h"
 #include "nodeagent/sandboxes/gauges.h"
 #include "nodeagent/sandboxes/idle.h"
 #include "nodeagent/sandboxes/meter.h"
@@ -48,6 +49,7 @@ static struct {
     struct capacity_config capacity;
     uint64_t pool_min;
     uint64_t pool_max;
+    uint64_t doze_seconds;
     uint64_t process_hours;
     struct templates_config templates;
     struct vault_config vault;
@@ -57,6 +59,7 @@ static struct {
     .capacity = { .overcommit = 1, .disk_reserve_mib = 1024 },
     .pool_min = 2,
     .pool_max = UNSET,
+    .doze_seconds = 60,
     .process_hours = 168,
     .templates = { .cache_mib = 20480, .image_max_mib = 32768 },
     .vault = { .limit_mib = 20480, .recent_seconds = VAULT_RECENT_SECONDS },
@@ -79,6 +82,7 @@ static const struct setting settings[] = {
     { "disk_reserve_mib", SETTING_COUNT, &config.capacity.disk_reserve_mib },
     { "pool_min", SETTING_COUNT, &config.pool_min },
     { "pool_max", SETTING_COUNT, &config.pool_max },
+    { "doze_seconds", SETTING_COUNT, &config.doze_seconds },
     { "process_hours", SETTING_COUNT, &config.process_hours },
     { "template_cache_mib", SETTING_COUNT, &config.templates.cache_mib },
     { "saved_cache_mib", SETTING_COUNT, &config.vault.limit_mib },
@@ -185,6 +189,7 @@ static bool serve(GError **err)
         return false;
     if (!journal_start(config.process_hours, err) || !processes_recover(err))
         return false;
+    doze_after(config.doze_seconds);
     idle_start();
     volumes_start();
     gauges_start();

@@ -12,6 +12,7 @@
 #include "images/guest/boot.h"
 #include "images/guest/files/tuning.h"
 #include "images/guest/guest.h"
+#include "images/guest/idle.h"
 #include "images/guest/process.h"
 #include "images/guest/tools/tools.h"
 
@@ -64,6 +65,7 @@ static bool run(GError **err)
     if (boot_mount_root(&boot_failure))
         processes_start(&boot_failure);
     files_tune();
+    idle_stop_timer();
     scoped_fd int port = boot_open_device(CHANNEL_DEVICE, err);
     while (port >= 0 && wait_for_node(port, err)) {
         g_autoptr(channel) node = channel_to_node(fcntl(port, F_DUPFD_CLOEXEC, 0), serve, err);

@@ -135,6 +135,11 @@ bool guest_ping(vm *target, GError **err)
     return call(target, METHOD_PING, &(PbNothing)PB_INIT(Nothing), err);
 }
 
+bool guest_is_vacant(vm *target)
+{
+    return call(target, METHOD_CHECK_VACANT, &(PbNothing)PB_INIT(Nothing), NULL);
+}
+
 bool guest_set_clock(vm *target, GError **err)
 {
     g_auto(fiber_scope) limit = fiber_limit(CLOCK_PATIENCE_MS);

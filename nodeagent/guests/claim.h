@@ -26,6 +26,9 @@ bool guest_run(vm *target, const char *command, GError **err);
 
 bool guest_ping(vm *target, GError **err);
 
+/* Whether it says that it has no process of its tenant's. */
+bool guest_is_vacant(vm *target);
+
 /* Of one that has been claimed. */
 bool guest_set_clock(vm *target, GError **err);
 

@@ -77,8 +77,9 @@ PbIsolation *serve_explain_sandbox(sandbox *target, const PbExplainSandboxReques
     PbIsolation isolation = PB_INIT(Isolation);
     g_auto(GStrv) rules = NULL;
 
-    if (!fiber_lock(&target->busy, err))
+    if (target->dozing ? !sandbox_lock(target, err) : !fiber_lock(&target->busy, err))
         return NULL;
+    sandbox_rouse(target);
     isolation.node = node_name;
     set_accelerator(&isolation, sandboxes_accelerator()->kvm);
     isolation.cpus = settings->cpus;

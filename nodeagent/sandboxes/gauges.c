@@ -10,6 +10,8 @@
 static struct metric held = {
     METRIC_GAUGE, "paddock_node_sandboxes", "Sandboxes on the node.", { "state" }
 };
+static struct metric dozing = { METRIC_GAUGE, "paddock_node_dozing_sandboxes",
+                                "Running sandboxes that have no guest until their next use." };
 static struct metric warm = { METRIC_GAUGE, "paddock_node_warm_guests",
                               "Guests that wait in pools." };
 static struct metric cpus = {
@@ -43,6 +45,10 @@ static void read_gauges(void *unused)
             count += ((const sandbox *)link->data)->state == states[i];
         metric_set(&held, count, word);
     }
+    unsigned asleep = 0;
+    for (const GList *link = all; link; link = link->next)
+        asleep += ((const sandbox *)link->data)->dozing;
+    metric_set(&dozing, asleep);
     metric_set(&warm, pools_ready());
     set_capacity(capacity_total(), "capacity");
     set_capacity(capacity_used(), "used");

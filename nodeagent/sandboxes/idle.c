@@ -1,6 +1,7 @@
 #include "nodeagent/sandboxes/idle.h"
 
 #include "common/daemon/log.h"
+#include "nodeagent/sandboxes/doze.h"
 #include "nodeagent/sandboxes/stop.h"
 
 #define REVIEW_MS 500
@@ -17,13 +18,18 @@ void idle_hold(bool held)
     holding = held;
 }
 
+static int64_t unused_ms(const sandbox *one)
+{
+    return holding ? 0 : now_ms() - MAX(one->used_ms, counting_since_ms);
+}
+
 static bool is_idle(const sandbox *one)
 {
     int64_t timeout_ms = (int64_t)one->placement->idle_timeout_seconds * 1000;
+    bool running = one->vm ? !channel_is_lost(vm_channel(one->vm)) : one->dozing;
 
-    return !holding && timeout_ms && one->vm && !one->busy.held && !one->commands &&
-           !one->placement->ephemeral && !channel_is_lost(vm_channel(one->vm)) &&
-           now_ms() - MAX(one->used_ms, counting_since_ms) >= timeout_ms;
+    return timeout_ms && running && !one->busy.held && !one->commands &&
+           !one->placement->ephemeral && unused_ms(one) >= timeout_ms;
 }
 
 static void pause_if_idle(void *arg)
@@ -47,6 +53,8 @@ static void review(void *unused)
         for (const GList *link = all; link; link = link->next)
             if (is_idle(link->data))
                 fiber_go(pause_if_idle, sandbox_ref(link->data));
+            else
+                doze_if_due(link->data, unused_ms(link->data));
     }
 }
 

@@ -1,4 +1,4 @@
-/* Pauses sandboxes that have run no command for their idle timeout. */
+/* Pauses sandboxes that have run no command for their idle timeout, and lets them doze sooner. */
 #pragma once
 
 #include <stdbool.h>

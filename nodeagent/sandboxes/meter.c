@@ -122,10 +122,24 @@ static void ask_and_keep(void *arg)
     fiber_unlock(&one->meter->reading);
 }
 
+/* Nothing in it changes. After a restart of the node, what it holds is not known. */
+static void sample_dozing(sandbox *one)
+{
+    struct meter *self = one->meter = one->meter ?: g_new0(struct meter, 1);
+
+    self->latest.time_us = g_get_real_time();
+    self->latest.cpus = 0;
+    keep_latest(self);
+}
+
 static void take_sample(sandbox *one)
 {
     struct meter *self = one->meter;
 
+    if (one->dozing) {
+        sample_dozing(one);
+        return;
+    }
     if (!is_running(one) || self->reading.held)
         return;
     if (!self->latest.time_us || now_ms() - self->read_ms >= FRESH_MS)
@@ -215,7 +229,7 @@ static void take_first_samples(const GPtrArray *held)
     g_auto(fiber_scope) limit = fiber_limit(FIRST_SAMPLE_MS);
 
     for (unsigned i = 0; i < held->len; i++)
-        if (!((sandbox *)held->pdata[i])->meter->count)
+        if (!((sandbox *)held->pdata[i])->meter || !((sandbox *)held->pdata[i])->meter->count)
             take_sample(held->pdata[i]);
     for (unsigned i = 0; i < held->len; i++) {
         struct meter *self = ((sandbox *)held->pdata[i])->meter;
@@ -236,7 +250,7 @@ PbListMetricsResponse *serve_read_meters(sandbox *target, const PbReadMetersRequ
         sandbox *found = sandbox_find(request->ids[i]);
 
         if (found && g_str_equal(found->placement->tenant, request->tenant) &&
-            (request->history || is_running(found)))
+            (request->history || found->dozing || is_running(found)))
             g_ptr_array_add(held, sandbox_ref(found));
     }
     if (!request->history)

@@ -32,6 +32,7 @@ static bool record_pause(sandbox *self, const PbSavedState *state, bool sealed, 
     record.placement = placement;
     record.pause = (PbSavedState *)state;
     record.sealed = sealed;
+    record.dozing = self->dozing;
     if (!fiber_offload(put_record, &record, err))
         return false;
     pb_free(self->pause);
@@ -85,6 +86,12 @@ static void go_on(sandbox *self)
         snapshot_go_on(self->vm, NULL);
 }
 
+static void announce(sandbox *self, const char *why)
+{
+    log_info("%s is paused: %s", self->placement->id, why);
+    witness(self, "paused", why);
+}
+
 static void put_to_sleep(sandbox *self, const char *why)
 {
     if (self->vm) {
@@ -93,8 +100,8 @@ static void put_to_sleep(sandbox *self, const char *why)
         self->pauses++;
         vm_kill(self->vm);
         channel_wait_lost(vm_channel(self->vm));
-        log_info("%s is paused: %s", self->placement->id, why);
-        witness(self, "paused", why);
+        if (!self->dozing)
+            announce(self, why);
     }
     sandbox_rest(self);
 }
@@ -114,6 +121,24 @@ bool sandbox_pause(sandbox *self, const char *why, GError **err)
     if (self->ended)
         pause_release(self);
     return true;
+}
+
+bool sandbox_doze(sandbox *self, GError **err)
+{
+    self->dozing = true;
+    self->dozing = sandbox_pause(self, NULL, err);
+    return self->dozing;
+}
+
+void pause_from_doze(sandbox *self, const char *why)
+{
+    g_autoptr(PbSavedState) state = pb_copy(self->pause);
+
+    self->dozing = false;
+    /* If this fails, a restart only finds it dozing still. */
+    record_pause(self, state, false, NULL);
+    announce(self, why);
+    sandbox_rest(self);
 }
 
 /* The state with its sandbox's commands, and stored if that is asked. */
@@ -234,6 +259,7 @@ PbSavedState *serve_save(sandbox *target, const PbSaveRequest *request, GError *
 
     if (!self || !sandbox_lock(self, err))
         return NULL;
+    sandbox_rouse(self);
     if (!self->pause && !(request->unless_running && self->vm))
         return save_awake(self, request, err);
     fiber_unlock(&self->busy);

@@ -9,6 +9,12 @@
 /* With `busy` held and a guest there. Captures it and kills its guest; on failure it runs on. */
 bool sandbox_pause(sandbox *self, const char *why, GError **err);
 
+/* The same, but it stays running for everyone else. */
+bool sandbox_doze(sandbox *self, GError **err);
+
+/* With `busy` held: one that dozes becomes paused for everyone. */
+void pause_from_doze(sandbox *self, const char *why);
+
 /* It is no longer paused, or has ended. Does not wait. */
 void pause_release(const sandbox *self);
 

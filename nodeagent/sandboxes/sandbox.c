@@ -125,6 +125,8 @@ void sandbox_rest(sandbox *self)
 {
     PbSandboxState state = self->pause ? PB_SANDBOX_STATE_PAUSED : PB_SANDBOX_STATE_STOPPED;
 
+    if (self->dozing)
+        return;
     sandbox_reserve(self, false);
     if (state != self->state)
         sandbox_set_state(self, state);
@@ -183,7 +185,10 @@ void sandbox_adopt(const PbDiskRecord *record, disk *found, vm *running)
     if (running) {
         sandbox_take_guest(self, running);
     } else if (record->pause) {
-        self->state = PB_SANDBOX_STATE_PAUSED;
+        self->state = record->dozing ? PB_SANDBOX_STATE_RUNNING : PB_SANDBOX_STATE_PAUSED;
+        self->dozing = record->dozing;
+        self->used_ms = now_ms();
+        sandbox_reserve(self, self->dozing);
         self->pause = pb_copy(record->pause);
         self->sealed = record->sealed;
         pause_empty_disk(self);
@@ -357,6 +362,15 @@ static bool make_running(sandbox *self, GError **err)
     if (ok)
         witness(self, "booted", NULL);
     return ok;
+}
+
+void sandbox_rouse(sandbox *self)
+{
+    int64_t used_ms = self->used_ms;
+
+    if (self->dozing && make_running(self, NULL))
+        let_run(self, NULL);
+    self->used_ms = used_ms;
 }
 
 bool sandbox_check_here(const sandbox *self, bool ok, GError **err)

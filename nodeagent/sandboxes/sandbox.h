@@ -13,9 +13,11 @@ typedef struct sandbox {
     PbSavedState *pause; /* while it is paused; see pause.h */
     unsigned pauses;     /* so far */
     bool sealed;
-    bool moving; /* it was paused only to go on elsewhere */
-    bool left;   /* it lives on elsewhere, and its commands' records here are going */
-    bool held;   /* its guest was restored, and its processes wait for its network */
+    bool dozing;         /* the pause is this node's secret; see doze.h */
+    int64_t doze_try_ms; /* the next is no sooner */
+    bool moving;         /* it was paused only to go on elsewhere */
+    bool left;           /* it lives on elsewhere, and its commands' records here are going */
+    bool held;           /* its guest was restored, and its processes wait for its network */
     struct fiber_lock busy;
     bool reserved;     /* it counts against the node's capacity */
     bool claimed;      /* by this process */
@@ -67,6 +69,9 @@ bool sandbox_lock_running(sandbox *self, GError **err);
 /* Lays an error over `ok` and its own, if it has gone on elsewhere meanwhile. Accepts NULL. */
 bool sandbox_check_here(const sandbox *self, bool ok, GError **err);
 
+/* With `busy` held: wakes it if it dozes, which is not a use of it. Failing that, it is paused. */
+void sandbox_rouse(sandbox *self);
+
 /* Only resumes or boots it. */
 bool sandbox_wake(sandbox *self, GError **err);
 
@@ -85,7 +90,7 @@ void sandbox_take_guest(sandbox *self, vm *running);
 /* Whether its disk must outlast a restart. */
 bool sandbox_is_kept(const sandbox *self);
 
-/* Its guest is gone, so it is paused or stopped. */
+/* Its guest is gone, so it is paused or stopped, unless it dozes. */
 void sandbox_rest(sandbox *self);
 
 /* The class that a sandbox of these settings is cloned from. */

@@ -42,6 +42,8 @@ void sandbox_shut_down(sandbox *self)
 
     if (!sandbox_lock(self, NULL))
         return;
+    if (self->dozing)
+        pause_from_doze(self, "its node was shut down");
     if (self->vm && !sandbox_pause(self, "its node was shut down", &error) && !self->ended) {
         warn_not_paused(self, FILES_ONLY, error);
         flush(self, true, STOP_FLUSH_MS);
@@ -56,6 +58,8 @@ void sandbox_retire_idle(sandbox *self)
 
     if (!sandbox_lock(self, NULL))
         return;
+    if (self->dozing)
+        pause_from_doze(self, "it was idle");
     if (self->vm && !vm_waits_for_room(self->vm) && !sandbox_pause(self, "it was idle", &error) &&
         !self->ended) {
         /* Any other failure may pass, and is no reason to lose its processes. */

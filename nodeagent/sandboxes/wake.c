@@ -71,13 +71,20 @@ bool wake_here(sandbox *self, GError **err)
     PbSavedStart from = PB_INIT(SavedStart);
     g_autoptr(GError) error = NULL;
 
-    if (self->sealed || !capacity_check(self->placement->settings, &error))
+    if (self->sealed || !(self->dozing || capacity_check(self->placement->settings, &error)))
         return fail_asleep(self, error, err);
     from.state = state;
     sandbox_reserve(self, true);
     if (!restore(self, &from, NULL, &error)) {
+        /* The scheduler may then find it another node. */
+        if (self->dozing && !self->ended)
+            pause_from_doze(self, "it was idle, and could not be woken");
         sandbox_reserve(self, false);
         return fail_asleep(self, error, err);
+    }
+    if (self->dozing) {
+        self->dozing = false;
+        return true;
     }
     witness(self, "resumed", NULL);
     sandbox_set_state(self, PB_SANDBOX_STATE_RUNNING);

@@ -136,6 +136,8 @@ class Cluster:
         return self.json("inspect", sandbox)["state"]
 
     def up(self, *options):
+        # Tests count guests, and one that dozed meanwhile would upset them.
+        options = options if "--doze" in options else (*options, "--doze", "0")
         state = self.json("up", *options, timeout=UP_PATIENCE)
         # While the nodes run, a census learns which namespaces are theirs.
         self.census()

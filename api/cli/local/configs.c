@@ -68,6 +68,8 @@ char *config_for_node(const plan *wanted, const char *name, uint16_t port)
     g_key_file_set_uint64(config.file, config.group, "memory_mib", MAX(memory_mib, 1));
     if (wanted->store_grace)
         config_set(&config, "store_grace_seconds", g_strdup(wanted->store_grace));
+    if (wanted->doze)
+        config_set(&config, "doze_seconds", g_strdup(wanted->doze));
     if (wanted->pool)
         config_set(&config, "pool_min", g_strdup(wanted->pool));
     if (g_strcmp0(wanted->pool, "0") == 0)

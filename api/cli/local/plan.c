@@ -54,6 +54,7 @@ plan *plan_load(GError **err)
         { "memory_mib", SETTING_COUNT, &self->memory_mib, true },
         { "accelerator", SETTING_TEXT, &self->accelerator, true },
         { "pool", SETTING_TEXT, &self->pool },
+        { "doze", SETTING_TEXT, &self->doze },
         { "node_labels", SETTING_LIST, &self->node_labels },
         { "images", SETTING_TEXT, &self->images, true },
         { "store", SETTING_TEXT, &self->store },
@@ -87,6 +88,8 @@ bool plan_save(const plan *self, GError **err)
     g_key_file_set_string(file, "plan", "accelerator", self->accelerator);
     if (self->pool)
         g_key_file_set_string(file, "plan", "pool", self->pool);
+    if (self->doze)
+        g_key_file_set_string(file, "plan", "doze", self->doze);
     g_autofree char *labels = self->node_labels ? g_strjoinv(" ", self->node_labels) : NULL;
     if (labels)
         g_key_file_set_string(file, "plan", "node_labels", labels);
@@ -105,6 +108,7 @@ void plan_free(plan *self)
 {
     g_free(self->accelerator);
     g_free(self->pool);
+    g_free(self->doze);
     g_free(self->store);
     g_free(self->store_grace);
     g_strfreev(self->node_labels);

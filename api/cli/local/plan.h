@@ -26,7 +26,7 @@ typedef struct plan {
     char **node_labels;         /* [NODE:]KEY=VALUE; may be NULL */
     char *images;               /* the folder of templates */
     char *store;                /* NULL for a folder in the home */
-    char *store_grace;          /* as for `pool` */
+    char *doze, *store_grace;   /* as for `pool` */
     uint64_t owner;             /* the uid that the client file is for */
     uint16_t ports[PORT_COUNT]; /* 0 until chosen */
 } plan;

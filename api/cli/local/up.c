@@ -20,7 +20,7 @@ static struct {
     char *overcommit;
     char *memory;
     char *accelerator;
-    char *pool;
+    char *pool, *doze;
     char *store, *store_grace;
     char **node_labels;
 } given;
@@ -34,6 +34,8 @@ static const GOptionEntry options[] = {
     OPTION_TEXT("accelerator", &given.accelerator, "KIND", "kvm, emulation or auto (auto)"),
     OPTION_TEXT("pool", &given.pool, "N",
                 "The least number of warm guests on each node; 0 keeps none"),
+    OPTION_TEXT("doze", &given.doze, "SECONDS",
+                "Until a sandbox with no processes gives up its memory; 0 is never (60)"),
     OPTION_TEXT("store", &given.store, "WHERE",
                 "For snapshots: a folder, an s3:// address, or \"default\""),
     OPTION_TEXT("store-grace", &given.store_grace, "SECONDS",
@@ -86,7 +88,7 @@ static bool apply_options(plan *wanted, GError **err)
     static const char *const accelerators[] = { "auto", "kvm", "emulation", NULL };
     const char *invoker = g_getenv("SUDO_UID");
     uint32_t memory_mib = wanted->memory_mib;
-    uint64_t pool, grace;
+    uint64_t pool, doze, grace;
 
     if (given.accelerator && !g_strv_contains(accelerators, given.accelerator))
         return fail(err, CODE_INVALID_ARGUMENT,
@@ -99,12 +101,14 @@ static bool apply_options(plan *wanted, GError **err)
         !parse_size("--memory", given.memory, &memory_mib, err) ||
         !parse_positive("--overcommit", given.overcommit, &wanted->overcommit, err) ||
         !parse_count("--pool", given.pool, 0, POOL_MAX, &pool, err) ||
+        !parse_count("--doze", given.doze, 0, INT32_MAX, &doze, err) ||
         !parse_count("--store-grace", given.store_grace, 1, INT32_MAX, &grace, err) ||
         !parse_count("SUDO_UID", invoker, 0, UINT32_MAX - 1, &wanted->owner, err))
         return false;
     wanted->memory_mib = memory_mib;
     replace(&wanted->accelerator, given.accelerator);
     replace(&wanted->pool, given.pool);
+    replace(&wanted->doze, given.doze);
     replace(&wanted->store_grace, given.store_grace);
     replace(&wanted->store, given.store);
     if (g_strcmp0(wanted->store, "default") == 0)
