@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "api/workspace/content.h"
+#include "common/base/file.h"
 #include "common/tree/draft.h"
 #include "common/tree/stamp.h"
 
@@ -224,7 +225,7 @@ static bool take_item(struct landing *self, const PbTreeItem *item, GError **err
     self->done += item->data.len;
     self->more = item->more;
     content_add(&self->content, self->hash, item);
-    if (self->draft.fd >= 0 && !write_all(self->draft.fd, &item->data))
+    if (self->draft.fd >= 0 && !write_all(self->draft.fd, item->data.data, item->data.len))
         return fail_local(self->sync, "write", self->path, err);
     return self->more || end_entry(self, err);
 }

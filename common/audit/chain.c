@@ -1,5 +1,7 @@
 #include "common/audit/chain.h"
 
+#include "common/base/hex.h"
+
 #define WRITER_MAX 100
 
 char *writer_name(const char *identity_name)
@@ -16,7 +18,7 @@ char *writer_of_peer(const char *node)
 
 bool is_chain_id(const char *text)
 {
-    return strlen(text) == 2 * CHAIN_ID_BYTES && !text[strspn(text, "0123456789abcdef")];
+    return is_hex(text, 2 * CHAIN_ID_BYTES);
 }
 
 char *chain_writer(const char *name)

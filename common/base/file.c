@@ -27,3 +27,15 @@ bool file_poke(int folder, const char *path, const char *value, GError **err)
     return (fd >= 0 && write(fd, value, strlen(value)) >= 0) ||
            (err && fail_errno(err, "set %s", path));
 }
+
+bool write_all(int fd, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+
+        if (count < 0)
+            return false;
+        done += count;
+    }
+    return true;
+}

@@ -1,4 +1,4 @@
-/* Writing small files. */
+/* Writing files. */
 #pragma once
 
 #include "common/base/error.h"
@@ -11,3 +11,6 @@ bool file_replace(const char *path, const void *data, ssize_t size, int mode, GE
 
 /* Writes a value to one of the kernel's files. Without err it allocates nothing. */
 bool file_poke(int folder, const char *path, const char *value, GError **err);
+
+/* To a blocking descriptor. Leaves errno set if it fails. */
+bool write_all(int fd, const void *data, size_t size);

@@ -8,10 +8,18 @@
 
 #define SHOWN_CHARACTERS 64
 #define LABELS_MAX 32
-#define LABEL_KEY_MAX 63
 #define LABEL_VALUE_MAX 256
 #define CPUS_MIN 0.1
 #define MEMORY_MIB_MIN 128
+
+bool is_name(const char *text, const char *marks)
+{
+    size_t length = 0;
+
+    while (g_ascii_isalnum(text[length]) || (text[length] && strchr(marks, text[length])))
+        length++;
+    return g_ascii_isalnum(*text) && !text[length] && length <= NAME_LENGTH_MAX;
+}
 
 bool env_check(const char *name, const char *value, GError **err)
 {
@@ -75,13 +83,11 @@ static bool is_plain_text(const char *text)
 
 bool label_check(const char *what, const char *key, const char *value, GError **err)
 {
-    size_t length = strspn(key, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._-/");
-
-    if (!g_ascii_isalnum(*key) || key[length] || length > LABEL_KEY_MAX)
+    if (!is_name(key, "._-/"))
         return fail(err, CODE_INVALID_ARGUMENT,
                     "%s: \"%.80s\" is not a key; use 1 to %d letters, digits, '.', '_', '-' and "
                     "'/', starting with a letter or digit",
-                    what, key, LABEL_KEY_MAX);
+                    what, key, NAME_LENGTH_MAX);
     if (strlen(value) > LABEL_VALUE_MAX || !is_plain_text(value))
         return fail(err, CODE_INVALID_ARGUMENT,
                     "%s: the value of %s must be up to %d bytes of text, with no control "

@@ -6,6 +6,16 @@
 /* Linux's limit on one argument or NAME=VALUE, with its final NUL. */
 #define ARGUMENT_MAX ((size_t)128 << 10)
 
+#define NAME_LENGTH_MAX 63
+
+/* Of a command. */
+#define USER_MAX 256
+#define TAG_MAX 128
+#define TIMEOUT_MAX_SECONDS (30 * 24 * 3600)
+
+/* A name starts with a letter or digit, and goes on with those and with `marks`. */
+bool is_name(const char *text, const char *marks);
+
 /* Each fails with INVALID_ARGUMENT. */
 bool env_check(const char *name, const char *value, GError **err);
 

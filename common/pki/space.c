@@ -1,5 +1,7 @@
 #include "common/pki/space.h"
 
+#include "common/base/hex.h"
+
 stored_name space_name(const struct space *self, const char *kind, const char *text)
 {
     g_autoptr(GHmac) hash = g_hmac_new(G_CHECKSUM_SHA256, self->naming.bytes, sizeof self->naming);
@@ -40,24 +42,17 @@ bool space_open(struct space *self, const PbSavedKeys *keys, bool shared, GError
     return true;
 }
 
-static const char digits[] = "0123456789abcdef";
-
 name_text name_spell(const stored_name *name)
 {
-    name_text hex = { "" };
+    name_text hex;
 
-    for (size_t i = 0; i < sizeof name->bytes; i++) {
-        hex.text[2 * i] = digits[name->bytes[i] >> 4];
-        hex.text[2 * i + 1] = digits[name->bytes[i] & 15];
-    }
+    hex_write(hex.text, name->bytes, sizeof name->bytes);
     return hex;
 }
 
 bool name_parse(const char *text, stored_name *name)
 {
-    size_t count = strspn(text, digits);
-
-    if (count != 2 * sizeof name->bytes || text[count])
+    if (!is_hex(text, 2 * sizeof name->bytes))
         return false;
     for (size_t i = 0; i < sizeof name->bytes; i++)
         name->bytes[i] =

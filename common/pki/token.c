@@ -1,5 +1,6 @@
 #include "common/pki/token.h"
 
+#include "common/base/hex.h"
 #include "common/base/random.h"
 
 #define SECRET_PREFIX "pdk_"
@@ -8,7 +9,6 @@
 /* With its version. */
 #define TOKEN_PREFIX "pdj1_"
 #define TOKEN_MAX ((size_t)128 << 10)
-#define SHA256_DIGITS 64
 
 char *secret_new(void)
 {
@@ -34,11 +34,6 @@ char *secret_for_e2b(const char *secret)
 char *secret_from_e2b(const char *key)
 {
     return swap_prefix(key, E2B_PREFIX, SECRET_PREFIX);
-}
-
-bool is_sha256(const char *hex)
-{
-    return strspn(hex, "0123456789abcdef") == SHA256_DIGITS && !hex[SHA256_DIGITS];
 }
 
 char *token_format(const PbJoinToken *token)

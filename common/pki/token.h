@@ -11,8 +11,6 @@ char *secret_hash(const char *secret);
 char *secret_for_e2b(const char *secret);
 char *secret_from_e2b(const char *key);
 
-bool is_sha256(const char *hex);
-
 char *token_format(const PbJoinToken *token);
 
 /* Free the result with pb_free. */

@@ -1,6 +1,7 @@
 /* From YAML to a charter. A key that is not known is refused: a typo must not drop a rule. */
 #include <string.h>
 
+#include "common/base/validate.h"
 #include "common/network/bundle.h"
 #include "common/network/entry.h"
 #include "common/policy/charter.h"
@@ -8,7 +9,6 @@
 #define RULES_MAX 1000
 #define HOSTS_MAX 1000
 #define PATTERN_BYTES_MAX ((size_t)1 << 20)
-#define TIMEOUT_MAX_SECONDS (30 * 24 * 3600)
 
 const char *const ruling_names[] = { "allow", "audit", "deny", "block", NULL };
 

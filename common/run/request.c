@@ -8,9 +8,6 @@
 #include "common/run/package.h"
 
 #define ENSURE_MAX 100
-#define USER_MAX 256
-#define TAG_MAX 128
-#define TIMEOUT_MAX_SECONDS (30 * 24 * 3600)
 /* Half of what Linux allows, which leaves room for the sandbox's own variables. */
 #define COMMAND_MAX ((size_t)1 << 20)
 

@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <openssl/sha.h>
 
+#include "common/base/hex.h"
 #include "common/store/backend.h"
 #include "common/store/role.h"
 
@@ -96,14 +97,12 @@ static char *url_of(const bucket *to, const struct s3_request *request)
 /* The service checks the body against this hash, which is signed. */
 static struct curl_slist *headers_of(const bucket *to, const void *body, size_t size)
 {
-    g_autoptr(GString) hash = g_string_new("x-amz-content-sha256: ");
     g_autofree char *token = g_strconcat("x-amz-security-token: ", to->token, NULL);
     uint8_t sum[SHA256_DIGEST_LENGTH];
 
-    SHA256(body, size, sum);
-    for (size_t i = 0; i < sizeof sum; i++)
-        g_string_append_printf(hash, "%02x", sum[i]);
-    struct curl_slist *headers = curl_slist_append(NULL, hash->str);
+    g_autofree char *hash =
+        hex_after("x-amz-content-sha256: ", SHA256(body, size, sum), sizeof sum);
+    struct curl_slist *headers = curl_slist_append(NULL, hash);
     headers = curl_slist_append(headers, "Content-Type: application/octet-stream");
     return to->token && *to->token ? curl_slist_append(headers, token) : headers;
 }

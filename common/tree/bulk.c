@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "common/base/file.h"
 #include "common/tree/draft.h"
 
 #define PAGE 4096
@@ -55,7 +56,7 @@ static bool flush(struct bulk *self, int fd)
         fcntl(fd, F_SETFL, 0);
     rest.data += MAX(count, 0);
     rest.len -= MAX(count, 0);
-    return write_all(fd, &rest);
+    return write_all(fd, rest.data, rest.len);
 }
 
 bool bulk_write(struct bulk *self, int fd, ProtobufCBinaryData piece, bool last)

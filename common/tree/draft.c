@@ -99,18 +99,6 @@ bool is_first_draft_name(const char *name)
     return g_str_has_prefix(name, FIRST_PREFIX);
 }
 
-bool write_all(int fd, const ProtobufCBinaryData *data)
-{
-    for (size_t done = 0; done < data->len;) {
-        ssize_t count = write(fd, data->data + done, data->len - done);
-
-        if (count < 0 && errno != EINTR)
-            return false;
-        done += MAX(count, 0);
-    }
-    return true;
-}
-
 mode_t current_umask(void)
 {
     mode_t mask = umask(0);

@@ -28,7 +28,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(draft, draft_clear)
 bool is_draft_name(const char *name);
 bool is_first_draft_name(const char *name);
 
-bool write_all(int fd, const ProtobufCBinaryData *data);
-
 /* Not for a program whose other threads make files. */
 mode_t current_umask(void);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "common/base/file.h"
 #include "common/tree/bulk.h"
 #include "common/tree/draft.h"
 #include "common/tree/git_name.h"
@@ -266,7 +267,7 @@ static bool add_piece(tree_writer *self, const PbTreeItem *item)
 
     self->more = item->more;
     if (*self->draft.name && self->draft.fd >= 0 &&
-        !(whole ? write_all(self->draft.fd, &item->data)
+        !(whole ? write_all(self->draft.fd, item->data.data, item->data.len)
                 : bulk_write(&self->bulk, self->draft.fd, item->data, !item->more)))
         return false;
     return self->more || end_file(self);

@@ -1,5 +1,7 @@
 #include "nodeagent/content/hash.h"
 
+#include "common/base/hex.h"
+
 hasher *hasher_new(void)
 {
     hasher *self = EVP_MD_CTX_new();
@@ -15,14 +17,11 @@ void hasher_add(hasher *self, const void *data, size_t size)
 
 char *hasher_finish(hasher *self)
 {
-    GString *hex = g_string_new(NULL);
     uint8_t sum[EVP_MAX_MD_SIZE];
     unsigned size;
 
     EVP_DigestFinal(self, sum, &size);
-    for (unsigned i = 0; i < size; i++)
-        g_string_append_printf(hex, "%02x", sum[i]);
-    return g_string_free(hex, FALSE);
+    return hex_after("", sum, size);
 }
 
 char *data_digest(const void *data, size_t size)

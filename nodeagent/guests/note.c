@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/base/fd.h"
+#include "common/base/file.h"
 #include "nodeagent/guests/machine.h"
 #include "nodeagent/guests/vm_private.h"
 #include "nodeagent/host/files.h"
@@ -55,7 +56,7 @@ bool vm_keep_note(vm *self, GError **err)
     g_autoptr(GBytes) bytes = pb_pack(self->note);
     scoped_fd int fd = open(unfinished, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
-    return (fd >= 0 && write_whole(fd, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) &&
+    return (fd >= 0 && write_all(fd, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) &&
             rename(unfinished, path) == 0) ||
            fail_errno(err, "write %s", path);
 }

@@ -4,15 +4,7 @@
 
 #include "nodeagent/content/hash.h"
 
-#define DIGEST_SIZE 32
 #define READ_STEP ((size_t)1 << 20)
-
-bool is_digest(const char *text)
-{
-    size_t digits = strspn(text, "0123456789abcdef");
-
-    return digits == (size_t)2 * DIGEST_SIZE && !text[digits];
-}
 
 char *file_digest(int file, GError **err)
 {

@@ -76,18 +76,6 @@ bool copy_sparse(const char *from, const char *to, GError **err)
     return (target >= 0 && copy_extents(source, target)) || fail_errno(err, "copy %s", from);
 }
 
-bool write_whole(int file, const void *data, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t count = write(file, (const char *)data + done, size - done);
-
-        if (count < 0)
-            return false;
-        done += count;
-    }
-    return true;
-}
-
 void *message_read(const char *path, const ProtobufCMessageDescriptor *type, GError **err)
 {
     char *data;

@@ -18,8 +18,5 @@ bool path_sync(const char *path, GError **err);
 /* To a new file. Holes stay holes. */
 bool copy_sparse(const char *from, const char *to, GError **err);
 
-/* False, with errno set, unless it wrote all. */
-bool write_whole(int file, const void *data, size_t size);
-
 /* A file that holds one protobuf message; free it with pb_free. */
 void *message_read(const char *path, const ProtobufCMessageDescriptor *type, GError **err);

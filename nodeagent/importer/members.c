@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "common/base/fd.h"
+#include "common/base/hex.h"
 #include "nodeagent/host/digest.h"
 
 #define READ_STEP ((size_t)256 << 10)
@@ -10,7 +11,7 @@
 
 char *member_of_digest(const char *digest, GError **err)
 {
-    if (g_str_has_prefix(digest, DIGEST_PREFIX) && is_digest(digest + strlen(DIGEST_PREFIX)))
+    if (g_str_has_prefix(digest, DIGEST_PREFIX) && is_sha256(digest + strlen(DIGEST_PREFIX)))
         return g_strconcat("blobs/sha256/", digest + strlen(DIGEST_PREFIX), NULL);
     fail(err, CODE_INVALID_ARGUMENT, "the image names \"%.80s\", which is not a SHA-256 digest",
          digest);

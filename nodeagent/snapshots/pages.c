@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 
 #include "common/base/fd.h"
+#include "common/base/file.h"
 #include "nodeagent/host/files.h"
 
 #define MAGIC "paddock pages 1\n"
@@ -113,7 +114,7 @@ static bool write_batch(pages_writer *self, GError **err)
         add_to_runs(self->runs, self->numbers[i]);
     }
     self->count = 0;
-    return write_whole(self->file, self->batch, bytes_of(kept)) ||
+    return write_all(self->file, self->batch, bytes_of(kept)) ||
            fail_errno(err, "write the guest's memory");
 }
 
@@ -176,8 +177,8 @@ bool pages_finish(pages_writer *self, GError **err)
         return false;
     trailer.runs = self->runs->len;
     memcpy(trailer.magic, MAGIC, sizeof trailer.magic);
-    return (write_whole(self->file, self->runs->data, trailer.runs * sizeof(struct run)) &&
-            write_whole(self->file, &trailer, sizeof trailer)) ||
+    return (write_all(self->file, self->runs->data, trailer.runs * sizeof(struct run)) &&
+            write_all(self->file, &trailer, sizeof trailer)) ||
            fail_errno(err, "write the guest's memory");
 }
 
@@ -249,7 +250,7 @@ bool pages_write_to_file(const char *path, int ram, uint32_t pages, GError **err
 
     for (size_t i = 0; file && i < in.count; in.data += bytes_of(in.runs[i++].count))
         if (lseek(ram, (off_t)bytes_of(in.runs[i].first), SEEK_SET) < 0 ||
-            !write_whole(ram, in.data, bytes_of(in.runs[i].count)))
+            !write_all(ram, in.data, bytes_of(in.runs[i].count)))
             return fail_errno(err, "write the saved memory out");
     return file != NULL;
 }

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 
 #include "common/base/fd.h"
+#include "common/base/hex.h"
 #include "common/loop/fiber.h"
-#include "nodeagent/host/digest.h"
 #include "nodeagent/host/files.h"
 #include "nodeagent/vault/vault.h"
 
@@ -16,7 +16,7 @@
 
 bool part_link(const disk *owner, const PbPart *part, const PbSavedKeys *keys, GError **err)
 {
-    if (!part || !is_digest(part->digest))
+    if (!part || !is_sha256(part->digest))
         return fail(err, CODE_DATA_LOSS, "the saved state's manifest is damaged");
     g_autofree char *name = drives_part(owner->id, part);
     g_autofree char *path = vault_fetch(part, keys, err);

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "common/base/config.h"
+#include "common/base/hex.h"
 #include "common/loop/fiber.h"
 #include "nodeagent/content/part.h"
 #include "nodeagent/host/files.h"
@@ -99,7 +100,7 @@ static GStrv strv_of(char **words, size_t count)
 static const struct template *add(const char *digest, PbTemplateManifest *manifest, GStrv files)
 {
     struct template *self = g_new(struct template, 1);
-    bool joined = is_digest(digest) || files[1];
+    bool joined = is_sha256(digest) || files[1];
 
     *self = (struct template){
         .digest = g_strdup(digest),
@@ -198,7 +199,7 @@ const struct template *catalog_peek(const char *digest, GError **err)
     const struct template *known = g_hash_table_lookup(by_digest, digest);
     g_autoptr(GError) error = NULL;
 
-    if (known || is_digest(digest))
+    if (known || is_sha256(digest))
         return known ?: read_cached(digest, err);
     /* A saved state may have brought it from another node's image folder. */
     if (!(known = read_built(digest, &error) ?: read_cached(digest, NULL)))
@@ -263,7 +264,7 @@ bool catalog_store(const char *digest, const struct template *here, const PbSave
     if (!manifest && !(here && is_lost(error)))
         return fail_with(err, error);
     /* Only what an operator has put in an image folder is surely everyone's. */
-    if (!manifest && space_open(&space, keys, !is_digest(digest), err))
+    if (!manifest && space_open(&space, keys, !is_sha256(digest), err))
         manifest = here->stored ? pb_copy(here->manifest)
                                 : manifest_with_layers(&space, here->manifest, here->files, err);
     return manifest && manifest_put(&space, digest, manifest, here ? here->files : NULL, NULL, err);

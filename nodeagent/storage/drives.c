@@ -17,8 +17,7 @@ struct change {
     size_t count;
     enum {
         MAKING,
-        RELISTING,
-        REMOVING
+        RELISTING
     } kind;
 };
 
@@ -96,7 +95,7 @@ static bool write_list(const struct change *change, GError **err)
         PbSavedDrive *changed = drive_find(change->drives, change->count, number);
         PbSavedDrive *drive = changed ?: drive_find(old->drives, old->n_drives, number);
 
-        if (drive && !(changed && change->kind == REMOVING))
+        if (drive)
             drives[list.n_drives++] = drive;
     }
     g_autoptr(GBytes) bytes = pb_pack(&list);
@@ -123,11 +122,7 @@ static bool apply(void *arg, GError **err)
     for (size_t i = 0; change->kind == MAKING && i < change->count; i++)
         if (!make_file(change->owner, change->drives[i], err))
             return false;
-    if (!write_list(change, err))
-        return false;
-    if (change->kind == REMOVING)
-        remove_matching(DRIVES_DIR "/%s/drive%u", change->owner->id, change->drives[0]->number);
-    return true;
+    return write_list(change, err);
 }
 
 static bool change_drives(struct change change, GError **err)
@@ -156,12 +151,4 @@ bool drives_lay(const disk *owner, PbSavedDrive **drives, size_t count, GError *
 bool drive_relist(const disk *owner, PbSavedDrive *drive, GError **err)
 {
     return change_drives((struct change){ owner, &drive, 1, RELISTING }, err);
-}
-
-bool drive_remove(const disk *owner, unsigned number, GError **err)
-{
-    PbSavedDrive drive = PB_INIT(SavedDrive);
-
-    drive.number = number;
-    return change_drives((struct change){ owner, &(PbSavedDrive *){ &drive }, 1, REMOVING }, err);
 }

@@ -39,6 +39,3 @@ bool drives_lay(const disk *owner, PbSavedDrive **drives, size_t count, GError *
 
 /* Notes other layers under a drive that has no changes yet. */
 bool drive_relist(const disk *owner, PbSavedDrive *drive, GError **err);
-
-/* Before the disk is assigned, or once no guest has the drive. */
-bool drive_remove(const disk *owner, unsigned number, GError **err);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "common/base/fd.h"
+#include "common/base/hex.h"
 #include "nodeagent/content/root.h"
 
 #define BLOCK_SIZE 4096
@@ -13,7 +14,7 @@ static bool is_sound(const PbTemplateManifest *manifest)
     for (size_t i = 0; i < manifest->n_layers; i++) {
         const PbTemplateLayer *layer = manifest->layers[i];
 
-        if (!is_digest(layer->digest) || !layer->size || layer->size % BLOCK_SIZE ||
+        if (!is_sha256(layer->digest) || !layer->size || layer->size % BLOCK_SIZE ||
             layer->size > INT64_MAX / LAYERS_MAX ||
             (layer->format != PB_LAYER_FORMAT_EROFS && layer->format != PB_LAYER_FORMAT_SQUASHFS))
             return false;
@@ -33,7 +34,7 @@ PbTemplateManifest *manifest_unpack(const char *digest, GBytes *bytes, GError **
 {
     g_autofree char *found = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes);
 
-    if (is_digest(digest) && !g_str_equal(found, digest)) {
+    if (is_sha256(digest) && !g_str_equal(found, digest)) {
         fail(err, CODE_DATA_LOSS, "the manifest of the template %s is damaged" REMEDY, digest);
         return NULL;
     }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "common/base/fd.h"
+#include "common/base/file.h"
 #include "common/base/random.h"
 #include "nodeagent/sandboxes/capacity.h"
 #include "nodeagent/sandboxes/handlers.h"
@@ -28,10 +29,8 @@ static bool write_part(void *arg, GError **err)
 {
     const struct part *part = arg;
 
-    for (ssize_t done = 0, count; (size_t)done < part->data.len; done += count)
-        if ((count = write(part->fd, part->data.data + done, part->data.len - done)) < 0)
-            return fail_errno(err, "save the archive");
-    return true;
+    return write_all(part->fd, part->data.data, part->data.len) ||
+           fail_errno(err, "save the archive");
 }
 
 static bool check_room(const struct upload *self, GError **err)

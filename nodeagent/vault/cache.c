@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/base/fd.h"
+#include "common/base/hex.h"
 #include "common/base/random.h"
 #include "common/daemon/log.h"
 #include "common/loop/fiber.h"
@@ -97,7 +98,7 @@ PbPart *vault_keep(const char *path, bool shared, GError **err)
 
 static bool check_digest(const char *digest, GError **err)
 {
-    return is_digest(digest) || fail(err, CODE_DATA_LOSS, "a saved state names a part wrongly");
+    return is_sha256(digest) || fail(err, CODE_DATA_LOSS, "a saved state names a part wrongly");
 }
 
 static bool sync_parts(void *unused, GError **err)

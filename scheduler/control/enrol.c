@@ -1,4 +1,5 @@
 /* Node tokens, and the certificates that nodes and API servers are given. */
+#include "common/base/hex.h"
 #include "common/daemon/daemon.h"
 #include "common/daemon/log.h"
 #include "common/pki/certificate.h"

@@ -7,9 +7,7 @@
 
 /* With these, the list of all contexts fits one message. */
 #define CONTEXTS_MAX 64
-#define ID_MAX 63
 #define WORKDIR_MAX 1024
-#define USER_MAX 256
 
 #define ID_BYTES 8
 
@@ -39,7 +37,7 @@ static code_context *find(const char *id)
 
 static bool fail_absent(const char *id, GError **err)
 {
-    g_autofree char *shown = g_utf8_make_valid(id, (gssize)strnlen(id, ID_MAX));
+    g_autofree char *shown = g_utf8_make_valid(id, (gssize)strnlen(id, NAME_LENGTH_MAX));
 
     return fail(err, CODE_NOT_FOUND,
                 "there is no context %s in the sandbox; create it. Contexts end when their sandbox "
@@ -169,14 +167,13 @@ static bool describe(code_context *self, PbCodeContext *out)
 
 static bool check_id(const char *id, const struct driver *driver, GError **err)
 {
-    size_t length = strspn(id, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._-");
     g_autoptr(code_context) found = find(id);
 
-    if (!g_ascii_isalnum(*id) || id[length] || length > ID_MAX)
+    if (!is_name(id, "._-"))
         return fail(err, CODE_INVALID_ARGUMENT,
                     "id: use up to %d letters, digits, '.', '_' and '-', starting with a letter or "
                     "digit",
-                    ID_MAX);
+                    NAME_LENGTH_MAX);
     if (default_for(id) && default_for(id) != driver)
         return fail(err, CODE_INVALID_ARGUMENT,
                     "id: %s is the default context of that language; choose another", id);

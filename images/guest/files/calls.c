@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "common/base/file.h"
 #include "common/tree/draft.h"
 #include "common/tree/writer.h"
 #include "images/guest/files/attributes.h"
@@ -95,7 +96,7 @@ static bool append(const char *path, const PbTreeItem *item)
         return errno = ENOTSUP, false;
     if (item->permissions_case && fchmod(fd, item->mode) < 0)
         return false;
-    if (write_all(fd, &item->data))
+    if (write_all(fd, item->data.data, item->data.len))
         return true;
     int cause = errno;
     (void)!ftruncate(fd, before.st_size);

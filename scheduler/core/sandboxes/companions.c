@@ -1,5 +1,6 @@
 #include "scheduler/core/sandboxes/companions.h"
 
+#include "common/base/validate.h"
 #include "common/network/companion.h"
 #include "scheduler/core/action.h"
 #include "scheduler/core/handlers.h"
@@ -8,8 +9,6 @@
 #include "scheduler/core/sandboxes/move.h"
 #include "scheduler/core/sandboxes/rest.h"
 #include "scheduler/core/sandboxes/sandbox.h"
-
-#define TAG_MAX 128
 
 void companions_init(core *c)
 {

@@ -40,6 +40,7 @@ locals {
       write_files = concat(
         [
           { path = "/usr/local/sbin/paddock-fleet", permissions = "0755", content = file("${path.module}/files/paddock-fleet") },
+          { path = "/usr/local/sbin/paddock-set-keys", permissions = "0755", content = file("${path.module}/../shared/set-keys") },
           { path = "/etc/paddock-fleet/platform", permissions = "0644", content = var.platform },
           {
             path        = "/etc/paddock-fleet/facts"
