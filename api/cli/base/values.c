@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "api/cli/views/describe.h"
-
 /* Digits with at most one point. Returns what follows them, or NULL. */
 static const char *read_decimal(const char *text, double *number)
 {
@@ -121,6 +119,13 @@ bool parse_time(const char *option, const char *text, int64_t *unix_seconds, GEr
                     option, text);
     *unix_seconds = date ? g_date_time_to_unix(date) : g_get_real_time() / G_USEC_PER_SEC - ago;
     return true;
+}
+
+const char *describe_word(const ProtobufCEnumDescriptor *type, int value)
+{
+    g_autofree char *word = pb_enum_word(type, value);
+
+    return g_intern_string(g_strdelimit(word, "_", '-'));
 }
 
 bool parse_word(const char *option, const char *text, const ProtobufCEnumDescriptor *type,

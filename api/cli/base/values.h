@@ -21,6 +21,9 @@ bool parse_count(const char *option, const char *text, uint64_t least, uint64_t 
 /* In UTC unless it says otherwise: "2030-01", "2030-01-31", "2030-01-31T12:00"; or "7d" ago. */
 bool parse_time(const char *option, const char *text, int64_t *unix_seconds, GError **err);
 
+/* ROLE_READ_ONLY as "read-only". */
+const char *describe_word(const ProtobufCEnumDescriptor *type, int value);
+
 /* A value of the enum, as describe_word writes it. */
 bool parse_word(const char *option, const char *text, const ProtobufCEnumDescriptor *type,
                 unsigned *value, GError **err);

@@ -53,13 +53,6 @@ char *describe_time(const PbTimestamp *time, const char *unset)
     return date ? g_date_time_format_iso8601(date) : g_strdup(unset);
 }
 
-const char *describe_word(const ProtobufCEnumDescriptor *type, int value)
-{
-    g_autofree char *word = pb_enum_word(type, value);
-
-    return g_intern_string(g_strdelimit(word, "_", '-'));
-}
-
 const char *describe_sandbox_count(size_t count)
 {
     return cell("%zu sandbox%s", count, count == 1 ? "" : "es");

@@ -3,6 +3,7 @@
 
 #include "api/cli/base/pairs.h"
 #include "api/cli/base/print.h"
+#include "api/cli/base/values.h"
 
 #define EMULATION_WARNING "emulation is for development and is not a security boundary"
 
@@ -23,9 +24,6 @@ const char *describe_duration(uint32_t seconds);
 
 /* "2030-01-31T12:00:00Z", or `unset` for NULL. */
 char *describe_time(const PbTimestamp *time, const char *unset);
-
-/* ROLE_READ_ONLY as "read-only". */
-const char *describe_word(const ProtobufCEnumDescriptor *type, int value);
 
 /* "1 sandbox", "2 sandboxes". */
 const char *describe_sandbox_count(size_t count);
