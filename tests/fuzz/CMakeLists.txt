@@ -28,9 +28,16 @@ fuzz_target(image importer)
 fuzz_target(json json)
 fuzz_target(multipart api)
 fuzz_target(packet wire)
-fuzz_target(policy policy tools network grant templates)
+fuzz_target(policy policy tools network grant templates rpc)
 fuzz_target(query wire)
 fuzz_target(request intercept)
 fuzz_target(snapshot guests)
 fuzz_target(transcript transcript)
 fuzz_target(workspace workspace)
+
+# The CLI is no library, and the C tests build none of it but these, which read a project.
+set(project_files base/pairs.c base/print.c base/stdio.c base/text_file.c base/values.c
+  options/fields.c projects/caches.c projects/project.c services/kinds.c services/service.c
+  tools/choice.c)
+list(TRANSFORM project_files PREPEND ${CMAKE_SOURCE_DIR}/api/cli/)
+target_sources(policy_fuzz PRIVATE ${project_files})

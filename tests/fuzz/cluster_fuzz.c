@@ -1,4 +1,5 @@
-/* What one program of a cluster has from another: link frames, node tokens and audit segments. */
+/* What a program has from the rest of its cluster: link frames, tokens, seals and audit segments.
+ */
 #include "common/audit/archive.h"
 #include "common/audit/walk.h"
 #include "common/link/session.h"
@@ -82,6 +83,13 @@ static void read_token(GBytes *input)
     g_assert(pb_equal(token, again));
 }
 
+/* Anyone may offer a sealed token, and only the key makes one. */
+static void read_sealed(GBytes *input)
+{
+    g_assert(!unseal(&(struct secret_key){ 0 }, &(struct seal_label){ "", "use", "name" },
+                     g_bytes_get_data(input, NULL), g_bytes_get_size(input), NULL));
+}
+
 static const struct chain chain = { "cluster", "api.0" };
 
 /* As its writer sealed it, under a key of zeros. */
@@ -138,7 +146,8 @@ static void read_segment(GBytes *input)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct decoder decoders[] = {
-        { 'h', read_hello }, { 'f', read_frames }, { 't', read_token }, { 'a', read_segment }, { 0 }
+        { 'h', read_hello },  { 'f', read_frames },  { 't', read_token },
+        { 's', read_sealed }, { 'a', read_segment }, { 0 },
     };
 
     return decode_by_letter(decoders, data, size);

@@ -1,4 +1,7 @@
-/* Rules that users write: policy documents, host tools', networks', grants' and images' names. */
+/* What users write: policy documents, projects, rules for tools, networks and grants, and images.
+ */
+#include "api/cli/projects/caches.h"
+#include "api/cli/projects/project.h"
 #include "api/tools/rules.h"
 #include "common/grant/rules.h"
 #include "common/network/policy.h"
@@ -6,6 +9,17 @@
 #include "common/policy/decide.h"
 #include "common/templates/reference.h"
 #include "tests/fuzz/fuzz.h"
+
+/* caches.c names these, and reading a project calls neither. */
+const char *repo_mark(const repo *self)
+{
+    g_assert_not_reached();
+}
+
+void *client_call_paced(client *self, enum method_id method, const void *request, GError **err)
+{
+    g_assert_not_reached();
+}
 
 static char **lines_of(GBytes *input)
 {
@@ -37,6 +51,25 @@ static void read_document(GBytes *input)
     facts_set_code(&facts, text, "", false, false);
     facts.context = read->source;
     g_assert(charter_decide(read, &facts, &(struct budget){ 1000 }).reason);
+}
+
+/* A project's file, and one called "named". A refusal says where the fault is. */
+static void read_project(GBytes *input)
+{
+    g_autoptr(GPtrArray) pieces = pieces_of(input);
+    g_autofree char *path = scratch_file(PROJECT_FILE, pieces->pdata[0]);
+    const repo in = { (char *)scratch_folder() };
+    g_autoptr(GError) error = NULL;
+
+    g_free(scratch_file("named", pieces->pdata[pieces->len - 1]));
+    g_autoptr(project) read = project_read(&in, &error);
+    if (!read) {
+        g_assert(g_str_has_prefix(error->message, PROJECT_FILE ": line ") ||
+                 g_str_has_prefix(error->message, path));
+        return;
+    }
+    for (unsigned i = 0; i < read->services->len; i++)
+        g_assert(g_uri_is_valid(service_url(read->services->pdata[i]), G_URI_FLAGS_NONE, NULL));
 }
 
 static tool_rules *read_tools(const char *text, GError **err)
@@ -140,13 +173,10 @@ static void read_reference(GBytes *input)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct decoder decoders[] = {
-        { 'p', read_document },
-        { 't', read_tool_rules },
-        { 'c', read_command },
-        { 'n', read_network },
-        { 'g', read_grant },
-        { 'r', read_reference },
-        { 0 },
+        { 'p', read_document },   { 'y', read_project },
+        { 't', read_tool_rules }, { 'c', read_command },
+        { 'n', read_network },    { 'g', read_grant },
+        { 'r', read_reference },  { 0 },
     };
 
     return decode_by_letter(decoders, data, size);
