@@ -146,7 +146,8 @@ static void tend(void *arg)
     g_autofree struct pool *pool = arg;
 
     for (uint32_t target; (target = wanted(pool)) || pool->ready.length || pool->takers;) {
-        if (pool->ready.length > target)
+        /* Without slack, each guest that is taken would cost a second one, made and thrown away. */
+        if (pool->ready.length > MAX(pool->least, 2 * pool->demand->len))
             guest_discard_later(pop(pool));
         /* Callers who found the pool empty come first. */
         else if (pool->ready.length < target && pooled < config.most && !pool->takers)
