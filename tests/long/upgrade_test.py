@@ -8,20 +8,22 @@ import pytest
 from fleet import Fleet, state_of
 from harness import BIN, ROOT, UP_PATIENCE, eventually
 
-RELEASE = "origin/main"
+# The last commit of 0.3.0. A branch or a tag would not be in every clone.
+RELEASE = "5c1fd818ed96991db5d6c9f3a7649e454eef8566"
 
 
 @pytest.fixture(scope="module")
 def released():
     """The folder of its programs, which is kept for the next run."""
-    commit = subprocess.check_output(["git", "-C", ROOT, "rev-parse", RELEASE], text=True).strip()
-    source = ROOT / "build/released" / commit
+    found = subprocess.run(["git", "-C", ROOT, "cat-file", "-e", RELEASE])
+    assert found.returncode == 0, "this needs the whole history; run `git fetch --unshallow`"
+    source = ROOT / "build/released" / RELEASE
     script = """
         [ -f CMakeLists.txt ] || git -C "$0" archive "$1" | tar -x
         cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-O1
         ninja -C build"""
     source.mkdir(parents=True, exist_ok=True)
-    subprocess.run(["sh", "-ec", script, ROOT, commit], cwd=source, check=True)
+    subprocess.run(["sh", "-ec", script, ROOT, RELEASE], cwd=source, check=True)
     return source / "build/bin"
 
 
