@@ -25,6 +25,8 @@ VICTIMS = {
     "API server": (lambda rig: "api2", 5.5),
     "node": (lambda rig: busiest_node(rig), 5.5),
 }
+# Names and quotas rest on these two. The soak harms the others too.
+USUAL_VICTIMS = ("etcd leader", "leading scheduler")
 # A death is noticed at once, unless the dead held a lease.
 KILLED_SECONDS = 1
 
@@ -53,7 +55,10 @@ def harm(rig, load, victim):
         rig.await_health()
 
 
-@pytest.mark.parametrize("victim", VICTIMS)
+@pytest.mark.parametrize(
+    "victim",
+    [pytest.param(one, marks=() if one in USUAL_VICTIMS else pytest.mark.long) for one in VICTIMS],
+)
 def test_the_history_is_sound_and_nothing_leaks(rig, keys, victim):
     load = Load(rig, keys, f"{SEED} {victim}")
     try:

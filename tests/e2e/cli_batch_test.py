@@ -87,7 +87,7 @@ def test_each_job_has_a_fresh_sandbox_and_its_own_result(tenant, files):
 
 def test_it_waits_at_the_quota_and_at_the_rate_limit(new_tenant, files):
     admin = new_tenant("--quota-sandboxes", "1", "--quota-rate", "2")
-    admin.ok("create", "--max-lifetime", "4s")
+    admin.ok("set", admin.ok("create").strip(), "--max-lifetime", "4s")
     files.write(*[{"cmd": "true"}] * 5)
     result = admin.cli(*files.command, "--parallel", "5", "--retries", "0", "--json")
     assert (result.returncode, json.loads(result.stdout)["succeeded"]) == (0, 5)
@@ -176,6 +176,7 @@ def test_a_revoked_key_stops_the_batch_and_fails_no_job(tenant, files):
     assert files.lines() == []
 
 
+@pytest.mark.long
 def test_memory_does_not_grow_with_the_outputs(tenant, files):
     loud = {"cmd": "yes abcdefghi | head -c 1000000 | tee /dev/stderr"}
     files.write(*[loud] * 20, {"cmd": "sleep 50", "labels": {"job": "last"}})

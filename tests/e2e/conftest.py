@@ -2,8 +2,9 @@ import pytest
 
 from fixtures import *  # noqa: F401,F403
 
-# They take longest, so they start first.
-FIRST = ["egress", "kvm", "saved", "recovery", "pool", "fleet", "isolation"]
+# They take longest, so they start first. Two that mostly wait go beside kvm, which needs a core.
+FIRST = "egress kvm pool fleet saved docs recovery isolation local_cluster e2b".split()
+FIRST += "images sdk_python typescript terraform tasks store operations".split()
 
 
 def group_of(item):

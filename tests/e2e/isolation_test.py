@@ -6,6 +6,9 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
+from census import ignoring_the_departed
 from harness import assert_refused, eventually
 
 # Tries the node's end of the tap. The namespace that it is in has no route out.
@@ -45,7 +48,8 @@ def isolation_of(cluster, name):
 def qemu_of(cluster, name):
     uid = isolation_of(cluster, name)["host_uid"]
     processes = [Path(f"/proc/{pid}") for pid in cluster.census().guests]
-    (process,) = (path for path in processes if path.exists() and path.stat().st_uid == uid)
+    owners = ignoring_the_departed(lambda path: (path, path.stat().st_uid), processes)
+    (process,) = (path for path, owner in owners if owner == uid)
     return process
 
 
@@ -80,9 +84,9 @@ def test_qemu_can_write_only_its_own_disk(cluster, box, name):
     process = qemu_of(cluster, box)
     qemu_of(cluster, name)
     view = process / "root/run/paddock/view"
-    disks = list((view / "state/disks").iterdir())
-    assert len(disks) > 1 and all(disk.stat().st_mode & 0o077 == 0 for disk in disks)
-    assert [disk.stat().st_uid for disk in disks].count(process.stat().st_uid) == 1
+    disks = list(ignoring_the_departed(Path.stat, (view / "state/disks").iterdir()))
+    assert len(disks) > 1 and all(disk.st_mode & 0o077 == 0 for disk in disks)
+    assert [disk.st_uid for disk in disks].count(process.stat().st_uid) == 1
 
     (ram,) = {line for line in (process / "maps").read_text().splitlines() if line.endswith("/ram")}
     assert ram.split()[1] == "rw-p"
@@ -181,8 +185,10 @@ def test_a_console_flood_reaches_no_file_on_the_host(cluster, name):
     cluster.sh(name, "true")
     logs = [cluster.home / "cluster/logs", cluster.home / "cluster/nodes/node1/libvirt"]
     cluster.sh(name, "head -c 300000 /dev/zero | sudo tee /dev/console >/dev/null")
-    written = [path for folder in logs for path in folder.rglob("*") if path.is_file()]
-    assert written and not any(b"\0" * 100 in path.read_bytes() for path in written)
+    # Other guests' folders come and go meanwhile, which os.walk bears.
+    paths = (Path(at, file) for top in logs for at, _, files in os.walk(top) for file in files)
+    written = list(ignoring_the_departed(Path.read_bytes, filter(Path.is_file, paths)))
+    assert written and not any(b"\0" * 100 in content for content in written)
 
 
 def test_a_crashed_guest_boots_again_with_its_files(cluster, name):
@@ -202,6 +208,7 @@ def test_the_timeout_holds_against_a_guest_that_will_not_keep_it(cluster, name):
     assert cluster.sh(name, "echo back") == "back\n"
 
 
+@pytest.mark.long
 def test_a_disk_with_no_block_or_inode_left_still_boots_and_can_be_freed(cluster, name):
     fill = "cat /dev/zero > big; sudo sh -c 'seq 9000 | xargs touch; cat /dev/zero >> big'; sync"
     reset = "echo b | sudo tee /proc/sysrq-trigger"
