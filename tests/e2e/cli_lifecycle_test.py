@@ -59,9 +59,10 @@ def test_idle_time_counts_from_the_last_command(tenant):
 
 
 def test_an_expired_name_is_not_silently_empty(tenant):
-    tenant.ok("create", "--name", "spared", "--max-lifetime", "6s")
+    # Long enough to start in, on a busy host.
+    tenant.ok("create", "--name", "spared", "--max-lifetime", "12s")
     tenant.ok("set", "spared", "--max-lifetime", "1d")
-    busy = tenant.spawn("run", "--name", "brief", "--max-lifetime", "6s", "--", "sleep", "50")
+    busy = tenant.spawn("run", "--name", "brief", "--max-lifetime", "12s", "--", "sleep", "50")
     tenant.ok("create", "--name", "shortened")
     assert "Expires" in fields(tenant.ok("set", "shortened", "--max-lifetime", "1"))
     assert finish(busy).returncode == 125

@@ -58,9 +58,9 @@ def test_the_exit_status_is_the_commands(cluster, box, command, status):
 
 def test_a_timeout_kills_the_tree_and_names_the_remedy(cluster, box):
     line = "echo early; setsid sleep 301 & sleep 302; echo late"
-    result = cluster.cli("run", "--name", box, "--timeout", "1.5", "--cmd", line)
+    result = cluster.cli("run", "--name", box, "--timeout", "3.5", "--cmd", line)
     assert (result.returncode, result.stdout) == (124, b"early\n")
-    assert b"timed out after 1.5 s" in result.stderr
+    assert b"timed out after 3.5 s" in result.stderr
     assert b"--timeout" in result.stderr
     assert not is_running(cluster, box, "sleep 30[12]")
 

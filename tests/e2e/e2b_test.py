@@ -134,5 +134,9 @@ def test_the_tenants_defaults_and_quotas_hold(cluster, new_tenant):
     # Strangers meet a limit of their own, before the tenant's.
     cluster.ok("tenant", "set", tenant.name, "--quota-rate", "7")
     host = {"Host": f"8000-{once[1]['sandboxID']}.localhost"}
-    eventually(lambda: "too much public" in caller.send("GET", "/", host)[1], "their limit")
+
+    def burst():
+        return "".join(caller.send("GET", "/", host)[1] for _ in range(30))
+
+    eventually(lambda: "too much public" in burst(), "their limit")
     assert tenant.name not in caller.send("GET", "/", host)[1]

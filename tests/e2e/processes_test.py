@@ -84,7 +84,7 @@ def test_an_attached_command_has_a_record_too_and_can_be_cancelled(cluster, box)
 def test_each_end_has_its_reason_and_takes_the_whole_tree(cluster, box):
     tree = "setsid sh -c 'trap \"\" TERM; echo early; sleep 311' & sleep 312; echo late"
     cancelled = detach(cluster, box, tree)
-    timed_out = detach(cluster, box, tree, "--timeout", "2")
+    timed_out = detach(cluster, box, tree, "--timeout", "5")
     signalled = detach(cluster, box, "echo early; exec sleep 313")
     killed = detach(cluster, box, "cat; kill -9 $$")
     for process in cancelled, signalled:

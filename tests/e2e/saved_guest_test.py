@@ -34,11 +34,16 @@ def test_a_node_that_dies_while_a_guest_is_suspended_leaves_it_running(new_clust
 
     def begin(snapshot):
         """Pages past the first 16 MiB are written while the guest is suspended."""
-        capture = local.spawn("snapshot", "create", snapshot, "--name", "one")
         deadline = time.monotonic() + PATIENCE
-        while not size_of(folder / "scratch-pages"):
-            assert time.monotonic() < deadline
-        return capture
+        while True:
+            capture = local.spawn("snapshot", "create", snapshot, "--name", "one")
+            while capture.poll() is None:
+                assert time.monotonic() < deadline
+                if size_of(folder / "scratch-pages"):
+                    return capture
+            # On a busy host, it can all be over between two looks.
+            assert finish(capture).returncode == 0
+            local.ok("snapshot", "delete", snapshot)
 
     # The guest's clock stands still too, for as long as a capture takes.
     (qemu,) = local.census().guests

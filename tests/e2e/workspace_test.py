@@ -66,7 +66,7 @@ def test_sync_fetches_after_a_detach_or_a_disconnect(cluster, tmp_path):
         assert tree(tmp_path) == {"detached": "1\n"}
         assert cluster.ok("sync", sandbox).startswith("fetched 1,")
 
-        late = cluster.cli(*run, "echo 3 >late; sleep 100", "--timeout", "1")
+        late = cluster.cli(*run, "echo 3 >late; sleep 100", "--timeout", "4")
         assert late.returncode == 124
         cluster.ok("sync", sandbox)
         assert tree(tmp_path) == {"detached": "1\n", "cut": "2\n", "late": "3\n"}
