@@ -1,4 +1,4 @@
-"""File systems of their own for nodes and the store, which can fill while the machine's does not."""
+"""File systems for the nodes and the store, which can fill while the machine's does not."""
 
 import errno
 import os

@@ -207,7 +207,7 @@ class Rig(Fleet):
             self.await_health()
 
         def changed(text):
-            kept = [line for line in text.splitlines() if line.split("=")[0].strip() not in settings]
+            kept = [row for row in text.splitlines() if row.split("=")[0].strip() not in settings]
             return "\n".join([*kept, *(f"{key}={value}" for key, value in settings.items()), ""])
 
         own = {node: self.node_config(node).read_text() for node in NODES}
