@@ -1,3 +1,5 @@
+add_subdirectory(calls)
+add_subdirectory(git)
 add_subdirectory(workspace)
 add_subdirectory(harness)
 add_subdirectory(tools)

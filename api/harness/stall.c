@@ -1,5 +1,7 @@
 #include "api/harness/stall.h"
 
+#include "api/calls/replies.h"
+
 /* A harness may vanish without a word, so its sandbox has a lifetime, which each use renews. */
 #define UNUSED_SECONDS 86400
 #define RENEWAL_SECONDS 3600
@@ -58,8 +60,7 @@ static PbSandbox *find(const stall *self, GError **err)
 
     request.sandbox = self->wanted->name;
     g_autoptr(PbSandbox) found = peer_call(&self->plan.api, METHOD_GET_SANDBOX, &request, err);
-    if (found &&
-        (found->state == PB_SANDBOX_STATE_LOST || found->state == PB_SANDBOX_STATE_EXPIRED))
+    if (found && sandbox_is_over(found))
         fail(err, CODE_NOT_FOUND, "sandbox %s is over", request.sandbox);
     else
         return g_steal_pointer(&found);

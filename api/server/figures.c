@@ -1,4 +1,5 @@
 /* Sandboxes' figures. The scheduler says where they are, and their nodes are asked all at once. */
+#include "api/calls/replies.h"
 #include "api/server/handlers.h"
 #include "api/server/nodes.h"
 #include "api/server/scheduler.h"
@@ -47,11 +48,6 @@ static void read_site(void *arg)
     request.history = self->history;
     if (call)
         self->reply = stream_unary(call, &request, PB_TYPE(ListMetricsResponse), &self->error);
-}
-
-static double seconds_of(const PbTimestamp *time)
-{
-    return (double)time->seconds + time->nanos / 1e9;
 }
 
 static GBytes *pack_between(PbSandboxMetrics all, const PbGetMetricsRequest *request)

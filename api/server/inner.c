@@ -136,6 +136,16 @@ void *inner_call(const char *key_hash, enum method_id method, const void *reques
     return stream_unary(call, request, methods[method].response, err);
 }
 
+static stream *open_call(void *key_hash, enum method_id method, GError **err)
+{
+    return inner_open(key_hash, method);
+}
+
+struct peer inner_peer(const char *key_hash)
+{
+    return (struct peer){ open_call, (void *)key_hash };
+}
+
 void inner_drain(void)
 {
     while (serving.count > 0 && waitq_wait(&serving.ended, NULL))

@@ -4,14 +4,16 @@
  */
 #pragma once
 
-#include "common/base/method.h"
-#include "common/loop/stream.h"
+#include "api/calls/peer.h"
 
 /* Starts a call, with the fiber's deadline and request id. A refusal comes as its status. */
 stream *inner_open(const char *key_hash, enum method_id method);
 
 /* A unary call. Free the reply with pb_free. */
 void *inner_call(const char *key_hash, enum method_id method, const void *request, GError **err);
+
+/* For calls that wait at the rate limit. It borrows the hash, and has no sandbox or user. */
+struct peer inner_peer(const char *key_hash);
 
 /* Waits for the calls that are still cleaning up after their callers. */
 void inner_drain(void);

@@ -5,11 +5,9 @@
 #include "api/server/cache.h"
 #include "api/server/handlers.h"
 #include "api/server/scheduler.h"
-#include "common/base/random.h"
+#include "common/pki/token.h"
 
 #define SCHEME "Bearer "
-#define KEY_PREFIX "pdk_"
-#define KEY_BYTES 24
 #define ASKS_MAX 8
 
 struct key {
@@ -35,18 +33,19 @@ static const char *bearer_of(const char *authorization, const char *what, GError
 
 static char *hash_of(const char *secret)
 {
-    return secret ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, secret, -1) : NULL;
+    return secret ? secret_hash(secret) : NULL;
 }
 
 char *key_hash_of(const char *authorization, GError **err)
 {
     const char *key = bearer_of(authorization, "key", err);
-    int digits = 2 * KEY_BYTES;
+    int digits = 2 * API_KEY_BYTES;
 
-    if (!key || (g_str_has_prefix(key, KEY_PREFIX) && strlen(key) == strlen(KEY_PREFIX) + digits))
+    if (!key ||
+        (g_str_has_prefix(key, API_KEY_PREFIX) && strlen(key) == strlen(API_KEY_PREFIX) + digits))
         return hash_of(key);
     fail(err, CODE_UNAUTHENTICATED,
-         "that is not a key; one is \"" KEY_PREFIX "\" and %d hex digits", digits);
+         "that is not a key; one is \"" API_KEY_PREFIX "\" and %d hex digits", digits);
     return NULL;
 }
 
@@ -57,7 +56,7 @@ char *token_hash_of(const char *authorization, GError **err)
 
 GBytes *handle_create_key(const PbCaller *caller, PbCreateKeyRequest *request, GError **err)
 {
-    g_autofree char *secret = random_id(KEY_PREFIX, KEY_BYTES);
+    g_autofree char *secret = secret_new();
     g_autofree char *hash = hash_of(secret);
     PbAddKeyRequest addition = PB_INIT(AddKeyRequest);
     PbCreateKeyResponse response = PB_INIT(CreateKeyResponse);

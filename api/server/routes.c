@@ -1,5 +1,6 @@
 #include "api/server/routes.h"
 
+#include "api/calls/replies.h"
 #include "api/server/scheduler.h"
 
 static struct cache routes = { .size_max = 128 << 20 };
@@ -26,9 +27,7 @@ static char *question_of(const PbCaller *caller, PbAcquireRequest request)
 
 static bool has_expired(const PbSandbox *sandbox)
 {
-    return sandbox->expires_at &&
-           sandbox->expires_at->seconds * G_USEC_PER_SEC + sandbox->expires_at->nanos / 1000 <=
-               g_get_real_time();
+    return sandbox->expires_at && microseconds_of(sandbox->expires_at) <= g_get_real_time();
 }
 
 static PbAcquireResponse *recall(const char *question)

@@ -1,4 +1,5 @@
 /* Run and RunStream, which differ only in where the events go. */
+#include "api/calls/replies.h"
 #include "api/server/events.h"
 #include "api/server/handlers.h"
 #include "api/server/nodes.h"
@@ -9,12 +10,10 @@
 
 static GBytes *pack_opening(const PbAcquireResponse *route, void *arg)
 {
-    const PbTimestamp *created = route->sandbox->created_at;
     PbOpening *opening = arg;
 
     opening->owner = route->sandbox->owner;
-    if (created)
-        opening->sandbox_created_us = created->seconds * G_USEC_PER_SEC + created->nanos / 1000;
+    opening->sandbox_created_us = microseconds_of(route->sandbox->created_at);
     return pb_pack(opening);
 }
 

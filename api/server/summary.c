@@ -1,5 +1,8 @@
 #include "api/server/summary.h"
 
+#include "common/json/field.h"
+#include "common/pki/token.h"
+
 #define HIDDEN "(hidden)"
 #define DEPTH_MAX 3
 /* The log keeps less than this. */
@@ -20,57 +23,30 @@ static char *const harmless[] = {
 /* These name a place, and someone may mistakenly put USER:PASSWORD@ before it. */
 static char *const places[] = { "allow", "deny", "domains", "image", "registry", "template" };
 
-static const void *member(const void *message, size_t offset)
-{
-    return (const char *)message + offset;
-}
-
-/* Of the bytes that one value takes in a message's struct. */
-static size_t width_of(ProtobufCType type)
-{
-    switch (type) {
-    case PROTOBUF_C_TYPE_STRING:
-    case PROTOBUF_C_TYPE_MESSAGE:
-        return sizeof(void *);
-    case PROTOBUF_C_TYPE_BYTES:
-        return sizeof(ProtobufCBinaryData);
-    case PROTOBUF_C_TYPE_INT64:
-    case PROTOBUF_C_TYPE_SINT64:
-    case PROTOBUF_C_TYPE_SFIXED64:
-    case PROTOBUF_C_TYPE_UINT64:
-    case PROTOBUF_C_TYPE_FIXED64:
-    case PROTOBUF_C_TYPE_DOUBLE:
-        return sizeof(uint64_t);
-    default:
-        return sizeof(uint32_t);
-    }
-}
-
-static bool is_default(const ProtobufCFieldDescriptor *field, const void *value)
+static bool is_default(const pb_field *field, const void *value)
 {
     if (field->type == PROTOBUF_C_TYPE_STRING)
         return !*(char *const *)value || !**(char *const *)value;
-    return memcmp(value, &(uint64_t){ 0 }, MIN(width_of(field->type), sizeof(uint64_t))) == 0;
+    return memcmp(value, &(uint64_t){ 0 }, MIN(field_size(field), sizeof(uint64_t))) == 0;
 }
 
 /* How many values the field has, which are at *first and on. */
-static size_t values_of(const void *message, const ProtobufCFieldDescriptor *field,
-                        const void **first)
+static size_t values_of(const void *message, const pb_field *field, const void **first)
 {
-    *first = member(message, field->offset);
+    *first = FIELD_VALUE(message, field);
     if (field->label == PROTOBUF_C_LABEL_REPEATED) {
         *first = *(void *const *)*first;
-        return *(const size_t *)member(message, field->quantifier_offset);
+        return FIELD_COUNT(message, field);
     }
-    if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF)
-        return *(const uint32_t *)member(message, field->quantifier_offset) == field->id;
+    if (field_in_oneof(field))
+        return FIELD_CASE(message, field) == field->id;
     return !is_default(field, *first);
 }
 
-static const ProtobufCFieldDescriptor *field_set(const void *message, const char *name,
-                                                 ProtobufCType type, const void **first)
+static const pb_field *field_set(const void *message, const char *name, ProtobufCType type,
+                                 const void **first)
 {
-    const ProtobufCFieldDescriptor *field = protobuf_c_message_descriptor_get_field_by_name(
+    const pb_field *field = protobuf_c_message_descriptor_get_field_by_name(
         ((const ProtobufCMessage *)message)->descriptor, name);
 
     return field && field->type == type && values_of(message, field, first) ? field : NULL;
@@ -96,12 +72,12 @@ const void *unwrapped(const void *request)
 static bool is_more_than_a_name(const char *field, const char *text)
 {
     if (g_str_equal(field, "id"))
-        return g_str_has_prefix(text, "pdk_") || g_str_has_prefix(text, "pdj1_");
+        return g_str_has_prefix(text, API_KEY_PREFIX) || g_str_has_prefix(text, NODE_TOKEN_PREFIX);
     return (g_str_equal(field, "header") || g_str_equal(field, "variables")) &&
            strpbrk(text, ":= \t");
 }
 
-static const char *text_of(const ProtobufCFieldDescriptor *field, const char *text)
+static const char *text_of(const pb_field *field, const char *text)
 {
     const char *at = strchr(text, '@');
     bool is_digest = at && g_str_has_prefix(at, "@sha256:") && !strchr(at + 1, '@');
@@ -123,7 +99,7 @@ static void add_word(GString *out, const char *text)
     g_string_append(out, quoted ?: text);
 }
 
-static void add_number(GString *out, const ProtobufCFieldDescriptor *field, const void *value)
+static void add_number(GString *out, const pb_field *field, const void *value)
 {
     g_autofree char *word = field->type == PROTOBUF_C_TYPE_ENUM
                                 ? pb_enum_word(field->descriptor, *(const int *)value)
@@ -135,7 +111,7 @@ static void add_number(GString *out, const ProtobufCFieldDescriptor *field, cons
         g_string_append(out, *(const protobuf_c_boolean *)value ? "true" : "false");
     else if (field->type == PROTOBUF_C_TYPE_DOUBLE)
         g_string_append_printf(out, "%g", *(const double *)value);
-    else if (width_of(field->type) == sizeof(int64_t))
+    else if (field_size(field) == sizeof(int64_t))
         g_string_append_printf(out, "%" G_GINT64_FORMAT, *(const int64_t *)value);
     else if (field->type == PROTOBUF_C_TYPE_INT32)
         g_string_append_printf(out, "%d", *(const int32_t *)value);
@@ -149,23 +125,15 @@ static bool is_harmless(const char *name)
            words_contain(subjects, G_N_ELEMENTS(subjects), name);
 }
 
-static bool is_map(const ProtobufCFieldDescriptor *field)
-{
-    const ProtobufCMessageDescriptor *entry = field->descriptor;
-
-    return field->type == PROTOBUF_C_TYPE_MESSAGE && entry->n_fields == 2 &&
-           g_str_equal(entry->fields[0].name, "key") && g_str_equal(entry->fields[1].name, "value");
-}
-
-static bool is_text_map(const ProtobufCFieldDescriptor *map)
+static bool is_text_map(const pb_field *map)
 {
     return ((const ProtobufCMessageDescriptor *)map->descriptor)->fields[1].type ==
            PROTOBUF_C_TYPE_STRING;
 }
 
-static void add_value(GString *out, const ProtobufCFieldDescriptor *field, const void *value)
+static void add_value(GString *out, const pb_field *field, const void *value)
 {
-    if (is_map(field)) {
+    if (field_is_map(field)) {
         add_word(out, text_field(*(void *const *)value, "key") ?: "");
         if (is_harmless(field->name)) {
             g_string_append_c(out, ':');
@@ -179,16 +147,16 @@ static void add_value(GString *out, const ProtobufCFieldDescriptor *field, const
 }
 
 static void add_fields(GString *out, const void *message, const char *prefix, int depth,
-                       const ProtobufCFieldDescriptor *skipped);
+                       const pb_field *skipped);
 
-static void add_field(GString *out, const void *message, const ProtobufCFieldDescriptor *field,
-                      const char *prefix, int depth)
+static void add_field(GString *out, const void *message, const pb_field *field, const char *prefix,
+                      int depth)
 {
     const void *first;
     size_t count = values_of(message, field, &first);
-    bool nested = field->type == PROTOBUF_C_TYPE_MESSAGE && !is_map(field);
+    bool nested = field->type == PROTOBUF_C_TYPE_MESSAGE && !field_is_map(field);
     bool hidden = field->type == PROTOBUF_C_TYPE_BYTES || (nested && depth == DEPTH_MAX) ||
-                  (is_map(field) && !is_text_map(field)) ||
+                  (field_is_map(field) && !is_text_map(field)) ||
                   (field->type == PROTOBUF_C_TYPE_STRING && !is_harmless(field->name));
 
     if (!count)
@@ -204,24 +172,23 @@ static void add_field(GString *out, const void *message, const ProtobufCFieldDes
                            hidden ? HIDDEN : "");
     for (size_t i = 0; !hidden && i < count && out->len < DETAIL_MAX; i++) {
         g_string_append(out, i ? "," : "");
-        add_value(out, field, member(first, i * width_of(field->type)));
+        add_value(out, field, (const char *)first + i * field_size(field));
     }
 }
 
 static void add_fields(GString *out, const void *message, const char *prefix, int depth,
-                       const ProtobufCFieldDescriptor *skipped)
+                       const pb_field *skipped)
 {
     const ProtobufCMessageDescriptor *type = ((const ProtobufCMessage *)message)->descriptor;
 
-    for (const ProtobufCFieldDescriptor *field = type->fields;
-         field < type->fields + type->n_fields; field++)
+    for (const pb_field *field = type->fields; field < type->fields + type->n_fields; field++)
         if (field != skipped && (depth || !g_str_equal(field->name, "sandbox")))
             add_field(out, message, field, prefix, depth);
 }
 
 void summarise(const void *request, GString *target, GString *detail)
 {
-    const ProtobufCFieldDescriptor *subject = NULL;
+    const pb_field *subject = NULL;
     const void *first = NULL;
 
     for (size_t i = 0; !subject && i < G_N_ELEMENTS(subjects); i++)

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "api/workspace/git.h"
 #include "api/workspace/patterns.h"
+#include "api/workspace/repository.h"
 #include "common/tree/draft.h"
 
 #define RULES_MAX ((size_t)1 << 20)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "api/workspace/peer.h"
+#include "api/calls/peer.h"
 
 typedef struct sync_report {
     unsigned sent;

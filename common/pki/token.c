@@ -3,16 +3,12 @@
 #include "common/base/hex.h"
 #include "common/base/random.h"
 
-#define SECRET_PREFIX "pdk_"
 #define E2B_PREFIX "e2b_"
-#define SECRET_BYTES 24
-/* With its version. */
-#define TOKEN_PREFIX "pdj1_"
 #define TOKEN_MAX ((size_t)128 << 10)
 
 char *secret_new(void)
 {
-    return random_id(SECRET_PREFIX, SECRET_BYTES);
+    return random_id(API_KEY_PREFIX, API_KEY_BYTES);
 }
 
 char *secret_hash(const char *secret)
@@ -28,12 +24,12 @@ static char *swap_prefix(const char *text, const char *from, const char *to)
 
 char *secret_for_e2b(const char *secret)
 {
-    return swap_prefix(secret, SECRET_PREFIX, E2B_PREFIX);
+    return swap_prefix(secret, API_KEY_PREFIX, E2B_PREFIX);
 }
 
 char *secret_from_e2b(const char *key)
 {
-    return swap_prefix(key, E2B_PREFIX, SECRET_PREFIX);
+    return swap_prefix(key, E2B_PREFIX, API_KEY_PREFIX);
 }
 
 char *token_format(const PbJoinToken *token)
@@ -42,7 +38,7 @@ char *token_format(const PbJoinToken *token)
     g_autofree char *text =
         g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
 
-    return g_strconcat(TOKEN_PREFIX, text, NULL);
+    return g_strconcat(NODE_TOKEN_PREFIX, text, NULL);
 }
 
 PbJoinToken *token_parse(const char *text, GError **err)
@@ -50,7 +46,7 @@ PbJoinToken *token_parse(const char *text, GError **err)
     g_autofree char *word = g_strstrip(g_strndup(text, TOKEN_MAX));
     size_t size;
     void *data = g_base64_decode(
-        g_str_has_prefix(word, TOKEN_PREFIX) ? word + strlen(TOKEN_PREFIX) : "", &size);
+        g_str_has_prefix(word, NODE_TOKEN_PREFIX) ? word + strlen(NODE_TOKEN_PREFIX) : "", &size);
     g_autoptr(GBytes) packed = g_bytes_new_take(data, size);
     g_autoptr(PbJoinToken) token = pb_unpack(PB_TYPE(JoinToken), packed, NULL);
 

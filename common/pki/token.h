@@ -3,6 +3,11 @@
 
 #include "pb.h"
 
+#define API_KEY_PREFIX "pdk_"
+#define API_KEY_BYTES 24
+/* With its version. */
+#define NODE_TOKEN_PREFIX "pdj1_"
+
 /* A new key, or a node token's secret. */
 char *secret_new(void);
 char *secret_hash(const char *secret);

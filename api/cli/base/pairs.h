@@ -10,6 +10,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pairs, g_ptr_array_unref)
 #define PAIRS_LEND(message, field, from)                                                           \
     ((message)->n_##field = (from)->len, (message)->field = (void *)(from)->pdata)
 
+/* The same for the words of a repeated option, which may be NULL. */
+#define WORDS_LEND(message, field, words)                                                          \
+    ((message)->field = (words), (message)->n_##field = (words) ? g_strv_length(words) : 0)
+
 /* Two arguments, for a function that reads a message's map. */
 #define PAIRS_OF(message, field) (pair *const *)(message)->field, (message)->n_##field
 

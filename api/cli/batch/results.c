@@ -10,6 +10,7 @@
 #include "api/cli/base/stdio.h"
 #include "api/cli/batch/lines.h"
 #include "common/base/fd.h"
+#include "common/base/file.h"
 #include "common/json/json.h"
 #include "common/loop/fiber.h"
 
@@ -188,24 +189,12 @@ static json_t *describe_failure(const GError *failure)
                      message);
 }
 
-static bool append(const results *self, const GString *line, GError **err)
-{
-    for (size_t done = 0; done < line->len;) {
-        ssize_t count = TEMP_FAILURE_RETRY(write(self->fd, line->str + done, line->len - done));
-
-        if (count < 0)
-            return fail_errno(err, "write %s", self->path);
-        done += count;
-    }
-    return true;
-}
-
 static bool write_line(results *self, const json_t *result, GError **err)
 {
     g_autoptr(GString) line = json_line(result);
 
     if (self->path)
-        return append(self, line, err);
+        return write_all(self->fd, line->str, line->len) || fail_errno(err, "write %s", self->path);
     say_progress_end();
     return stdio_write(STDOUT_FILENO, line->str, line->len, err);
 }

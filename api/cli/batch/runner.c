@@ -40,21 +40,18 @@ static collector *try_once(struct runner *self, const struct job *job, struct tr
 {
     g_autoptr(PbRunRequest) request = pb_unpack(PB_TYPE(RunRequest), job->request, err);
 
-    logins_keep(request ? request->settings : NULL);
-    g_autoptr(stream) call = request ? client_open(self->api, METHOD_RUN_STREAM, err) : NULL;
     g_autoptr(collector) collected = collector_new();
     PbRunInput start = PB_INIT(RunInput);
 
-    if (!call)
+    if (!request)
         return NULL;
+    logins_keep(request->settings);
     request->wait_seconds = try->wait_seconds;
     request->progress = true;
     start.input_case = PB_RUN_INPUT_START;
     start.start = request;
-    /* If the call is already over, receiving says why. */
-    stream_send_pb(call, &start, NULL);
-    stream_end(call, NULL);
-    bool ended = collect(self, call, try, collected, err);
+    g_autoptr(stream) call = client_ask(self->api, METHOD_RUN_STREAM, &start, err);
+    bool ended = call && collect(self, call, try, collected, err);
     self->running -= try->started;
     return ended ? g_steal_pointer(&collected) : NULL;
 }
@@ -102,7 +99,7 @@ static collector *attempt(struct runner *self, const struct job *job, GError **e
             return collected;
         if (error_is_throttling(error) && !try.started) {
             tell_once(&self->told_of_rate, error);
-            if (!client_pause(err))
+            if (!pause_to_retry(err))
                 return NULL;
         } else if (waited_for_room(&try, error)) {
             tell_once(&self->told_of_room, error);

@@ -40,22 +40,19 @@ static bool check_end(const struct guest_command *command, const PbEnded *ended,
 
 static bool follow(const struct guest *in, const struct guest_command *command, GError **err)
 {
-    g_autoptr(stream) call = client_open(in->api, METHOD_RUN_STREAM, err);
     g_autoptr(GString) complaint = g_string_new(NULL);
     PbRunRequest request = PB_INIT(RunRequest);
     PbRunInput input = { PROTOBUF_C_MESSAGE_INIT(PB_TYPE(RunInput)), PB_RUN_INPUT_START,
                          .start = &request };
 
-    if (!call)
-        return false;
     request.sandbox = (char *)in->id;
     request.argv = (char **)command->argv;
     request.n_argv = g_strv_length(request.argv);
     request.workdir = CHECKOUT;
     request.timeout_case = PB_RUN_REQUEST_TIMEOUT_SECONDS;
-    /* If the call is already over, receiving says why. */
-    stream_send_pb(call, &input, NULL);
-    stream_end(call, NULL);
+    g_autoptr(stream) call = client_ask(in->api, METHOD_RUN_STREAM, &input, err);
+    if (!call)
+        return false;
     for (;;) {
         g_autoptr(PbRunEvent) event = stream_expect(call, PB_TYPE(RunEvent), err);
 

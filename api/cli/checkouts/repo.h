@@ -1,7 +1,7 @@
-/* The user's repository, through their git. No hook, monitor or upkeep is ever started. */
+/* The user's repository, through their git. */
 #pragma once
 
-#include "common/base/error.h"
+#include "api/git/git.h"
 
 typedef struct repo {
     char *top;     /* of this working tree */
@@ -19,21 +19,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(repo, repo_free)
 /* Tells it from every other, on any machine, without naming either. */
 const char *repo_mark(const repo *self);
 
-#define GIT_WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+/* Waits for the repository's lock of that name. Closing the descriptor releases it. */
+int repo_lock(const repo *from, const char *name, GError **err);
 
-struct git_call {
-    const char *const *words;
-    const char *folder;     /* default: the top */
-    const char *const *env; /* a name, then its value, and so on */
-    const char *input;
-    int input_fd;  /* in place of that, unless it is 0 */
-    bool shown;    /* its output goes straight to stdout */
-    bool confined; /* it reads a stranger's objects, so its memory, time and output are limited */
-    bool may_deny; /* a status of 1 is an answer, which sets `denied` */
-    bool denied;
-};
-
-/* Its output, less the last newline. A failure has git's own words. */
+/* git_text, by default at the top. Unless it is confined, it may fetch. */
 char *git_run(const repo *self, struct git_call *call, GError **err);
 
 #define git_ask(self, err, ...)                                                                    \
@@ -41,9 +30,6 @@ char *git_run(const repo *self, struct git_call *call, GError **err);
 
 /* For one whose output does not matter. */
 bool git_do(const repo *self, struct git_call *call, GError **err);
-
-/* Cuts the next line out of such output. NULL after the last. */
-char *git_next_line(char **rest);
 
 /* Whether the text has the form of an object's id here. */
 bool git_is_id(const repo *self, const char *text);

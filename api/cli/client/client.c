@@ -7,7 +7,6 @@
 /* Long enough for a node to boot the first guest of a new size under emulation. */
 #define CALL_MS 300000
 #define PATIENCE_SECONDS 3600
-#define PAUSE_MS 1000
 
 struct client {
     endpoint *to;
@@ -116,6 +115,17 @@ stream *client_open(client *self, enum method_id method, GError **err)
     return call;
 }
 
+stream *client_ask(client *self, enum method_id method, const void *request, GError **err)
+{
+    stream *call = client_open(self, method, err);
+
+    if (call) {
+        stream_send_pb(call, request, NULL);
+        stream_end(call, NULL);
+    }
+    return call;
+}
+
 void *client_call(client *self, enum method_id method, const void *request, GError **err)
 {
     g_auto(fiber_scope) limit = fiber_limit(CALL_MS + self->wait_ms);
@@ -134,12 +144,6 @@ void *client_call(client *self, enum method_id method, const void *request, GErr
     return reply;
 }
 
-bool client_pause(GError **err)
-{
-    /* Those who were refused together should not come back together. */
-    return fiber_sleep(g_random_int_range(PAUSE_MS / 2, PAUSE_MS), err);
-}
-
 void *client_call_paced(client *self, enum method_id method, const void *request, GError **err)
 {
     do {
@@ -152,7 +156,7 @@ void *client_call_paced(client *self, enum method_id method, const void *request
             fail_with(err, error);
             return NULL;
         }
-    } while (client_pause(err));
+    } while (pause_to_retry(err));
     return NULL;
 }
 
@@ -197,4 +201,29 @@ bool client_check(client *self, GError **err)
         client_call(self, METHOD_WHO_AM_I, &(PbWhoAmIRequest)PB_INIT(WhoAmIRequest), err);
 
     return key != NULL;
+}
+
+client *client_shared(GError **err)
+{
+    static client *api;
+
+    return api ?: (api = client_find(err));
+}
+
+const char *client_cluster(const client *api)
+{
+    const endpoint *to = client_endpoint(api);
+
+    /* A local cluster's port may change. */
+    return to->local ? cell("the local cluster in %s", home_folder()) : cell("%s", to->url);
+}
+
+bool client_destroy_sandbox(client *api, const char *name, GError **err)
+{
+    PbDestroySandboxRequest request = PB_INIT(DestroySandboxRequest);
+    g_autoptr(GError) error = NULL;
+
+    request.sandbox = (char *)name;
+    pb_free(client_call_paced(api, METHOD_DESTROY_SANDBOX, &request, &error));
+    return !error || error_code(error) == CODE_NOT_FOUND || fail_with(err, error);
 }

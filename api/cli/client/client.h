@@ -1,6 +1,7 @@
 /* Calls to a cluster's public API. */
 #pragma once
 
+#include "api/calls/peer.h"
 #include "api/cli/base/print.h"
 #include "api/cli/client/endpoint.h"
 #include "common/rpc/client.h"
@@ -26,6 +27,9 @@ void client_allow_wait(client *self, double seconds);
 
 stream *client_open(client *self, enum method_id method, GError **err);
 
+/* The same, having sent its only request. If the call is already over, receiving says why. */
+stream *client_ask(client *self, enum method_id method, const void *request, GError **err);
+
 /* A unary call. Free the reply with pb_free. */
 void *client_call(client *self, enum method_id method, const void *request, GError **err);
 
@@ -45,8 +49,14 @@ bool client_print(bool json, enum method_id method, const void *request, const s
 /* Whether it is an outage or the rate limit, after which a read is worth making again. */
 bool client_may_recover(const GError *error);
 
-/* Waits for about as long as the rate limit asks. */
-bool client_pause(GError **err);
-
 /* Whether the API answers and accepts the key. */
 bool client_check(client *self, GError **err);
+
+/* client_find, once for the process. It is never freed. */
+client *client_shared(GError **err);
+
+/* Its cluster, as a record on this machine names it. */
+const char *client_cluster(const client *api);
+
+/* Succeeds too if there is none. */
+bool client_destroy_sandbox(client *api, const char *name, GError **err);

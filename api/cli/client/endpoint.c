@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "api/cli/base/text_file.h"
 #include "api/cli/base/values.h"
 #include "api/cli/client/home.h"
 #include "api/cli/client/saved.h"
@@ -40,7 +41,7 @@ endpoint *endpoint_local(GError **err)
     };
 
     if (!check_client_file(path, err) || !config_read(path, "client", settings, err) ||
-        !home_check_version(path, version, CLIENT_FILE_VERSION, err))
+        !file_check_version(path, version, CLIENT_FILE_VERSION, err))
         return NULL;
     self->local = true;
     self->name = g_strdup(LOCAL_CLUSTER);

@@ -9,6 +9,8 @@
 #include "api/cli/base/print.h"
 #include "api/cli/base/values.h"
 #include "common/base/fd.h"
+#include "common/base/file.h"
+#include "common/base/program.h"
 
 #define DEFAULT_HOME "/var/lib/paddock/local"
 
@@ -42,17 +44,9 @@ char *home_path(const char *format, ...)
     return g_build_filename(home_folder(), "cluster", inner, NULL);
 }
 
-char *home_program(const char *name)
-{
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = g_path_get_dirname(self);
-
-    return g_build_filename(folder, name, NULL);
-}
-
 bool home_program_run(const char *name, const char *option, const char *value, GError **err)
 {
-    g_autofree char *program = home_program(name);
+    g_autofree char *program = program_path(name);
     g_autofree char *complaint = NULL;
     int status;
 
@@ -76,7 +70,7 @@ bool home_become_root(char **argv, GError **err)
     if (geteuid() == 0)
         return true;
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_autofree char *self = home_program("paddock");
+    g_autofree char *self = program_path("paddock");
     g_autofree char *home = g_strconcat("PADDOCK_HOME=", home_folder(), NULL);
     g_autofree char *images = g_strconcat("PADDOCK_IMAGES=", g_getenv("PADDOCK_IMAGES"), NULL);
 
@@ -131,18 +125,12 @@ bool home_lock(GError **err)
     return flock(lock, LOCK_EX) == 0 || fail_errno(err, "lock %s/lock", path);
 }
 
-bool home_write(const char *path, const char *text, int mode, GError **err)
-{
-    return g_file_set_contents_full(
-        path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, mode, err);
-}
-
 bool home_publish_client(const char *text, uid_t owner, GError **err)
 {
     /* It changes hands where only root can reach it; rename follows no link in the home. */
     static const char draft[] = "config/" CLIENT_FILE;
 
-    if (!home_write(draft, text, 0600, err))
+    if (!file_replace(draft, text, -1, 0600, err))
         return false;
     return (chown(draft, owner, -1) == 0 && rename(draft, "../" CLIENT_FILE) == 0) ||
            fail_errno(err, "write %s/" CLIENT_FILE, home_folder());
@@ -151,11 +139,4 @@ bool home_publish_client(const char *text, uid_t owner, GError **err)
 void home_withdraw_client(void)
 {
     unlink("../" CLIENT_FILE);
-}
-
-bool home_check_version(const char *path, uint64_t found, uint64_t known, GError **err)
-{
-    return found == known ||
-           fail(err, CODE_FAILED_PRECONDITION,
-                "%s was written by another version of Paddock; use that version", path);
 }

@@ -26,10 +26,7 @@ const char *home_up_hint(void);
 /* The absolute path of something in cluster/, for other programs. */
 char *home_path(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* A program that was built beside this one. */
-char *home_program(const char *name);
-
-/* Runs one with an option, whose value may be NULL. It fails with what that says on stderr. */
+/* Runs a program beside this one, with an option and any value. It fails with what that says. */
 bool home_program_run(const char *name, const char *option, const char *value, GError **err);
 
 /* Whether a cluster was ever made here, as far as this user can tell. */
@@ -44,10 +41,5 @@ bool home_enter(GError **err);
 /* The same for root, making what is missing. Keeps other changes out until the process ends. */
 bool home_lock(GError **err);
 
-/* Replaces a file all at once. */
-bool home_write(const char *path, const char *text, int mode, GError **err);
-
 bool home_publish_client(const char *text, uid_t owner, GError **err);
 void home_withdraw_client(void);
-
-bool home_check_version(const char *path, uint64_t found, uint64_t known, GError **err);

@@ -4,7 +4,7 @@
 #include <sys/file.h>
 
 #include "api/cli/base/print.h"
-#include "api/cli/client/home.h"
+#include "api/cli/base/text_file.h"
 #include "common/base/config.h"
 #include "common/base/fd.h"
 #include "common/base/file.h"
@@ -43,7 +43,7 @@ static saved *load(int lock, GError **err)
     else if (!config_load(self->file, path(), err))
         return NULL;
     uint64_t version = g_key_file_get_uint64(self->file, HEAD, "version", NULL);
-    return home_check_version(path(), version, SAVED_VERSION, err) ? g_steal_pointer(&self) : NULL;
+    return file_check_version(path(), version, SAVED_VERSION, err) ? g_steal_pointer(&self) : NULL;
 }
 
 saved *saved_read(GError **err)

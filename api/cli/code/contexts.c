@@ -4,9 +4,6 @@
 #include "api/cli/options/sandbox.h"
 #include "api/cli/views/describe.h"
 
-/* For an interpreter to start, or code to stop. */
-#define WAIT_SECONDS 120
-
 extern const struct command code_run_command;
 
 static struct {
@@ -28,20 +25,10 @@ static const GOptionEntry create_options[] = {
     { 0 },
 };
 
-static void *call_and_wait(enum method_id method, const void *request, GError **err)
-{
-    g_autoptr(client) api = client_find(err);
-
-    if (!api)
-        return NULL;
-    client_allow_wait(api, WAIT_SECONDS);
-    return client_call(api, method, request, err);
-}
-
 static bool ask(const struct invocation *call, enum method_id method, const void *request,
                 GError **err)
 {
-    g_autoptr(PbCodeContext) reply = call_and_wait(method, request, err);
+    g_autoptr(PbCodeContext) reply = client_call_patiently(method, request, err);
 
     if (reply)
         print_reply(call->json, reply, "%s", reply->id);
@@ -78,7 +65,8 @@ static bool list(struct invocation *call, GError **err)
 
     if (!(request.sandbox = require_target(call, err)))
         return false;
-    g_autoptr(PbListContextsResponse) reply = call_and_wait(METHOD_LIST_CONTEXTS, &request, err);
+    g_autoptr(PbListContextsResponse) reply =
+        client_call_patiently(METHOD_LIST_CONTEXTS, &request, err);
     if (reply)
         print_many(call->json, &view, reply->contexts, reply->n_contexts);
     return reply != NULL;

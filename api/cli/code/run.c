@@ -2,11 +2,12 @@
 #include <unistd.h>
 
 #include "api/cli/base/stdio.h"
+#include "api/cli/base/text_file.h"
 #include "api/cli/base/values.h"
 #include "api/cli/client/client.h"
 #include "api/cli/logins/keeper.h"
 #include "api/cli/options/sandbox.h"
-#include "api/cli/processes/code.h"
+#include "common/tree/path.h"
 
 static struct {
     char *code, *file, *language, *context, *timeout, *save;
@@ -35,11 +36,6 @@ struct watch {
 static bool write_text(int fd, const char *text, GError **err)
 {
     return stdio_write(fd, text, strlen(text), err);
-}
-
-static ProtobufCBinaryData bytes_of(char *text)
-{
-    return (ProtobufCBinaryData){ strlen(text), (uint8_t *)text };
 }
 
 static bool save(struct watch *self, const PbCodeResult *result, GError **err)

@@ -52,13 +52,10 @@ static bool show(struct watch *self, const PbSandboxEvent *event, GError **err)
 /* It ends only by failing. */
 static void follow(struct watch *self, GError **err)
 {
-    g_autoptr(stream) call = client_open(self->api, METHOD_WATCH_EVENTS, err);
+    g_autoptr(stream) call = client_ask(self->api, METHOD_WATCH_EVENTS, &self->request, err);
 
     if (!call)
         return;
-    /* If the call is already over, receiving says why. */
-    stream_send_pb(call, &self->request, NULL);
-    stream_end(call, NULL);
     for (;;) {
         g_autoptr(PbSandboxEvent) event = stream_expect(call, PB_TYPE(SandboxEvent), err);
 
@@ -78,7 +75,7 @@ static bool follow_through_outages(struct watch *self, GError **err)
         if (self->live)
             say("trying to resume: %s", error->message);
         self->live = false;
-    } while (client_pause(err));
+    } while (pause_to_retry(err));
     return false;
 }
 

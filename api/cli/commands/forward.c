@@ -54,7 +54,7 @@ static void serve_connection(void *arg)
 
     while (local && !carry(local, route->port, &error) && error_is_throttling(error)) {
         g_clear_error(&error);
-        client_pause(NULL);
+        pause_to_retry(NULL);
     }
     enum code code = error_code(error);
     if (code == CODE_NOT_FOUND || code == CODE_UNAUTHENTICATED || code == CODE_PERMISSION_DENIED) {

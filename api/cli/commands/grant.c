@@ -2,13 +2,13 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "api/cli/base/text_file.h"
 #include "api/cli/base/values.h"
 #include "api/cli/options/command.h"
 #include "api/cli/options/prompt.h"
 #include "api/cli/views/describe.h"
 #include "api/cli/views/listing.h"
 #include "common/base/fd.h"
-#include "common/base/text.h"
 #include "common/grant/header.h"
 
 /* Leaves room for the blank lines around a value. */
@@ -36,12 +36,6 @@ static const GOptionEntry add_options[] = {
     { 0 },
 };
 
-/* A variable may have been set from a file, and so have one too. */
-static char *copy_without_bom(const char *text)
-{
-    return g_strdup(text + (g_str_has_prefix(text, BOM) ? strlen(BOM) : 0));
-}
-
 /* It may be a pipe, as from `<(pass show key)`. */
 static char *read_input(int fd, const char *what, GError **err)
 {
@@ -57,7 +51,7 @@ static char *read_input(int fd, const char *what, GError **err)
         fail(err, CODE_INVALID_ARGUMENT, "%s must hold only the secret: up to %d KiB of UTF-8 text",
              what, SECRET_SIZE_MAX >> 10);
     else
-        return copy_without_bom(text);
+        return g_strdup(without_bom(text));
     return NULL;
 }
 
@@ -71,8 +65,9 @@ static char *read_secret(GError **err)
     if (given.from_env && !variable(given.from_env))
         fail(err, CODE_INVALID_ARGUMENT,
              "--from-env: that variable is unset or empty; export it, and give its name with no $");
+    /* A variable may have been set from a file, and so have a BOM too. */
     if (given.from_env)
-        return copy_without_bom(variable(given.from_env));
+        return g_strdup(without_bom(variable(given.from_env)));
     if (!given.from_file)
         return isatty(STDIN_FILENO) ? prompt_secret("Secret: ", err)
                                     : read_input(STDIN_FILENO, "stdin", err);
@@ -80,11 +75,6 @@ static char *read_secret(GError **err)
     if (fd < 0)
         fail(err, CODE_INVALID_ARGUMENT, "--from-file: cannot open it: %s", g_strerror(errno));
     return fd < 0 ? NULL : read_input(fd, "the file", err);
-}
-
-static size_t count_of(char **words)
-{
-    return words ? g_strv_length(words) : 0;
 }
 
 static const char *describe_words(char **words, size_t count, const char *between)
@@ -128,9 +118,9 @@ static bool add(struct invocation *call, GError **err)
                     "the secret is empty; give it by --from-env, --from-file or stdin");
     request.value = secret;
     request.default_variable = given.from_env;
-    request.n_domains = count_of(request.domains = given.domains);
-    request.n_rules = count_of(request.rules = given.rules);
-    request.n_variables = count_of(request.variables = given.variables);
+    WORDS_LEND(&request, domains, given.domains);
+    WORDS_LEND(&request, rules, given.rules);
+    WORDS_LEND(&request, variables, given.variables);
 
     g_autoptr(PbGrant) grant = client_call_once(METHOD_ADD_GRANT, &request, err);
     if (!grant)

@@ -3,6 +3,7 @@
 #include "api/cli/client/client.h"
 #include "api/cli/options/command.h"
 #include "api/cli/views/describe.h"
+#include "common/pki/token.h"
 
 static struct {
     char *tenant, *role, *name, *expires;
@@ -78,7 +79,7 @@ static bool revoke_key(struct invocation *call, GError **err)
     if (!(request.id = command_operand(call, "key id", err)))
         return false;
     /* An error from the server would quote it. */
-    if (g_str_has_prefix(request.id, "pdk_"))
+    if (g_str_has_prefix(request.id, API_KEY_PREFIX))
         return fail(err, CODE_INVALID_ARGUMENT,
                     "that is a key, not its id; find the id with `paddock key list`");
     g_autoptr(PbKey) key = client_call_once(METHOD_REVOKE_KEY, &request, err);

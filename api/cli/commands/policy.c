@@ -3,7 +3,6 @@
 #include "api/cli/base/values.h"
 #include "api/cli/client/client.h"
 #include "api/cli/options/sandbox.h"
-#include "api/cli/processes/code.h"
 #include "common/base/language.h"
 
 static struct {

@@ -67,8 +67,7 @@ static bool create(struct invocation *call, GError **err)
     if (!api)
         return false;
     client_allow_wait(api, request.wait_seconds);
-    request.fail_if_unbuilt = true;
-    g_autoptr(PbSandbox) sandbox = making_create(api, METHOD_CREATE_SANDBOX, &request, err);
+    g_autoptr(PbSandbox) sandbox = making_create(api, &request, err);
     if (!sandbox || !workspace_fill(api, sandbox, !idempotency_key, err))
         return false;
     if (call->json)

@@ -7,6 +7,7 @@
 #include "api/cli/local/plan.h"
 #include "api/cli/local/process.h"
 #include "api/cli/views/describe.h"
+#include "common/base/program.h"
 
 #define LIBVIRT_DRIVER "/usr/lib/x86_64-linux-gnu/libvirt/connection-driver/libvirt_driver_qemu.so"
 
@@ -14,7 +15,7 @@
 
 static const char *install_hint(const char *package)
 {
-    g_autofree char *of_a_checkout = home_program("../build.ninja");
+    g_autofree char *of_a_checkout = program_path("../build.ninja");
     g_autofree char *release = g_get_os_info(G_OS_INFO_KEY_VERSION_CODENAME);
     bool backported = g_strcmp0(release, "bookworm") == 0 && !g_str_equal(package, "etcd-server");
 

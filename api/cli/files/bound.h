@@ -1,7 +1,7 @@
 /* How much a copy may take out of a sandbox, whose guest could send without end. */
 #pragma once
 
-#include "api/workspace/peer.h"
+#include "api/calls/peer.h"
 
 /* Zero it, but for `chosen_mib`. */
 struct bound {

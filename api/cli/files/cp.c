@@ -2,6 +2,7 @@
 #include "api/cli/base/values.h"
 #include "api/cli/files/bound.h"
 #include "api/cli/files/piping.h"
+#include "api/cli/options/interrupt.h"
 #include "common/tree/git_name.h"
 #include "common/tree/reader.h"
 #include "common/tree/writer.h"
@@ -15,6 +16,7 @@ static const GOptionEntry options[] = {
 };
 
 struct copy {
+    const struct invocation *call;
     remote remote;
     tree_writer *writer;
     struct bound bound;
@@ -115,8 +117,10 @@ static bool copy_out(struct copy *self, const char *destination, GError **err)
            tree_writer_finish(writer, err);
 }
 
-static bool copy(struct copy *self, const struct invocation *call, GError **err)
+static bool copy(void *arg, GError **err)
 {
+    struct copy *self = arg;
+    const struct invocation *call = self->call;
     bool out = is_remote(call->operand);
     const char *local = out ? call->second : call->operand;
 
@@ -136,7 +140,7 @@ static bool copy(struct copy *self, const struct invocation *call, GError **err)
 
 static bool cp(struct invocation *call, GError **err)
 {
-    struct copy self = { 0 };
+    struct copy self = { call };
 
     if (!call->second || !*call->operand || !*call->second)
         return fail(err, CODE_INVALID_ARGUMENT,
@@ -145,15 +149,14 @@ static bool cp(struct invocation *call, GError **err)
         return fail(err, CODE_INVALID_ARGUMENT,
                     "exactly one of the two must be in a sandbox, as NAME:PATH; start a local path "
                     "that has a colon with ./");
-    interruptible_begin();
-    bool ok = copy(&self, call, err);
+    bool ok = run_interruptibly(copy, &self, err);
     g_autofree char *top = g_utf8_make_valid(self.top ?: "", -1);
     if (ok && call->json)
         print_json(json_pack("{ss sI sI sI}", "path", top, "files", (json_int_t)self.files, "bytes",
                              (json_int_t)self.bytes, "skipped", (json_int_t)self.skipped));
     remote_clear(&self.remote);
     g_free(self.top);
-    return interruptible_end(call, ok, err);
+    return ok || end_if_interrupted(call, err);
 }
 
 const struct command cp_command = {

@@ -1,6 +1,5 @@
 #include "api/cli/files/remote.h"
 
-#include "api/cli/base/signals.h"
 #include "api/cli/base/values.h"
 
 #define PROGRESS_EVERY_MS 100
@@ -61,30 +60,4 @@ void remote_clear(remote *self)
 {
     g_clear_pointer(&self->api, client_free);
     g_free(self->peer.sandbox);
-}
-
-static fiber *worker;
-static int caught;
-
-static void on_signal(uv_signal_t *handle, int number)
-{
-    caught = number;
-    fiber_cancel(worker);
-}
-
-void interruptible_begin(void)
-{
-    worker = fiber_current();
-    signals_catch(on_signal);
-}
-
-bool interruptible_end(struct invocation *call, bool ok, GError **err)
-{
-    signals_release();
-    say_progress_end();
-    if (ok || !caught)
-        return ok;
-    g_clear_error(err);
-    call->status = EXIT_SIGNAL(caught);
-    return true;
 }

@@ -1,10 +1,9 @@
-/* What the commands that move files share: NAME:PATH, progress, and stopping cleanly at a signal.
- */
+/* What the commands that move files share: NAME:PATH, and progress. */
 #pragma once
 
+#include "api/calls/peer.h"
 #include "api/cli/client/client.h"
 #include "api/cli/options/command.h"
-#include "api/workspace/peer.h"
 
 typedef struct remote {
     client *api;
@@ -30,9 +29,3 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(remote, remote_clear)
 
 /* Borrows both. It shows its progress on a terminal. */
 struct peer peer_of(client *api, char *sandbox);
-
-/* Between these, a signal cancels the fiber, so that no half-written file is left. */
-void interruptible_begin(void);
-
-/* Passes `ok` on, unless there was a signal: then the command ends quietly, with its status. */
-bool interruptible_end(struct invocation *call, bool ok, GError **err);

@@ -1,5 +1,6 @@
 #include "api/cli/files/sync.h"
 
+#include "api/cli/options/interrupt.h"
 #include "api/cli/options/sandbox.h"
 #include "api/cli/views/describe.h"
 #include "common/tree/path.h"
@@ -157,8 +158,10 @@ static PbSandbox *find_sandbox(const struct invocation *call, client *api, GErro
     return client_call(api, METHOD_GET_SANDBOX, &request, err);
 }
 
-static bool sync_now(struct invocation *call, GError **err)
+static bool find_and_sync(void *arg, GError **err)
 {
+    const struct invocation *call = arg;
+
     if (given.path && !(given.folder = workspace_folder(given.path, err)))
         return false;
     g_autoptr(client) api = client_find(err);
@@ -169,14 +172,18 @@ static bool sync_now(struct invocation *call, GError **err)
     g_autoptr(sync_report) report = sync_report_new();
     enum sync_flags flags =
         SYNC_NAME_LEFT | (given.fetch_only ? 0 : SYNC_PUSH) | (given.rescan ? SYNC_RESCAN : 0);
-    interruptible_begin();
     bool ok = sync_and_say(api, space, sandbox->id, flags, report, err);
     if (ok && call->json)
         print_json(sync_report_json(report));
     else if (ok)
         print_line("fetched %u, removed %u here; sent %u, removed %u there", report->fetched,
                    report->removed_here, report->sent, report->removed_there);
-    return interruptible_end(call, ok, err);
+    return ok;
+}
+
+static bool sync_now(struct invocation *call, GError **err)
+{
+    return run_interruptibly(find_and_sync, call, err) || end_if_interrupted(call, err);
 }
 
 const struct command sync_command = {

@@ -167,3 +167,20 @@ char *machine_api_config(const struct machine *self)
         config_set(&config, "tls", g_strdup("true"));
     return config_finish(&config);
 }
+
+bool store_is_service(const char *setting)
+{
+    return setting && g_ascii_strncasecmp(setting, "s3://", strlen("s3://")) == 0;
+}
+
+bool store_option_check(const char *setting, GError **err)
+{
+    if (!setting ||
+        (g_utf8_validate(setting, -1, NULL) &&
+         (g_path_is_absolute(setting) ||
+          (store_is_service(setting) && !g_regex_match_simple("^[^?]*@", setting, 0, 0)))))
+        return true;
+    return fail(err, CODE_INVALID_ARGUMENT,
+                "--store: give a folder's absolute path, or "
+                "'s3://BUCKET/PREFIX?endpoint=https://HOST' with no credentials in it");
+}

@@ -4,7 +4,6 @@
 #include "api/cli/base/print.h"
 #include "api/cli/base/values.h"
 #include "api/cli/fleet/machine.h"
-#include "api/cli/local/store.h"
 #include "api/cli/options/command.h"
 #include "common/base/config.h"
 #include "common/base/defaults.h"

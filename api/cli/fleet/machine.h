@@ -56,3 +56,9 @@ char *config_finish(const struct config *self);
 
 /* The scheme may be "". */
 char *host_url(const char *scheme, const char *host, uint16_t port);
+
+/* Whether a `store` setting, which may be NULL, is no folder. */
+bool store_is_service(const char *setting);
+
+/* Of --store, which may be NULL. Only its programs can tell whether it works. */
+bool store_option_check(const char *setting, GError **err);

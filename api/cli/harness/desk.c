@@ -111,12 +111,10 @@ static stream *open_call(void *arg, enum method_id method, GError **err)
 /* With the progress of a template's build on stderr. An earlier call has found the cluster. */
 static PbSandbox *create(void *arg, const PbCreateSandboxRequest *wanted, GError **err)
 {
-    PbCreateSandboxRequest request = *wanted;
     client *api = *(client **)arg;
 
-    request.fail_if_unbuilt = true;
-    client_allow_wait(api, request.wait_seconds);
-    return making_create(api, METHOD_CREATE_SANDBOX, &request, err);
+    client_allow_wait(api, wanted->wait_seconds);
+    return making_create(api, wanted, err);
 }
 
 static stall *read_stall(const struct desk *desk, struct invocation *call, client **api,

@@ -3,11 +3,13 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include "api/cli/base/text_file.h"
 #include "api/cli/base/values.h"
 #include "api/cli/client/home.h"
 #include "common/base/config.h"
 #include "common/base/defaults.h"
 #include "common/base/fd.h"
+#include "common/base/file.h"
 
 #define PLAN_FILE "plan"
 #define PLAN_VERSION 1
@@ -65,7 +67,7 @@ plan *plan_load(GError **err)
     };
 
     if (!config_read(PLAN_FILE, "plan", settings, err) ||
-        !home_check_version(path, version, PLAN_VERSION, err))
+        !file_check_version(path, version, PLAN_VERSION, err))
         return NULL;
     self->nodes = CLAMP(self->nodes, 1, NODES_MAX);
     for (size_t i = 0; i < PORT_COUNT && ports[i]; i++)
@@ -101,7 +103,7 @@ bool plan_save(const plan *self, GError **err)
     g_key_file_set_uint64(file, "plan", "owner", self->owner);
     g_key_file_set_string(file, "plan", "ports", ports->str);
     g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
-    return home_write(PLAN_FILE, text, 0644, err);
+    return file_replace(PLAN_FILE, text, -1, 0644, err);
 }
 
 void plan_free(plan *self)

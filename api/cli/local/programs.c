@@ -5,6 +5,8 @@
 
 #include "api/cli/client/home.h"
 #include "api/cli/local/configs.h"
+#include "common/base/file.h"
+#include "common/base/program.h"
 
 const char *program_name(unsigned program)
 {
@@ -46,7 +48,7 @@ static char *executable_of(unsigned program)
 
     if (program == PROGRAM_ETCD)
         return g_strdup("etcd");
-    return home_program(names[MIN(program, PROGRAM_FIRST_NODE)]);
+    return program_path(names[MIN(program, PROGRAM_FIRST_NODE)]);
 }
 
 static char *config_file_of(unsigned program)
@@ -108,7 +110,7 @@ bool program_configure(unsigned program, const plan *wanted, const char *key, GE
                                             built.st_mtime, settings, metrics);
     if (g_file_get_contents(path, &before, NULL, NULL) && g_str_equal(before, text))
         return true;
-    return process_stop(program_name(program), err) && home_write(path, text, 0600, err);
+    return process_stop(program_name(program), err) && file_replace(path, text, -1, 0600, err);
 }
 
 static launch *start_with(unsigned program, const char *option, GError **err)

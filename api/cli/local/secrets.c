@@ -3,6 +3,7 @@
 #include "api/cli/client/home.h"
 #include "api/cli/local/configs.h"
 #include "api/cli/local/programs.h"
+#include "common/base/file.h"
 #include "common/pki/token.h"
 
 #define IDENTITIES "identities"
@@ -28,5 +29,5 @@ char *secrets_ensure_key(GError **err)
         return g_file_get_contents(KEY_FILE, &key, NULL, err) ? g_strstrip(g_steal_pointer(&key))
                                                               : NULL;
     key = secret_new();
-    return home_write(KEY_FILE, key, 0600, err) ? g_steal_pointer(&key) : NULL;
+    return file_replace(KEY_FILE, key, -1, 0600, err) ? g_steal_pointer(&key) : NULL;
 }

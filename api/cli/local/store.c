@@ -2,28 +2,14 @@
 
 #include "api/cli/base/values.h"
 #include "api/cli/client/home.h"
+#include "api/cli/fleet/machine.h"
+#include "common/base/file.h"
 
 #define CREDENTIALS_FILE "config/store-credentials"
 
-static bool is_service(const char *setting)
-{
-    return setting && g_ascii_strncasecmp(setting, "s3://", strlen("s3://")) == 0;
-}
-
-bool store_option_check(const char *setting, GError **err)
-{
-    if (!setting || (g_utf8_validate(setting, -1, NULL) &&
-                     (g_path_is_absolute(setting) ||
-                      (is_service(setting) && !g_regex_match_simple("^[^?]*@", setting, 0, 0)))))
-        return true;
-    return fail(err, CODE_INVALID_ARGUMENT,
-                "--store: give a folder's absolute path, or "
-                "'s3://BUCKET/PREFIX?endpoint=https://HOST' with no credentials in it");
-}
-
 static bool needs_credentials(const plan *wanted)
 {
-    return is_service(wanted->store) &&
+    return store_is_service(wanted->store) &&
            !g_regex_match_simple("[?&]credentials=", wanted->store, 0, 0);
 }
 
@@ -36,7 +22,7 @@ bool local_store_keep_credentials(const plan *wanted, GError **err)
     g_autofree char *text = g_strdup_printf(
         "[default]\naws_access_key_id = %s\naws_secret_access_key = %s\naws_session_token = %s\n",
         id, secret, variable("AWS_SESSION_TOKEN") ?: "");
-    return home_write(CREDENTIALS_FILE, text, 0600, err);
+    return file_replace(CREDENTIALS_FILE, text, -1, 0600, err);
 }
 
 char *local_store_setting(const plan *wanted)
@@ -72,6 +58,6 @@ bool local_store_check(const plan *wanted, GError **err)
 {
     g_autofree char *setting = local_store_setting(wanted);
 
-    return (is_service(setting) || check_folder(setting, err)) &&
+    return (store_is_service(setting) || check_folder(setting, err)) &&
            home_program_run("paddock-node", "--check-store", setting, err);
 }

@@ -12,6 +12,7 @@
 #include "api/cli/network/operator.h"
 #include "api/cli/options/command.h"
 #include "api/cli/views/describe.h"
+#include "common/base/program.h"
 
 #define POOL_MAX 1000
 
@@ -140,7 +141,7 @@ static void send_output_to_stderr(void *unused)
 
 static bool ensure_images(const plan *wanted, GError **err)
 {
-    g_autofree char *tool = home_program("paddock-image");
+    g_autofree char *tool = program_path("paddock-image");
     char *argv[] = { tool, "ensure", wanted->images, "base", NULL };
     int status;
 

@@ -5,10 +5,10 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "api/cli/client/home.h"
-#include "api/cli/tasks/life.h"
+#include "api/cli/base/text_file.h"
 #include "common/base/fd.h"
 #include "common/base/file.h"
+#include "common/tree/path.h"
 
 #define RECORD_VERSION 1
 #define NAME_SIZE_MAX 63
@@ -28,7 +28,7 @@ const account *account_find(GError **err)
                                : NULL;
     if (!key)
         return NULL;
-    g_autofree char *both = g_strconcat(key->tenant, " ", tasks_cluster(found.api), NULL);
+    g_autofree char *both = g_strconcat(key->tenant, " ", client_cluster(found.api), NULL);
     found.place = found.place ?: g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
     found.is_admin = key->role >= PB_ROLE_ADMIN;
     return &found;
@@ -51,11 +51,6 @@ bool login_may_exist(const char *name)
     g_autofree char *folder = folder_of(name);
 
     return (!name || is_name(name)) && access(folder, F_OK) == 0;
-}
-
-static int compare_names(const void *first, const void *second)
-{
-    return strcmp(*(char *const *)first, *(char *const *)second);
 }
 
 GPtrArray *login_names(void)
@@ -94,7 +89,7 @@ static bool load(record *self, GError **err)
     if (!text_of(self->login, "url") || !text_of(self->login, "token_endpoint") ||
         !text_of(self->login, "client_id"))
         return fail(err, CODE_DATA_LOSS, "%s is damaged; delete it, and log in again", self->path);
-    return home_check_version(self->path,
+    return file_check_version(self->path,
                               json_integer_value(json_object_get(self->login, "version")),
                               RECORD_VERSION, err);
 }

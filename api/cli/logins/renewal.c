@@ -1,5 +1,6 @@
 #include "api/cli/logins/renewal.h"
 
+#include "api/calls/replies.h"
 #include "api/cli/logins/oauth.h"
 #include "api/cli/views/describe.h"
 #include "common/grant/header.h"
@@ -33,13 +34,6 @@ bool renewal_check_role(const account *who, GError **err)
                                  "a login is stored as a grant, which needs an admin's key");
 }
 
-static int64_t stamp_of(const PbGrant *grant)
-{
-    const PbTimestamp *time = grant->updated_at;
-
-    return time ? time->seconds * G_USEC_PER_SEC + time->nanos / 1000 : 0;
-}
-
 bool renewal_standing(const account *who, const record *self, enum standing *out, GError **err)
 {
     /* One page holds all that a tenant may have. */
@@ -50,8 +44,9 @@ bool renewal_standing(const account *who, const record *self, enum standing *out
     *out = GRANT_MISSING;
     for (size_t i = 0; all && i < all->n_grants; i++)
         if (g_str_equal(all->grants[i]->name, self->name))
-            *out = self->login && (!stamp || stamp == stamp_of(all->grants[i])) ? GRANT_OURS
-                                                                                : GRANT_FOREIGN;
+            *out = self->login && (!stamp || stamp == microseconds_of(all->grants[i]->updated_at))
+                       ? GRANT_OURS
+                       : GRANT_FOREIGN;
     return all != NULL;
 }
 
@@ -101,10 +96,10 @@ bool renewal_store(const account *who, record *self, const json_t *tokens, GErro
         return false;
     say_pending(grant->pending_sandboxes);
     int64_t half = MAX((life ?: USUAL_LIFE_SECONDS) / 2, 1);
-    json_object_update_new(self->login,
-                           json_pack("{sI sI sI}", "grant_stamp", (json_int_t)stamp_of(grant),
-                                     "expires_at", (json_int_t)(life ? now + life : 0),
-                                     "refresh_at", (json_int_t)now + half));
+    json_object_update_new(self->login, json_pack("{sI sI sI}", "grant_stamp",
+                                                  (json_int_t)microseconds_of(grant->updated_at),
+                                                  "expires_at", (json_int_t)(life ? now + life : 0),
+                                                  "refresh_at", (json_int_t)now + half));
     return login_save(self, err);
 }
 

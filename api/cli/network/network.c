@@ -1,4 +1,5 @@
 /* The network group, with its set and show. */
+#include "api/cli/views/network.h"
 #include "api/cli/client/client.h"
 #include "api/cli/options/sandbox.h"
 

@@ -4,6 +4,15 @@
 #include "api/cli/base/values.h"
 #include "api/cli/options/mounts.h"
 
+static bool read_network(const struct policy_words *words, PbNetworkPolicy *policy, GError **err)
+{
+    *policy = (PbNetworkPolicy)PB_INIT(NetworkPolicy);
+    WORDS_LEND(policy, allow, words->allow);
+    WORDS_LEND(policy, deny, words->deny);
+    return parse_word("network", words->mode, PB_TYPE(NetworkMode), &policy->mode, err) &&
+           parse_text("profile", words->profile, &policy->profile, err);
+}
+
 static bool read_settings(recipe *self, const struct recipe_words *words, GError **err)
 {
     PbSettings *settings = &self->settings;
@@ -12,13 +21,11 @@ static bool read_settings(recipe *self, const struct recipe_words *words, GError
         !(self->node_labels = pairs_of_labels("node-label", words->node_labels, err)) ||
         !(self->volumes = mounts_parse("volume", words->volumes, settings, err)))
         return false;
-    settings->grants = words->grants;
-    settings->n_grants = words->grants ? g_strv_length(words->grants) : 0;
+    WORDS_LEND(settings, grants, words->grants);
     settings->hardened = words->hardened;
     settings->disk_only = words->disk_only;
-    settings->programs = words->programs;
-    settings->n_programs = words->programs ? g_strv_length(words->programs) : 0;
-    if (!policy_read(&words->network, &self->network, err))
+    WORDS_LEND(settings, programs, words->programs);
+    if (!read_network(&words->network, &self->network, err))
         return false;
     if (protobuf_c_message_get_packed_size(&self->network.base))
         settings->network = &self->network;

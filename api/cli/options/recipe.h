@@ -2,7 +2,11 @@
 #pragma once
 
 #include "api/cli/base/pairs.h"
-#include "api/cli/views/network.h"
+
+struct policy_words {
+    char *mode, *profile;
+    char **allow, **deny;
+};
 
 /* As they were typed; NULL where nothing was. */
 struct recipe_words {

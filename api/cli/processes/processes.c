@@ -98,13 +98,10 @@ static void note_place(struct reading *self, const PbLogEvent *event)
 
 static bool read_once(struct reading *self, GError **err)
 {
-    g_autoptr(stream) call = client_open(self->api, METHOD_READ_LOGS, err);
+    g_autoptr(stream) call = client_ask(self->api, METHOD_READ_LOGS, self->request, err);
 
     if (!call)
         return false;
-    /* If the call is already over, receiving says why. */
-    stream_send_pb(call, self->request, NULL);
-    stream_end(call, NULL);
     for (;;) {
         g_autoptr(PbLogEvent) event = NULL;
 
@@ -136,7 +133,7 @@ bool log_read(client *api, PbReadLogsRequest *request, log_event_fn on_event, vo
         if (self.live)
             say("trying to resume: %s", error->message);
         self.live = false;
-    } while (client_pause(err));
+    } while (pause_to_retry(err));
     return false;
 }
 

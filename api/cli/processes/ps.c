@@ -1,4 +1,5 @@
 /* ps: the processes of one sandbox, or of all. */
+#include "api/calls/replies.h"
 #include "api/cli/options/sandbox.h"
 #include "api/cli/processes/processes.h"
 #include "api/cli/views/listing.h"
@@ -31,9 +32,8 @@ static bool add_every_sandbox(client *api, GPtrArray *into, GError **err)
         const PbSandbox *sandbox = sandboxes->pdata[i];
         g_autoptr(GError) error = NULL;
 
-        if (sandbox->state != PB_SANDBOX_STATE_LOST && sandbox->state != PB_SANDBOX_STATE_EXPIRED &&
-            !add_processes(api, sandbox->id, into, &error) && error_code(error) != CODE_NOT_FOUND &&
-            fiber_check(NULL))
+        if (!sandbox_is_over(sandbox) && !add_processes(api, sandbox->id, into, &error) &&
+            error_code(error) != CODE_NOT_FOUND && fiber_check(NULL))
             say("the processes of %s are left out: %s", sandbox->id, error->message);
     }
     return sandboxes != NULL;

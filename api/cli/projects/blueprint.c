@@ -213,12 +213,11 @@ bool blueprint_create(blueprint *self, const char *name, bool warming, struct gu
     else if (!add_caches(self, out->api, warming, err) || !add_manifests(self, &request, err))
         return false;
     request.name = (char *)name;
-    request.fail_if_unbuilt = true;
     RECIPE_LEND(&request, self->recipe);
     if (!read_wait(&request.wait_seconds, err))
         return false;
     client_allow_wait(out->api, request.wait_seconds);
-    g_autoptr(PbSandbox) made = making_create(out->api, METHOD_CREATE_SANDBOX, &request, err);
+    g_autoptr(PbSandbox) made = making_create(out->api, &request, err);
     if (made)
         out->id = cell("%s", made->id);
     else if (self->warm_commit && error_code(*err) == CODE_FAILED_PRECONDITION)

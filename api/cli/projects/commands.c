@@ -1,9 +1,9 @@
 /* The project group. */
+#include "api/cli/options/interrupt.h"
 #include "api/cli/options/sandbox.h"
 #include "api/cli/projects/trust.h"
 #include "api/cli/projects/warm.h"
 #include "api/cli/services/describe.h"
-#include "api/cli/tasks/life.h"
 #include "api/cli/views/describe.h"
 #include "common/json/json.h"
 
@@ -129,7 +129,7 @@ static void add_settings(struct account *to, const blueprint *chosen)
 static void add_warmth(struct account *to, blueprint *chosen)
 {
     g_autoptr(GError) error = NULL;
-    client *api = tasks_client(&error);
+    client *api = client_shared(&error);
 
     if (!api || !blueprint_find_warm(chosen, api, &error))
         say("cannot tell whether it is warm: %s", error->message);
@@ -179,7 +179,7 @@ static bool warm_up(struct invocation *call, GError **err)
     g_autoptr(project) self = here ? project_read(here, err) : NULL;
     g_autoptr(blueprint) chosen =
         self && trust_check(self, err) ? blueprint_for(call, self, err) : NULL;
-    client *api = chosen ? tasks_client(err) : NULL;
+    client *api = chosen ? client_shared(err) : NULL;
 
     if (!api || !warm(chosen, api, given.anew, err))
         return end_if_interrupted(call, err);

@@ -39,7 +39,7 @@ static const char *find_file(const repo *in, const char *name, GError **err)
 static char *take_file(project *self, const char *name, GError **err)
 {
     const char *path = find_file(self->repo, name, err);
-    char *text = path ? yaml_file_read(path, YML_BYTES_MAX, err) : NULL;
+    char *text = path ? text_file_read(path, YML_BYTES_MAX, err) : NULL;
 
     if (text)
         g_checksum_update(self->digest, (const guchar *)text, (ssize_t)strlen(text) + 1);

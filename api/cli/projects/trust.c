@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "api/cli/base/place.h"
+#include "api/cli/base/print.h"
 #include "common/base/file.h"
 
 #define TRUST_VERSION "1"

@@ -1,6 +1,6 @@
 #include "api/cli/projects/warm.h"
 
-#include "api/cli/tasks/life.h"
+#include "api/cli/options/interrupt.h"
 #include "api/cli/views/listing.h"
 #include "common/base/fd.h"
 
@@ -32,7 +32,7 @@ static bool make_snapshot(void *arg, GError **err)
     PbCreateSnapshotRequest request = PB_INIT(CreateSnapshotRequest);
 
     /* One may be left from a warming that was killed. */
-    if (!destroy_sandbox(self->in.api, self->sandbox, err) ||
+    if (!client_destroy_sandbox(self->in.api, self->sandbox, err) ||
         !blueprint_create(self->blueprint, self->sandbox, true, &self->in, err) ||
         !blueprint_fill(self->blueprint, &self->in, err) || !checkout_park(&self->in, err) ||
         (self->replaces && !delete_snapshot(self->in.api, self->blueprint->snapshot, err)))
@@ -80,5 +80,5 @@ bool warm(blueprint *chosen, client *api, bool anew, GError **err)
         say("no watched file has changed, so only the snapshot's checkout is moved");
     bool ok = run_interruptibly(make_snapshot, &self, err);
     g_auto(fiber_scope) limit = fiber_limit(CLEAN_UP_MS);
-    return destroy_sandbox(api, self.sandbox, ok ? err : NULL) && ok && prune(&self, err);
+    return client_destroy_sandbox(api, self.sandbox, ok ? err : NULL) && ok && prune(&self, err);
 }

@@ -6,10 +6,10 @@
 
 #include "api/cli/base/place.h"
 #include "api/cli/base/stdio.h"
+#include "api/cli/base/text_file.h"
 #include "api/cli/base/values.h"
 #include "api/cli/files/run_files.h"
 #include "api/cli/options/sandbox.h"
-#include "api/cli/processes/code.h"
 #include "api/cli/processes/processes.h"
 #include "api/cli/run/attach.h"
 #include "api/cli/tasks/start.h"
@@ -104,8 +104,7 @@ static bool read_command(const struct invocation *call, PbRunRequest *request, G
         return false;
     if (given.cmd || (call->rest && *call->rest))
         request->cmd = given.cmd;
-    request->argv = call->rest;
-    request->n_argv = call->rest ? g_strv_length(call->rest) : 0;
+    WORDS_LEND(request, argv, call->rest);
     if (given.cmd && request->n_argv)
         return fail(err, CODE_INVALID_ARGUMENT,
                     "both --cmd and words after -- give a command; use one of them");

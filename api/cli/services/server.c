@@ -1,6 +1,6 @@
 #include "api/cli/services/server.h"
 
-#include "api/cli/views/network.h"
+#include "api/cli/base/pairs.h"
 
 #define FIRST_PAUSE_MS 20
 #define LONGEST_PAUSE_MS 500
@@ -56,16 +56,15 @@ char *server_version(const struct server *self, GError **err)
 
 static void say_last_lines(const struct server *self, char *process)
 {
-    g_autoptr(stream) call = client_open(self->api, METHOD_READ_LOGS, NULL);
     g_autoptr(GString) text = g_string_new(NULL);
     PbReadLogsRequest request = PB_INIT(ReadLogsRequest);
 
     request.process = process;
     request.start_case = PB_READ_LOGS_REQUEST_TAIL_LINES;
     request.tail_lines = LAST_LINES;
-    if (!call || !stream_send_pb(call, &request, NULL))
+    g_autoptr(stream) call = client_ask(self->api, METHOD_READ_LOGS, &request, NULL);
+    if (!call)
         return;
-    stream_end(call, NULL);
     for (PbLogEvent *event; (event = stream_expect(call, PB_TYPE(LogEvent), NULL));
          pb_free(event)) {
         if (event->event_case == PB_LOG_EVENT_CHUNK)

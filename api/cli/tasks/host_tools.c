@@ -27,7 +27,7 @@ static bool fetch_commits(void *arg, GError **err)
     if (g_strcmp0(self->sandbox, attached->sandbox) != 0)
         return fail(err, CODE_ABORTED, "task %s has ended", self->name);
     self->sandbox_id = attached->sandbox_id;
-    return task_fetch(tasks_client(NULL), self, FETCH_COMMITS, &left, err) &&
+    return task_fetch(client_shared(NULL), self, FETCH_COMMITS, &left, err) &&
            branch_find(self->repo, self->branch, &branch, err) &&
            (g_strcmp0(branch.commit, self->tip) == 0 ||
             fail(err, CODE_FAILED_PRECONDITION,

@@ -1,7 +1,6 @@
 #include "api/cli/tasks/life.h"
 
-#include "api/cli/base/signals.h"
-#include "api/cli/client/home.h"
+#include "api/calls/replies.h"
 #include "api/cli/processes/processes.h"
 #include "api/cli/processes/terminal.h"
 #include "api/cli/tasks/fetch.h"
@@ -9,40 +8,15 @@
 #include "api/cli/views/describe.h"
 #include "common/base/fd.h"
 
-client *tasks_client(GError **err)
-{
-    static client *api;
-
-    return api ?: (api = client_find(err));
-}
-
-const char *tasks_cluster(const client *api)
-{
-    const endpoint *to = client_endpoint(api);
-
-    /* A local cluster's port may change. */
-    return to->local ? cell("the local cluster in %s", home_folder()) : cell("%s", to->url);
-}
-
 /* On any other, its sandbox would seem to be gone. */
 static client *client_of(const task *self, GError **err)
 {
-    client *api = tasks_client(err);
+    client *api = client_shared(err);
 
-    if (!api || g_strcmp0(tasks_cluster(api), self->cluster) == 0)
+    if (!api || g_strcmp0(client_cluster(api), self->cluster) == 0)
         return api;
     fail(err, CODE_FAILED_PRECONDITION, "task %s is on %s; choose that one, as with --cluster",
          self->name, self->cluster);
-    return NULL;
-}
-
-/* By its tag: its id is unrecorded if the client died as it started, and new after a node's loss.
- */
-static const PbProcess *find_agent(const PbListProcessesResponse *list)
-{
-    for (size_t i = list->n_processes; i-- > 0;)
-        if (g_str_equal(list->processes[i]->tag, AGENT_TAG))
-            return list->processes[i];
     return NULL;
 }
 
@@ -55,7 +29,8 @@ static bool look_at_agent(client *api, task *self, enum task_state *state, GErro
         client_call_paced(api, METHOD_LIST_PROCESSES, &request, err);
     if (!list)
         return false;
-    const PbProcess *agent = find_agent(list);
+    /* Its id is unrecorded if the client died as it started, and new after a node's loss. */
+    const PbProcess *agent = process_tagged(list, AGENT_TAG);
     if (agent)
         self->process = cell("%s", agent->id);
     if (agent && agent->ended_at) {
@@ -81,8 +56,7 @@ bool task_look(task *self, enum task_state *state, GError **err)
     g_autoptr(PbSandbox) sandbox = client_call_paced(api, METHOD_GET_SANDBOX, &request, &error);
     if (!sandbox && error_code(error) != CODE_NOT_FOUND)
         return fail_with(err, error);
-    if (!sandbox || sandbox->state == PB_SANDBOX_STATE_LOST ||
-        sandbox->state == PB_SANDBOX_STATE_EXPIRED) {
+    if (!sandbox || sandbox_is_over(sandbox)) {
         *state = TASK_LOST;
         return true;
     }
@@ -93,22 +67,12 @@ bool task_look(task *self, enum task_state *state, GError **err)
     return true;
 }
 
-bool destroy_sandbox(client *api, const char *name, GError **err)
-{
-    PbDestroySandboxRequest request = PB_INIT(DestroySandboxRequest);
-    g_autoptr(GError) error = NULL;
-
-    request.sandbox = (char *)name;
-    pb_free(client_call_paced(api, METHOD_DESTROY_SANDBOX, &request, &error));
-    return !error || error_code(error) == CODE_NOT_FOUND || fail_with(err, error);
-}
-
 bool task_release(task *self, GError **err)
 {
     if (!self->sandbox)
         return true;
     client *api = client_of(self, err);
-    if (!api || !destroy_sandbox(api, self->sandbox, err))
+    if (!api || !client_destroy_sandbox(api, self->sandbox, err))
         return false;
     self->cluster = self->sandbox = self->process = NULL;
     return task_save(self, err);
@@ -122,7 +86,7 @@ bool task_collect(task *self, enum task_state *state, GError **err)
         return false;
     if (*state == TASK_DONE || *state == TASK_LOST)
         return true;
-    if (*state != TASK_STARTING && !task_fetch(tasks_client(NULL), self, FETCH_ALL, &left, err))
+    if (*state != TASK_STARTING && !task_fetch(client_shared(NULL), self, FETCH_ALL, &left, err))
         return false;
     if (*state == TASK_RUNNING)
         return true;
@@ -143,7 +107,7 @@ static PbProcess *watch(const task *running, bool again, bool json, GError **err
 
     if (json)
         dup2(STDERR_FILENO, STDOUT_FILENO);
-    PbProcess *agent = terminal_attach(tasks_client(NULL), (char *)running->process, again, err);
+    PbProcess *agent = terminal_attach(client_shared(NULL), (char *)running->process, again, err);
     if (json)
         dup2(result, STDOUT_FILENO);
     return agent;
@@ -172,45 +136,4 @@ bool task_follow(struct invocation *call, const task *running, bool again, GErro
         return false;
     say_task(self, state);
     return !call->json || report_task(true, self, state, err);
-}
-
-static struct {
-    bool (*step)(void *arg, GError **err);
-    void *arg;
-    fiber *worker;
-    GError *failure;
-    int signal;
-} guarded;
-
-static void take_step(void *unused)
-{
-    guarded.step(guarded.arg, &guarded.failure);
-}
-
-static void interrupt(uv_signal_t *handle, int number)
-{
-    guarded.signal = number;
-    fiber_cancel(guarded.worker);
-}
-
-bool run_interruptibly(bool (*step)(void *arg, GError **err), void *arg, GError **err)
-{
-    guarded.step = step;
-    guarded.arg = arg;
-    guarded.worker = fiber_spawn(take_step, NULL);
-    signals_catch(interrupt);
-    fiber_join(guarded.worker);
-    signals_release();
-
-    g_autoptr(GError) failure = g_steal_pointer(&guarded.failure);
-    return !failure || fail_with(err, failure);
-}
-
-bool end_if_interrupted(struct invocation *call, GError **err)
-{
-    if (!guarded.signal)
-        return false;
-    g_clear_error(err);
-    call->status = EXIT_SIGNAL(guarded.signal);
-    return true;
 }

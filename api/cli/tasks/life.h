@@ -17,12 +17,6 @@ enum task_state {
     TASK_LOST,
 };
 
-/* Connects when it is first needed, so that a task which is done needs no cluster. */
-client *tasks_client(GError **err);
-
-/* As a record names it. */
-const char *tasks_cluster(const client *api);
-
 /* Asks the cluster, without waking the sandbox. Fills in its id, its process and how that ended. */
 bool task_look(task *self, enum task_state *state, GError **err);
 
@@ -37,12 +31,3 @@ bool task_release(task *self, GError **err);
 
 /* Joins the terminal to its agent's, and collects it if that ends. The task is not locked. */
 bool task_follow(struct invocation *call, const task *running, bool again, GError **err);
-
-/* Runs the step in a fiber that SIGINT, SIGTERM and SIGHUP cancel, so that it can clean up. */
-bool run_interruptibly(bool (*step)(void *arg, GError **err), void *arg, GError **err);
-
-/* For a command that has failed: if a signal was why, that becomes its status instead. */
-bool end_if_interrupted(struct invocation *call, GError **err);
-
-/* Succeeds too if there is none. */
-bool destroy_sandbox(client *api, const char *name, GError **err);

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "api/cli/base/print.h"
-#include "api/cli/client/home.h"
+#include "api/cli/base/text_file.h"
 #include "common/base/config.h"
 #include "common/base/file.h"
 #include "common/loop/fiber.h"
@@ -14,8 +14,6 @@
 #define SUFFIX ".task"
 /* It goes into a sandbox's name. */
 #define NAME_MAX_BYTES 48
-#define LOCK_POLL_MS 20
-#define LOCK_QUIET_POLLS 100
 
 /* clang-format off */
 #define FIELD(name) { #name, offsetof(task, name) }
@@ -60,7 +58,7 @@ static bool load(task *self, GError **err)
     if (!(self->recorded = g_file_test(path, G_FILE_TEST_EXISTS)))
         return true;
     if (!config_load(file, path, err) ||
-        !home_check_version(path, g_key_file_get_uint64(file, GROUP, "version", NULL),
+        !file_check_version(path, g_key_file_get_uint64(file, GROUP, "version", NULL),
                             RECORD_VERSION, err))
         return false;
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
@@ -78,29 +76,6 @@ static task *task_new(const repo *from, const char *name)
     task made = { from, cell("%s", name), cell(TASK_BRANCHES "%s", name), -1 };
 
     return g_memdup2(&made, sizeof made);
-}
-
-int repo_lock(const repo *from, const char *name, GError **err)
-{
-    const char *path = cell("%s/paddock/locks", from->store);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
-    /* Each name has one byte of one file, so none is left behind. */
-    struct flock range = { F_WRLCK, SEEK_SET, g_ascii_strtoll(cell("%.15s", digest), NULL, 16), 1 };
-    scoped_fd int fd = g_mkdir_with_parents(folder_of(from), 0777) == 0
-                           ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)
-                           : -1;
-
-    for (unsigned polls = 1; fd < 0 || fcntl(fd, F_OFD_SETLK, &range) < 0; polls++) {
-        if (fd < 0 || errno != EAGAIN) {
-            fail_errno(err, "lock %s", path);
-            return -1;
-        }
-        if (polls == LOCK_QUIET_POLLS)
-            say("waiting for another paddock to finish with %s", name);
-        if (!fiber_sleep(LOCK_POLL_MS, err))
-            return -1;
-    }
-    return g_steal_fd(&fd);
 }
 
 task *task_lock(const repo *from, const char *name, GError **err)
@@ -159,7 +134,9 @@ bool task_save(task *self, GError **err)
     }
     g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
     self->recorded = true;
-    return file_replace(path_of(self), text, -1, 0600, err);
+    return (g_mkdir_with_parents(folder_of(self->repo), 0777) == 0 ||
+            fail_errno(err, "make %s", folder_of(self->repo))) &&
+           file_replace(path_of(self), text, -1, 0600, err);
 }
 
 bool task_forget(task *self, GError **err)

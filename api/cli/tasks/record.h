@@ -40,6 +40,3 @@ bool task_forget(task *self, GError **err);
 
 void task_free(task *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(task, task_free)
-
-/* Waits for the repository's lock of that name. Closing the descriptor releases it. */
-int repo_lock(const repo *from, const char *name, GError **err);

@@ -1,10 +1,10 @@
 #include "api/cli/tasks/services.h"
 
+#include "api/cli/base/pairs.h"
 #include "api/cli/options/sandbox.h"
 #include "api/cli/services/server.h"
 #include "api/cli/tasks/life.h"
 #include "api/cli/templates/making.h"
-#include "api/cli/views/network.h"
 
 struct launch {
     const service *service;
@@ -55,12 +55,11 @@ static PbSandbox *create(const struct launch *self, char *template, GError **err
     tie.until_tag = AGENT_TAG;
     request.companion = &tie;
     request.name = (char *)cell("service-%s%s", wanted->name, strrchr(self->owner->sandbox, '-'));
-    request.fail_if_unbuilt = true;
-    g_autoptr(PbSandbox) made = making_create(self->api, METHOD_CREATE_SANDBOX, &request, err);
+    g_autoptr(PbSandbox) made = making_create(self->api, &request, err);
 
     if (!made || made->companion)
         return g_steal_pointer(&made);
-    destroy_sandbox(self->api, made->id, NULL);
+    client_destroy_sandbox(self->api, made->id, NULL);
     fail(err, CODE_UNIMPLEMENTED, "this cluster is too old to have services; upgrade it");
     return NULL;
 }
@@ -87,7 +86,7 @@ static PbSandbox *create_fitting(const struct launch *self, char **version, GErr
             *version = g_steal_pointer(&has);
             return g_steal_pointer(&made);
         }
-        if (!has || !destroy_sandbox(self->api, made->id, err))
+        if (!has || !client_destroy_sandbox(self->api, made->id, err))
             return NULL;
         others = cell("%sthe template %s has %s; ", others, *template, has);
     }

@@ -2,6 +2,7 @@
 
 #include "api/cli/agents/agents.h"
 #include "api/cli/base/text_file.h"
+#include "api/cli/options/interrupt.h"
 #include "api/cli/processes/processes.h"
 #include "api/cli/processes/terminal.h"
 #include "api/cli/projects/blueprint.h"
@@ -100,7 +101,7 @@ static bool read_prompt(struct start *self, const project *settings, GError **er
     if (!path && !given.no_prompt && settings && !project_find_prompt(settings, &path, err))
         return false;
     return !path ||
-           ((self->prompt = yaml_file_read(path, PROMPT_BYTES_MAX, err)) &&
+           ((self->prompt = text_file_read(path, PROMPT_BYTES_MAX, err)) &&
             (self->prompt[strspn(self->prompt, " \t\r\n")] ||
              fail(err, CODE_INVALID_ARGUMENT, "%s is empty; write the prompt there", path)));
 }
@@ -129,7 +130,7 @@ static bool finish_last_run(task *self, GError **err)
         return fail(err, CODE_FAILED_PRECONDITION,
                     "task %s cannot go on until that work is fetched or dropped", self->name);
     /* Another tenant's sandbox looks the same as none. */
-    if (state == TASK_LOST && g_strcmp0(self->key, mark_of_key(tasks_client(NULL))) != 0)
+    if (state == TASK_LOST && g_strcmp0(self->key, mark_of_key(client_shared(NULL))) != 0)
         return fail(
             err, CODE_FAILED_PRECONDITION,
             "task %s began under another key, which may still reach its sandbox; use that "
@@ -221,7 +222,7 @@ static bool record(struct start *self, GError **err)
     own->reason = own->exit_code = NULL;
     task_note_tools(own);
     own->key = mark_of_key(self->api);
-    own->cluster = tasks_cluster(self->api);
+    own->cluster = client_cluster(self->api);
     own->sandbox = cell("task-%s-%s", own->name, suffix);
     return task_save(own, err);
 }
@@ -344,7 +345,7 @@ bool task_run(struct invocation *call, PbRunRequest *request, pairs *env, GError
         return false;
     self.services =
         settings && !given.services && !given.no_services ? settings->services : flagged;
-    bool ok = read_prompt(&self, settings, err) && (self.api = tasks_client(err)) &&
+    bool ok = read_prompt(&self, settings, err) && (self.api = client_shared(err)) &&
               start(&self, settings, err);
 
     g_autoptr(tool_offer) tools = self.tools;

@@ -69,7 +69,7 @@ static bool attach_one(struct invocation *call, task *self, GError **err)
     if (state == TASK_ENDED)
         return task_follow(call, self, true, err);
     g_autoptr(project) settings = project_if_trusted(self->repo);
-    g_autoptr(tool_offer) tools = task_offer_tools(tasks_client(NULL), self, settings, err);
+    g_autoptr(tool_offer) tools = task_offer_tools(client_shared(NULL), self, settings, err);
     return tools && task_follow(call, self, true, err);
 }
 
@@ -92,7 +92,7 @@ static bool stop_one(struct invocation *call, task *self, GError **err)
     request.process = (char *)self->process;
     g_autoptr(PbProcess) ended =
         state == TASK_RUNNING
-            ? client_call_paced(tasks_client(NULL), METHOD_CANCEL_PROCESS, &request, err)
+            ? client_call_paced(client_shared(NULL), METHOD_CANCEL_PROCESS, &request, err)
             : NULL;
     return (ended || state != TASK_RUNNING) && fetch_one(call, self, err);
 }

@@ -27,14 +27,9 @@ static PbTemplate *await_template(stream *call, const char *label, GError **err)
 PbTemplate *making_call(client *api, enum method_id method, const void *request, const char *label,
                         GError **err)
 {
-    g_autoptr(stream) call = client_open(api, method, err);
+    g_autoptr(stream) call = client_ask(api, method, request, err);
 
-    if (!call)
-        return NULL;
-    /* If the call is already over, receiving says why. */
-    stream_send_pb(call, request, NULL);
-    stream_end(call, NULL);
-    return await_template(call, label, err);
+    return call ? await_template(call, label, err) : NULL;
 }
 
 static bool read_part(int fd, ProtobufCBinaryData *part, GError **err)
@@ -84,10 +79,10 @@ PbTemplate *making_upload(client *api, PbImportTemplateRequest *start, int fd, G
     return accepted && send_archive(call, fd, err) ? await_template(call, start->name, err) : NULL;
 }
 
-static void *create_built(client *api, enum method_id method, const void *request, GError **err)
+static PbSandbox *create_built(client *api, const PbCreateSandboxRequest *request, GError **err)
 {
     g_autoptr(GError) error = NULL;
-    void *reply = client_call(api, method, request, &error);
+    PbSandbox *reply = client_call(api, METHOD_CREATE_SANDBOX, request, &error);
     g_autofree char *name = error_names_unbuilt(error);
     PbBuildTemplateRequest build = PB_INIT(BuildTemplateRequest);
 
@@ -97,16 +92,18 @@ static void *create_built(client *api, enum method_id method, const void *reques
         return reply;
     }
     g_autoptr(PbTemplate) made = making_call(api, METHOD_BUILD_TEMPLATE, &build, name, err);
-    return made ? client_call(api, method, request, err) : NULL;
+    return made ? client_call(api, METHOD_CREATE_SANDBOX, request, err) : NULL;
 }
 
-void *making_create(client *api, enum method_id method, const void *request, GError **err)
+PbSandbox *making_create(client *api, const PbCreateSandboxRequest *request, GError **err)
 {
-    void *reply = create_built(api, method, request, err);
+    PbCreateSandboxRequest at_once = *request;
 
-    if (reply && method == METHOD_CREATE_SANDBOX)
-        logins_keep(((const PbSandbox *)reply)->settings);
-    return reply;
+    at_once.fail_if_unbuilt = true;
+    PbSandbox *made = create_built(api, &at_once, err);
+    if (made)
+        logins_keep(made->settings);
+    return made;
 }
 
 void making_say_once(const char *progress)

@@ -10,8 +10,8 @@ PbTemplate *making_call(client *api, enum method_id method, const void *request,
 /* UploadTemplate, of all that the descriptor holds. */
 PbTemplate *making_upload(client *api, PbImportTemplateRequest *start, int fd, GError **err);
 
-/* As client_call, for a request with `fail_if_unbuilt` set: what is unbuilt is built first. */
-void *making_create(client *api, enum method_id method, const void *request, GError **err);
+/* CreateSandbox. A template that is unbuilt is built first. */
+PbSandbox *making_create(client *api, const PbCreateSandboxRequest *request, GError **err);
 
 /* For a line of progress that many calls at once may be sent. */
 void making_say_once(const char *progress);

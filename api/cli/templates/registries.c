@@ -123,10 +123,8 @@ static bool rules(struct invocation *call, GError **err)
     if (!parse_count("--max-templates", given.most, 1, TEMPLATES_PER_TENANT_MAX, &most, err))
         return false;
     request.reset = given.reset;
-    request.allow = given.allow;
-    request.n_allow = given.allow ? g_strv_length(given.allow) : 0;
-    request.disallow = given.disallow;
-    request.n_disallow = given.disallow ? g_strv_length(given.disallow) : 0;
+    WORDS_LEND(&request, allow, given.allow);
+    WORDS_LEND(&request, disallow, given.disallow);
     request.templates_per_tenant = most;
     if (given.reset || given.allow || given.disallow || most)
         return client_print(call->json, METHOD_UPDATE_TEMPLATE_RULES, &request, &view, err);

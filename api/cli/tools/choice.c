@@ -1,9 +1,7 @@
 #include "api/cli/tools/choice.h"
 
-#include <unistd.h>
-
 #include "api/cli/base/text_file.h"
-#include "api/tools/spawn.h"
+#include "api/git/git.h"
 
 static struct tool_words given;
 
@@ -50,7 +48,7 @@ static char *text_of(const struct tool_words *words, GError **err)
 {
     if (words->rules_text)
         return g_strdup(words->rules_text);
-    return words->rules ? yaml_file_read(words->rules, YML_BYTES_MAX, err)
+    return words->rules ? text_file_read(words->rules, YML_BYTES_MAX, err)
                         : g_strdup(shipped_tool_rules);
 }
 
@@ -64,18 +62,12 @@ bool tool_words_check(const struct tool_words *words, GError **err)
 }
 
 /* NULL if it says nothing, or fails. */
-static GStrv ask_git(const char *folder, char *command, char *option)
+static GStrv lines_from_git(const char *folder, const char *const *words)
 {
-    /* Files that a sandbox has synced here may look like a bare repository. */
-    char *argv[] = { "git", "-c", "safe.bareRepository=explicit", command, option, NULL };
-    g_autoptr(PbToolResult) result = tool_spawn(&(struct spawning){ argv, environ, folder }, NULL);
+    g_autofree char *said = git_text(&(struct git_call){ words, folder }, NULL);
+    g_autofree char *text = said && *said ? g_utf8_make_valid(said, -1) : NULL;
 
-    if (!result || result->exit_code || !result->stdout.len)
-        return NULL;
-    g_autofree char *text =
-        g_utf8_make_valid((char *)result->stdout.data, (gssize)result->stdout.len);
-
-    return g_strsplit(g_strchomp(text), "\n", -1);
+    return text ? g_strsplit(text, "\n", -1) : NULL;
 }
 
 tool_rules *tool_words_read(const struct tool_words *words, const char *folder, const char *branch,
@@ -85,9 +77,11 @@ tool_rules *tool_words_read(const struct tool_words *words, const char *folder, 
 
     if (!text)
         return NULL;
-    g_auto(GStrv) current =
-        !branch && strstr(text, "{branch}") ? ask_git(folder, "branch", "--show-current") : NULL;
-    g_auto(GStrv) remotes = strstr(text, "{remote}") ? ask_git(folder, "remote", NULL) : NULL;
+    g_auto(GStrv) current = !branch && strstr(text, "{branch}")
+                                ? lines_from_git(folder, GIT_WORDS("branch", "--show-current"))
+                                : NULL;
+    g_auto(GStrv) remotes =
+        strstr(text, "{remote}") ? lines_from_git(folder, GIT_WORDS("remote")) : NULL;
 
     return read_rules(words, text, &(struct tool_scope){ current ? *current : branch, remotes },
                       err);

@@ -1,5 +1,6 @@
 #include "api/cli/tools/offer.h"
 
+#include "api/calls/replies.h"
 #include "api/tools/spawn.h"
 
 struct tool_offer {
@@ -139,7 +140,7 @@ static bool await_running(const tool_offer *self, GError **why)
     PbGetSandboxRequest request = PB_INIT(GetSandboxRequest);
 
     request.sandbox = self->sandbox;
-    while (client_pause(NULL)) {
+    while (pause_to_retry(NULL)) {
         g_autoptr(GError) error = NULL;
         g_autoptr(PbSandbox) sandbox = client_call(self->api, METHOD_GET_SANDBOX, &request, &error);
 
@@ -149,8 +150,7 @@ static bool await_running(const tool_offer *self, GError **why)
         }
         if (sandbox && sandbox->state == PB_SANDBOX_STATE_RUNNING)
             return true;
-        if (sandbox &&
-            (sandbox->state == PB_SANDBOX_STATE_LOST || sandbox->state == PB_SANDBOX_STATE_EXPIRED))
+        if (sandbox && sandbox_is_over(sandbox))
             return false;
     }
     return false;

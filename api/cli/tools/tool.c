@@ -1,15 +1,12 @@
 /* tool serve, check and rules. */
-#include "api/cli/base/signals.h"
+#include "api/cli/options/interrupt.h"
 #include "api/cli/options/sandbox.h"
 #include "api/cli/tools/offer.h"
 
-static fiber *waiter;
-static int caught;
-
-static void on_signal(uv_signal_t *handler, int number)
+static bool await_end(void *offer, GError **err)
 {
-    caught = number;
-    fiber_cancel(waiter);
+    say("serving host tools; Ctrl-C ends it");
+    return tool_offer_await(offer, err);
 }
 
 static bool serve(struct invocation *call, GError **err)
@@ -29,18 +26,7 @@ static bool serve(struct invocation *call, GError **err)
         sandbox ? tools_offer(api, sandbox->id, tool_words_given(), &(struct tool_place){ 0 }, err)
                 : NULL;
 
-    if (!offer)
-        return false;
-    waiter = fiber_current();
-    signals_catch(on_signal);
-    say("serving host tools; Ctrl-C ends it");
-    tool_offer_await(offer, err);
-    signals_release();
-    if (!caught)
-        return false;
-    g_clear_error(err);
-    call->status = EXIT_SIGNAL(caught);
-    return true;
+    return offer && (run_interruptibly(await_end, offer, err) || end_if_interrupted(call, err));
 }
 
 static const struct command serve_command = {

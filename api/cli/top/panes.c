@@ -1,5 +1,6 @@
 #include "api/cli/top/panes.h"
 
+#include "api/calls/replies.h"
 #include "api/cli/views/describe.h"
 
 /* cell() would keep every figure that was ever shown. */
@@ -72,8 +73,7 @@ static struct row rank_sandbox(const char *name, const PbSandbox *sandbox,
     row.rank[BY_MEMORY] = used ? (double)used->memory_used_bytes : -1;
     row.rank[BY_DISK] = used ? (double)used->disk_used_bytes : -1;
     row.rank[BY_STATE] = -(double)sandbox->state;
-    if (sandbox->created_at)
-        row.rank[BY_AGE] = (double)sandbox->created_at->seconds + sandbox->created_at->nanos / 1e9;
+    row.rank[BY_AGE] = seconds_of(sandbox->created_at);
     return row;
 }
 

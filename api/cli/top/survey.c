@@ -1,5 +1,6 @@
 #include "api/cli/top/survey.h"
 
+#include "api/calls/replies.h"
 #include "api/cli/tasks/life.h"
 #include "api/cli/views/listing.h"
 #include "common/json/json.h"
@@ -29,14 +30,6 @@ void survey_free(survey *self)
     g_free(self);
 }
 
-static const char *task_of(const PbSandbox *sandbox)
-{
-    for (size_t i = 0; i < sandbox->n_labels; i++)
-        if (g_str_equal(sandbox->labels[i]->key, TASK_LABEL))
-            return sandbox->labels[i]->value;
-    return NULL;
-}
-
 static PbProcess *ask_for_agent(client *api, const PbSandbox *sandbox)
 {
     g_auto(fiber_scope) limit = fiber_limit(AGENT_WAIT_MS);
@@ -45,10 +38,9 @@ static PbProcess *ask_for_agent(client *api, const PbSandbox *sandbox)
     request.sandbox = sandbox->id;
     g_autoptr(PbListProcessesResponse) list =
         client_call_paced(api, METHOD_LIST_PROCESSES, &request, NULL);
-    for (size_t i = list ? list->n_processes : 0; i > 0; i--)
-        if (g_str_equal(list->processes[i - 1]->tag, AGENT_TAG))
-            return pb_copy(list->processes[i - 1]);
-    return NULL;
+    const PbProcess *agent = process_tagged(list, AGENT_TAG);
+
+    return agent ? pb_copy(agent) : NULL;
 }
 
 static void find_tasks(survey *self, client *api)
@@ -56,7 +48,7 @@ static void find_tasks(survey *self, client *api)
     self->tasks = g_ptr_array_new_with_free_func(task_sight_free);
     for (unsigned i = self->sandboxes->len, asked = 0; i > 0; i--) {
         const PbSandbox *sandbox = self->sandboxes->pdata[i - 1];
-        struct task_sight found = { task_of(sandbox), sandbox };
+        struct task_sight found = { label_of(sandbox, TASK_LABEL), sandbox };
 
         if (!found.name)
             continue;

@@ -1,17 +1,7 @@
 #include "api/cli/views/network.h"
 
-#include "api/cli/base/values.h"
 #include "api/cli/views/describe.h"
 #include "common/network/companion.h"
-
-bool policy_read(const struct policy_words *words, PbNetworkPolicy *policy, GError **err)
-{
-    *policy = (PbNetworkPolicy)PB_INIT(NetworkPolicy);
-    WORDS_LEND(policy, allow, words->allow);
-    WORDS_LEND(policy, deny, words->deny);
-    return parse_word("network", words->mode, PB_TYPE(NetworkMode), &policy->mode, err) &&
-           parse_text("profile", words->profile, &policy->profile, err);
-}
 
 static void describe_choice(table *rows, PbNetworkMode mode, const PbNetworkPolicy *policy)
 {

@@ -1,11 +1,11 @@
 /* CreateSession, GetSession, ListSessions and DestroySession. */
+#include "api/calls/replies.h"
 #include "api/compat/agentbox/hosts.h"
 #include "api/compat/agentbox/session.h"
 #include "api/compat/agentbox/storage.h"
 #include "api/server/inner.h"
 #include "common/base/too_large.h"
 #include "common/base/validate.h"
-#include "common/network/bundle.h"
 
 #define SESSION_CPUS 4
 #define SESSION_MEMORY_MIB 4096
@@ -22,11 +22,6 @@ static char *status_of(const PbSandbox *session)
     default:
         return "paused";
     }
-}
-
-static double seconds_of(const PbTimestamp *time)
-{
-    return time ? (double)time->seconds + time->nanos / 1e9 : 0;
 }
 
 /* `asked` is whether the call is about this very session, which agentbox counts as activity. */
@@ -105,10 +100,11 @@ static bool shrink(const struct foreign_call *call, PbSettings *settings, const 
     return true;
 }
 
-/* A template that was built on a host without npm names no registry for it. */
+/* A template that was built on a host without npm names no registry for it. Any other cause of that
+ * code comes again. */
 static bool drop_npm(PbNetworkPolicy *network, const GError *error)
 {
-    if (!strstr(error->message, "npm " BUNDLE_IS_EMPTY) || network->n_allow < 2)
+    if (error_code(error) != CODE_FAILED_PRECONDITION || network->n_allow < 2)
         return false;
     for (size_t i = 0; i < network->n_allow; i++) {
         char *entry = network->allow[i];

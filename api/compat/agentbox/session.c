@@ -1,6 +1,6 @@
 #include "api/compat/agentbox/session.h"
 
-#include "api/compat/peer.h"
+#include "api/calls/replies.h"
 #include "api/server/inner.h"
 
 #define ID_SHOWN_MAX 40
@@ -13,19 +13,6 @@ char *name_for(const char *id, const char *suffix)
         return g_strconcat("agentbox-", id, suffix, NULL);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, id, -1);
     return g_strdup_printf("agentbox_%.*s%s", ID_SHOWN_MAX, hash, suffix);
-}
-
-char *label_of(const PbSandbox *sandbox, const char *key)
-{
-    for (size_t i = 0; i < sandbox->n_labels; i++)
-        if (g_str_equal(sandbox->labels[i]->key, key))
-            return sandbox->labels[i]->value;
-    return NULL;
-}
-
-bool sandbox_is_over(const PbSandbox *sandbox)
-{
-    return sandbox->state == PB_SANDBOX_STATE_LOST || sandbox->state == PB_SANDBOX_STATE_EXPIRED;
 }
 
 /* A fork has the labels, but not the name. */
@@ -69,7 +56,7 @@ GPtrArray *sessions_list(const char *key_hash, char *storage, GError **err)
     g_autoptr(GPtrArray) sessions = g_ptr_array_new_with_free_func(pb_free);
     PbListSandboxesRequestLabelsEntry label = PB_INIT(ListSandboxesRequestLabelsEntry);
     PbListSandboxesRequest request = PB_INIT(ListSandboxesRequest);
-    const struct peer api = peer_with_key(key_hash);
+    const struct peer api = inner_peer(key_hash);
 
     label.key = LABEL_STORAGE;
     label.value = storage;

@@ -13,11 +13,6 @@
 /* The name of a sandbox or a volume, for an id that may be any text. */
 char *name_for(const char *id, const char *suffix);
 
-/* NULL if it has none. */
-char *label_of(const PbSandbox *sandbox, const char *key);
-
-bool sandbox_is_over(const PbSandbox *sandbox);
-
 /* NOT_FOUND if there is none, or it is over. */
 PbSandbox *session_find(const struct foreign_call *call, const char *id, GError **err);
 

@@ -1,7 +1,7 @@
 #include "api/compat/agentbox/storage.h"
 
+#include "api/calls/replies.h"
 #include "api/compat/agentbox/session.h"
-#include "api/compat/peer.h"
 #include "api/server/inner.h"
 #include "api/workspace/twins/merge.h"
 
@@ -27,7 +27,7 @@ static struct {
 
 static struct twin twin_of(const char *key_hash, const PbSandbox *sandbox, char *path)
 {
-    struct peer as_user = peer_with_key(key_hash);
+    struct peer as_user = inner_peer(key_hash);
 
     as_user.sandbox = sandbox->id;
     struct peer as_root = as_user;
@@ -137,7 +137,7 @@ static bool search_page(void **reply, void *arg, GError **err)
 static char *writer_name(const char *key_hash, const char *volume, GError **err)
 {
     PbListVolumesRequest request = PB_INIT(ListVolumesRequest);
-    const struct peer api = peer_with_key(key_hash);
+    const struct peer api = inner_peer(key_hash);
     struct search search = { volume };
 
     if (!peer_list(&api, METHOD_LIST_VOLUMES, &request, search_page, &search, err))

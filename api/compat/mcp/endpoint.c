@@ -6,7 +6,6 @@
 
 #include "api/compat/mcp/ended.h"
 #include "api/compat/mcp/options.h"
-#include "api/compat/peer.h"
 #include "api/harness/arguments.h"
 #include "api/harness/mcp/protocol.h"
 #include "api/server/admission.h"
@@ -207,7 +206,7 @@ static void visit(http_exchange *http, char *key_hash, const PbCaller *caller,
 
     wanted.name = name;
     g_autoptr(stall) where =
-        stall_new(&(struct stall_plan){ peer_with_key(key_hash), &wanted, !*options->name });
+        stall_new(&(struct stall_plan){ inner_peer(key_hash), &wanted, !*options->name });
     struct visit self = { { where, session, pulse, cancel_elsewhere }, http, key_hash, name };
     if (ended_has(session))
         refuse_with(http, 404, "the session has ended; initialize another, without its id");

@@ -1,7 +1,7 @@
 /* Moving entries between folders of two sandboxes. Nothing changes that is not as it was seen. */
 #pragma once
 
-#include "api/workspace/peer.h"
+#include "api/calls/peer.h"
 
 /* The most entries for one call. */
 #define CARRIED_MAX 1000

@@ -1,7 +1,7 @@
 /* The stamps that each path had on both sides when they last agreed. It is a file in a sandbox. */
 #pragma once
 
-#include "api/workspace/peer.h"
+#include "api/calls/peer.h"
 
 enum side {
     SIDE_OWN,

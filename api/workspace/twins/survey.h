@@ -1,7 +1,7 @@
 /* All that a folder in a sandbox holds, at any depth. */
 #pragma once
 
-#include "api/workspace/peer.h"
+#include "api/calls/peer.h"
 
 #define SURVEY_ENTRIES_MAX 150000
 

@@ -2,7 +2,6 @@
 
 #include "api/server/inner.h"
 
-#define PACE_MS 50
 /* How the guest begins these errors. */
 #define FILE_ERROR "cannot "
 #define UNKNOWN_USER "user: the sandbox has no \""
@@ -44,20 +43,6 @@ stream *envd_open(const struct e2b_visit *visit, enum method_id method, json_t *
     if (sent && !methods[method].client_streams)
         stream_end(call, NULL);
     return sent ? g_steal_pointer(&call) : NULL;
-}
-
-void *envd_ask_paced(const struct e2b_visit *visit, enum method_id method, const void *request,
-                     GError **err)
-{
-    for (;;) {
-        void *reply = inner_call(visit->key_hash, method, request, err);
-
-        if (reply || !error_is_throttling(*err))
-            return reply;
-        g_clear_error(err);
-        if (!fiber_sleep(PACE_MS, err))
-            return NULL;
-    }
 }
 
 bool envd_feed(stream *call, const void *message, GError **err)

@@ -18,10 +18,6 @@ void *envd_ask(const struct e2b_visit *visit, enum method_id method, json_t *req
 stream *envd_open(const struct e2b_visit *visit, enum method_id method, json_t *request,
                   GError **err);
 
-/* A unary call that is one of many for a request, so it waits out the tenant's rate limit. */
-void *envd_ask_paced(const struct e2b_visit *visit, enum method_id method, const void *request,
-                     GError **err);
-
 /* Sends on a call of ours. If that is over, the failure is its status. */
 bool envd_feed(stream *call, const void *message, GError **err);
 

@@ -44,15 +44,20 @@ bool envd_list(struct envd_rpc *call, GError **err)
     return false;
 }
 
-/* Paddock knows a process that has ended, and E2B does not. Always false. */
-static bool explain(GError **err)
+/*
+ * Paddock knows a process that has ended, and E2B does not. Its record may say so only a moment
+ * later, but empty input is refused at once. Always false.
+ */
+static bool explain(const struct envd_rpc *call, const char *name, bool was_input, GError **err)
 {
+    g_autoptr(GError) refusal = NULL;
+
     if (error_code(*err) != CODE_FAILED_PRECONDITION)
         return false;
-    /* The node's wording: the record may say so only a moment later. */
-    if (strstr((*err)->message, " has ended"))
+    pb_free(envd_ask(call->visit, METHOD_SEND_INPUT, json_pack("{ss}", "process", name), &refusal));
+    if (error_code(refusal) == CODE_FAILED_PRECONDITION)
         return envd_fail_ended(err);
-    if (!strstr((*err)->message, "stdin is closed"))
+    if (refusal || !was_input)
         return false;
     g_clear_error(err);
     return fail(err, CODE_FAILED_PRECONDITION,
@@ -68,10 +73,11 @@ static bool steer(struct envd_rpc *call, enum method_id method, json_t *fields, 
     if (!name)
         return false;
     json_object_set_new(request, "process", json_string(name));
-    void *reply = envd_ask(call->visit, method, g_steal_pointer(&request), err);
+    void *reply = envd_ask(call->visit, method, json_incref(request), err);
 
     pb_free(reply);
-    return reply ? envd_send(call, json_object(), err) : explain(err);
+    return reply ? envd_send(call, json_object(), err)
+                 : explain(call, name, json_object_get(request, "stdin"), err);
 }
 
 static json_t *input_of(const json_t *holder)
@@ -115,7 +121,7 @@ static bool await_taken(stream *input, GError **err)
 {
     g_autoptr(PbSendInputResponse) taken = stream_expect(input, PB_TYPE(SendInputResponse), err);
 
-    return taken || explain(err);
+    return taken != NULL;
 }
 
 static bool pass_on(stream *input, const json_t *data, GError **err)
@@ -133,12 +139,16 @@ bool envd_stream_input(struct envd_rpc *call, GError **err)
         name ? envd_open(call->visit, METHOD_STREAM_INPUT, json_pack("{ss}", "process", name), err)
              : NULL;
 
-    if (!input || !await_taken(input, err))
+    if (!input)
         return false;
+    if (!await_taken(input, err))
+        return explain(call, name, false, err);
     while (call->request) {
         const json_t *data = json_object_get(call->request, "data");
 
-        if ((data && !pass_on(input, data, err)) || !envd_receive(call, err))
+        if (data && !pass_on(input, data, err))
+            return explain(call, name, true, err);
+        if (!envd_receive(call, err))
             return false;
     }
     stream_end(input, NULL);

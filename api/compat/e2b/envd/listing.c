@@ -3,6 +3,7 @@
 
 #include "api/compat/e2b/envd/paths.h"
 #include "api/compat/e2b/envd/routes.h"
+#include "api/server/inner.h"
 #include "common/http/body.h"
 
 /* About 100,000 entries with usual names. */
@@ -14,6 +15,7 @@ struct walk {
     char *user;
     GArray *ahead; /* of struct pending; the next is last */
     size_t cost;
+    json_int_t level; /* of the folder that is being listed */
 };
 
 struct pending {
@@ -31,35 +33,37 @@ static int by_name_reversed(const void *a, const void *b)
     return strcmp(((const struct pending *)b)->info->name, ((const struct pending *)a)->info->name);
 }
 
+static bool take_page(void **reply, void *arg, GError **err)
+{
+    PbListFilesResponse *page = *reply;
+    struct walk *self = arg;
+
+    self->cost +=
+        protobuf_c_message_get_packed_size(&page->base) + ENTRY_COST * (page->n_files + 1);
+    self->call->visit->exchange->kept = self->cost;
+    if (self->cost > LISTING_MAX)
+        return fail(err, CODE_INVALID_ARGUMENT,
+                    "the listing is over %zu MiB; list a smaller folder, or fewer levels",
+                    LISTING_MAX >> 20);
+    for (; page->n_files; page->n_files--)
+        g_array_append_vals(self->ahead,
+                            &(struct pending){ page->files[page->n_files - 1], self->level }, 1);
+    return true;
+}
+
 static bool enter(struct walk *self, char *path, json_int_t level, GError **err)
 {
     PbListFilesRequest request = PB_INIT(ListFilesRequest);
     unsigned before = self->ahead->len;
-    g_autofree char *token = NULL;
+    const struct peer api = inner_peer(self->call->visit->key_hash);
 
     request.sandbox = (char *)self->call->visit->sandbox;
     request.path = path;
     request.user = self->user;
     request.details = true;
-    do {
-        g_autoptr(PbListFilesResponse) page =
-            envd_ask_paced(self->call->visit, METHOD_LIST_FILES, &request, err);
-
-        if (!page)
-            return false;
-        self->cost +=
-            protobuf_c_message_get_packed_size(&page->base) + ENTRY_COST * (page->n_files + 1);
-        self->call->visit->exchange->kept = self->cost;
-        if (self->cost > LISTING_MAX)
-            return fail(err, CODE_INVALID_ARGUMENT,
-                        "the listing is over %zu MiB; list a smaller folder, or fewer levels",
-                        LISTING_MAX >> 20);
-        for (; page->n_files; page->n_files--)
-            g_array_append_vals(self->ahead,
-                                &(struct pending){ page->files[page->n_files - 1], level }, 1);
-        g_free(token);
-        request.page_token = token = g_strdup(page->next_page_token);
-    } while (*token);
+    self->level = level;
+    if (!peer_list(&api, METHOD_LIST_FILES, &request, take_page, self, err))
+        return false;
     if (self->ahead->len > before)
         qsort(&g_array_index(self->ahead, struct pending, before), self->ahead->len - before,
               sizeof(struct pending), by_name_reversed);

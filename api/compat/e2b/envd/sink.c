@@ -75,6 +75,7 @@ bool sink_write(sink *self, const uint8_t *data, size_t size, GError **err)
 static char *write_whole(const sink *self, GError **err)
 {
     PbWriteFileRequest request = PB_INIT(WriteFileRequest);
+    const struct peer api = inner_peer(self->visit->key_hash);
 
     request.sandbox = (char *)self->visit->sandbox;
     request.path = self->path;
@@ -83,7 +84,7 @@ static char *write_whole(const sink *self, GError **err)
     request.n_attributes = self->attributes->len;
     request.content_case = PB_WRITE_FILE_REQUEST_DATA;
     request.data = (ProtobufCBinaryData){ self->piece->len, self->piece->data };
-    g_autoptr(PbFileInfo) info = envd_ask_paced(self->visit, METHOD_WRITE_FILE, &request, err);
+    g_autoptr(PbFileInfo) info = peer_call(&api, METHOD_WRITE_FILE, &request, err);
 
     return info ? g_strdup(info->path) : NULL;
 }

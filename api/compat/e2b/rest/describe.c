@@ -2,16 +2,12 @@
 
 #include <math.h>
 
+#include "api/calls/replies.h"
 #include "api/compat/e2b/base/sandbox.h"
 #include "api/compat/e2b/base/signature.h"
 #include "api/compat/e2b/base/token.h"
 #include "api/compat/e2b/base/visit.h"
 #include "api/compat/e2b/rest/network.h"
-
-int64_t microseconds_of(const PbTimestamp *time)
-{
-    return time->seconds * G_USEC_PER_SEC + time->nanos / 1000;
-}
 
 const char *describe_state(const PbSandbox *sandbox)
 {

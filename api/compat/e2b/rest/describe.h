@@ -15,5 +15,3 @@ json_t *describe_whole(const char *key_hash, const PbSandbox *sandbox);
 
 /* "running" or "paused". */
 const char *describe_state(const PbSandbox *sandbox);
-
-int64_t microseconds_of(const PbTimestamp *time);

@@ -1,6 +1,7 @@
 /* Listing sandboxes. Paddock's pages are filtered here, so one of E2B's may end within one. */
 #include <string.h>
 
+#include "api/calls/replies.h"
 #include "api/compat/e2b/base/sandbox.h"
 #include "api/compat/e2b/rest/describe.h"
 #include "api/compat/e2b/rest/rest.h"

@@ -1,43 +1,7 @@
-#include "api/workspace/git.h"
+#include "api/workspace/repository.h"
 
-#include <spawn.h>
-#include <sys/wait.h>
-
+#include "api/git/git.h"
 #include "common/tree/path.h"
-
-/* Its output, or NULL if it failed or is not installed. */
-static GString *ask_git(const char *top, const char *const *words)
-{
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_autoptr(GString) output = g_string_new(NULL);
-    posix_spawn_file_actions_t actions;
-    char buffer[16 << 10];
-    int status = -1;
-    int ends[2];
-    pid_t pid;
-
-    /* A monitor would be a program to run, perhaps one that the sandbox has rewritten. */
-    g_strv_builder_add_many(builder, "git", "-C", top, "-c",
-                            "core.fsmonitor=", "--literal-pathspecs", NULL);
-    g_strv_builder_addv(builder, (const char **)words);
-    g_auto(GStrv) argv = g_strv_builder_end(builder);
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return NULL;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    bool started = posix_spawnp(&pid, "git", &actions, NULL, argv, environ) == 0;
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    for (ssize_t size; (size = TEMP_FAILURE_RETRY(read(ends[0], buffer, sizeof buffer))) > 0;)
-        g_string_append_len(output, buffer, size);
-    close(ends[0]);
-    if (started)
-        TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
-    return status == 0 ? g_steal_pointer(&output) : NULL;
-}
-
-#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 static void add_rule_file(repository *self, const char *from, const char *path, unsigned depth)
 {
@@ -49,16 +13,19 @@ static void add_rule_file(repository *self, const char *from, const char *path, 
 static void add_named_file(repository *self, const char *top, const char *const *words,
                            const char *otherwise)
 {
-    g_autoptr(GString) line = ask_git(top, words);
+    g_autofree char *line = git_text(&(struct git_call){ words, top }, NULL);
 
-    add_rule_file(self, top, line ? g_strchomp(line->str) : otherwise, 0);
+    add_rule_file(self, top, line ?: otherwise, 0);
 }
 
 static void list_tracked(repository *self)
 {
     self->tracked = g_ptr_array_new();
-    self->listing = ask_git(
-        self->top, WORDS("ls-files", "-z", "--cached", "--", *self->prefix ? self->prefix : "."));
+    self->listing =
+        git_bytes(&(struct git_call){ GIT_WORDS("ls-files", "-z", "--cached", "--",
+                                                *self->prefix ? self->prefix : "."),
+                                      self->top, GIT_WORDS("GIT_LITERAL_PATHSPECS", "1") },
+                  NULL);
     for (size_t at = 0; self->listing && at < self->listing->len;
          at += strlen(self->listing->str + at) + 1)
         g_ptr_array_add(self->tracked, self->listing->str + at);
@@ -126,10 +93,10 @@ repository *repository_find(const char *folder, bool alone)
     self->rule_files = g_array_new(FALSE, FALSE, sizeof(struct rule_file));
     g_array_set_clear_func(self->rule_files, rule_file_clear);
     self->top = g_strdup(top);
-    add_named_file(self, top ?: "/", WORDS("config", "--path", "core.excludesFile"), users);
+    add_named_file(self, top ?: "/", GIT_WORDS("config", "--path", "core.excludesFile"), users);
     if (!top)
         return self;
-    add_named_file(self, top, WORDS("rev-parse", "--git-path", "info/exclude"),
+    add_named_file(self, top, GIT_WORDS("rev-parse", "--git-path", "info/exclude"),
                    ".git/info/exclude");
     self->store = find_store(folder, g_array_index(self->rule_files, struct rule_file, 1).path);
     g_auto(GStrv) names = g_strsplit(self->prefix, "/", -1);

@@ -1,4 +1,4 @@
-#include "api/workspace/peer.h"
+#include "api/calls/peer.h"
 
 #define PAUSE_MS 1000
 
@@ -6,6 +6,12 @@ bool fail_malformed(GError **err)
 {
     return fail(err, CODE_INTERNAL,
                 "the sandbox sent a malformed reply; if this goes on, destroy the sandbox");
+}
+
+bool pause_to_retry(GError **err)
+{
+    /* Those who were refused together should not come back together. */
+    return fiber_sleep(g_random_int_range(PAUSE_MS / 2, PAUSE_MS), err);
 }
 
 static stream *begin(const struct peer *self, enum method_id method, const void *request,
@@ -26,7 +32,7 @@ static stream *begin(const struct peer *self, enum method_id method, const void 
             fail_with(err, error);
             return NULL;
         }
-    } while (fiber_sleep(g_random_int_range(PAUSE_MS / 2, PAUSE_MS), err));
+    } while (pause_to_retry(err));
     return NULL;
 }
 

@@ -1,4 +1,4 @@
-/* The streaming file calls to one sandbox. */
+/* Calls to the public API, made in one way from the CLI and from inside the API server. */
 #pragma once
 
 #include "common/base/method.h"
@@ -12,6 +12,9 @@ struct peer {
     /* Optional. In bytes; `total` is 0 if it is not known. */
     void (*progress)(const char *doing, uint64_t done, uint64_t total);
 };
+
+/* Waits for about as long as the rate limit asks. */
+bool pause_to_retry(GError **err);
 
 /* It may take the reply, and set *reply to NULL. */
 typedef bool (*peer_reply_fn)(void **reply, void *arg, GError **err);
