@@ -7,8 +7,8 @@ paddock_uses(guests libvirt libvirt-qemu libnftnl libmnl sqlite3 jansson)
 paddock_library(transcript code/transcript.c)
 target_link_libraries(transcript PUBLIC json)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c sandboxes/*.c egress/*.c policy/*.c processes/*.c templates/*.c
-  volumes/*.c companions/*.c code/run.c)
+file(GLOB sources CONFIGURE_DEPENDS cluster/*.c sandboxes/*.c templates/*.c companions/*.c volumes/*.c
+  processes/*.c egress/*.c policy/*.c runs/*.c code/run.c lifecycle/*.c service/*.c main.c)
 add_executable(paddock-node ${sources})
 target_link_libraries(paddock-node PRIVATE transcript guests policy link network run rpc)
 paddock_embed(paddock-node node_reference ../deploy/config/node.conf)

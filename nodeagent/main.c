@@ -6,30 +6,33 @@
 #include "common/audit/audit.h"
 #include "common/daemon/daemon.h"
 #include "common/daemon/log.h"
-#include "nodeagent/auditing.h"
-#include "nodeagent/checks.h"
+#include "nodeagent/cluster/join.h"
+#include "nodeagent/cluster/link.h"
 #include "nodeagent/companions/reach.h"
 #include "nodeagent/egress/decisions.h"
 #include "nodeagent/guests/machine.h"
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/guests/setup.h"
-#include "nodeagent/join.h"
+#include "nodeagent/lifecycle/doze.h"
+#include "nodeagent/lifecycle/idle.h"
+#include "nodeagent/lifecycle/lifecycle.h"
+#include "nodeagent/lifecycle/restart.h"
 #include "nodeagent/network/gateway.h"
 #include "nodeagent/processes/detached.h"
 #include "nodeagent/processes/journal.h"
 #include "nodeagent/processes/remnants.h"
 #include "nodeagent/sandboxes/capacity.h"
-#include "nodeagent/sandboxes/doze.h"
 #include "nodeagent/sandboxes/gauges.h"
-#include "nodeagent/sandboxes/idle.h"
 #include "nodeagent/sandboxes/meter.h"
 #include "nodeagent/sandboxes/report.h"
-#include "nodeagent/sandboxes/restart.h"
 #include "nodeagent/sandboxes/sandbox.h"
-#include "nodeagent/service.h"
+#include "nodeagent/service/auditing.h"
+#include "nodeagent/service/checks.h"
+#include "nodeagent/service/registration.h"
+#include "nodeagent/service/service.h"
+#include "nodeagent/service/sweeping.h"
 #include "nodeagent/storage/catalog.h"
-#include "nodeagent/sweeping.h"
-#include "nodeagent/templates.h"
+#include "nodeagent/templates/offer.h"
 #include "nodeagent/vault/vault.h"
 #include "nodeagent/volumes/save.h"
 
@@ -175,8 +178,8 @@ static bool serve(GError **err)
 
     companions_attend_gateway();
     if (!template || !auditing_start(own, err) ||
-        !service_set_labels((const char *const *)config.labels, err) || !sandboxes_recover(err) ||
-        !gateway_start(decisions_note, err) ||
+        !registration_set_labels((const char *const *)config.labels, err) ||
+        !sandboxes_recover(err) || !gateway_start(decisions_note, err) ||
         !accelerator_choose(wish, template, &accelerator, err))
         return false;
     log_info("guests run under %s: %s", accelerator.kvm ? "KVM" : "emulation", accelerator.reason);
@@ -200,8 +203,8 @@ static bool serve(GError **err)
     if (!service_start(config.listen, config.advertise, (const char *const *)config.schedulers, own,
                        err))
         return false;
-    remnants_start(service_link());
-    if (!templates_follow(config.pool_min, err))
+    remnants_start();
+    if (!templates_follow(config.pool_min, registration_send, err))
         return false;
     daemon_ready();
     daemon_wait();
@@ -229,6 +232,7 @@ static bool shut_down(GError **err)
 
 static bool run(GError **err)
 {
+    sandboxes_live_by(&node_lifecycle);
     config.vault.disk_reserve_mib = config.capacity.disk_reserve_mib;
     sweeping_start(MIN(config.store_grace_seconds, UINT32_MAX));
     if (!vault_open(&config.vault, err))
@@ -246,7 +250,7 @@ int main(int argc, char **argv)
         .options = options,
         .prepare = prepare,
         .run = run,
-        .is_ready = service_is_linked,
+        .is_ready = scheduler_is_linked,
     };
 
     join_if_asked(argv);

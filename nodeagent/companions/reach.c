@@ -4,10 +4,10 @@
 #include "common/base/screen.h"
 #include "common/network/companion.h"
 #include "common/rpc/nodes.h"
+#include "nodeagent/cluster/link.h"
 #include "nodeagent/network/gateway_process.h"
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/visit.h"
-#include "nodeagent/service.h"
 
 /* A companion may be moved or stored between the scheduler's answer and its use. */
 #define TRIES_MAX 3
@@ -52,8 +52,7 @@ static PbCompanionRoute *find_route(sandbox *here, const PbCompanionQuery *query
     if (last && !in_doubt && now_ms() < last->fresh_until_ms)
         return pb_copy(last->route);
 
-    PbCompanionRoute *route =
-        uplink_call_pb(service_link(), METHOD_FIND_COMPANION, NULL, query, &error);
+    PbCompanionRoute *route = scheduler_ask(METHOD_FIND_COMPANION, query, &error);
     if (error_code(error) == CODE_UNAVAILABLE && (last = g_hash_table_lookup(here->routes, key)))
         route = pb_copy(last->route);
     if (route)

@@ -2,6 +2,7 @@
 
 #include "common/daemon/log.h"
 #include "common/loop/fiber.h"
+#include "nodeagent/cluster/link.h"
 #include "nodeagent/egress/machines.h"
 #include "nodeagent/network/gateway.h"
 
@@ -11,7 +12,6 @@
 #define WATCH_PAUSE_MS_A_HOST 5
 #define LOOK_AGAIN_MS 10000
 
-static struct uplink *scheduler_link;
 static const char *const *schedulers;
 static PbClusterNetwork *settings;
 static PbMachines *machines; /* NULL until the scheduler has said */
@@ -20,9 +20,8 @@ static uint64_t wanted = 1, enforced;
 static struct fiber_lock enforcing;
 static char *shut_because;
 
-void egress_config_start(struct uplink *scheduler, const char *const *scheduler_urls)
+void egress_config_start(const char *const *scheduler_urls)
 {
-    scheduler_link = scheduler;
     schedulers = scheduler_urls;
 }
 
@@ -119,8 +118,7 @@ static void watch_machines(void *unused)
         g_autoptr(GError) error = NULL;
 
         known.digest = machines ? machines->digest : 0;
-        PbMachines *news =
-            uplink_call_pb(scheduler_link, METHOD_WATCH_MACHINES, NULL, &known, NULL);
+        PbMachines *news = scheduler_ask(METHOD_WATCH_MACHINES, &known, NULL);
         size_t count = news ? news->n_hosts : 0;
         if (news) {
             pb_free(machines);

@@ -1,10 +1,10 @@
 /* What holds for all of this node's sandboxes: the operator's settings, and the cluster's hosts. */
 #pragma once
 
-#include "common/link/uplink.h"
+#include "common/base/method.h"
 
 /* Keeps both pointers. */
-void egress_config_start(struct uplink *scheduler, const char *const *scheduler_urls);
+void egress_config_start(const char *const *scheduler_urls);
 
 /* Does not wait. Gives whether they differ from those before. */
 bool egress_config_take(const PbClusterNetwork *settings);

@@ -2,11 +2,11 @@
 
 #include "common/daemon/log.h"
 #include "common/network/in_force.h"
-#include "nodeagent/companions/dismiss.h"
 #include "nodeagent/egress/config.h"
+#include "nodeagent/egress/governed.h"
 #include "nodeagent/egress/trust.h"
 #include "nodeagent/network/gateway.h"
-#include "nodeagent/policy/governed.h"
+#include "nodeagent/processes/dismiss.h"
 #include "nodeagent/sandboxes/handlers.h"
 
 /* For the scheduler's word, after which commands run with no network. */
@@ -15,7 +15,6 @@
 #define RETRY_MS 2000
 
 struct egress {
-    PbSandboxNetwork *wanted;
     GPtrArray *override;
     bool stale; /* the gateway has something else */
     bool retrying;
@@ -36,14 +35,8 @@ void egress_free(struct egress *self)
 {
     if (!self)
         return;
-    pb_free(self->wanted);
     pb_free(self->trust.wanted);
     g_free(self);
-}
-
-const PbSandboxNetwork *egress_wanted(const sandbox *self)
-{
-    return self->egress ? self->egress->wanted : NULL;
 }
 
 void egress_take(sandbox *self, PbSandboxNetwork *network)
@@ -52,9 +45,9 @@ void egress_take(sandbox *self, PbSandboxNetwork *network)
 
     if (network)
         governed_note(self, network);
-    state->stale |= !pb_equal(network, state->wanted);
-    pb_free(state->wanted);
-    state->wanted = network;
+    state->stale |= !pb_equal(network, self->network);
+    pb_free(self->network);
+    self->network = network;
     state->awaited = false;
     waitq_wake(&news_came);
     companions_review(self);
@@ -82,7 +75,7 @@ void egress_detach(sandbox *self)
 static PbEgress *compose(const sandbox *self)
 {
     const struct egress *state = self->egress;
-    PbEgress egress = state->wanted ? *state->wanted->egress : (PbEgress)PB_INIT(Egress);
+    PbEgress egress = self->network ? *self->network->egress : (PbEgress)PB_INIT(Egress);
 
     egress.sandbox = self->placement->id;
     egress.mode = egress.mode ?: PB_NETWORK_MODE_NONE;
@@ -177,7 +170,7 @@ bool egress_override(sandbox *self, const GPtrArray *entries, GError **err)
 
 PbNetwork *egress_explain(const sandbox *self)
 {
-    const PbSandboxNetwork *wanted = egress_wanted(self);
+    const PbSandboxNetwork *wanted = self->network;
 
     return egress_describe(wanted ? wanted->egress : NULL, egress_config());
 }
@@ -197,7 +190,7 @@ static void take_restatement(const PbRestatement *news, GPtrArray *changed)
             governed_note(one, NULL);
             egress_take(one, NULL);
         }
-        state_of(one)->stale |= reconfigured && (one->egress->wanted || one->egress->override);
+        state_of(one)->stale |= reconfigured && (one->network || one->egress->override);
         g_ptr_array_add(changed, sandbox_ref(one));
     }
 }

@@ -25,9 +25,6 @@ void egress_detach(sandbox *self);
 /* Returns once the gateway holds to what is wanted now. If it fails, nothing passes. */
 bool egress_settle(sandbox *self, GError **err);
 
-/* What is wanted, or NULL for no network. Good until the caller waits. */
-const PbSandboxNetwork *egress_wanted(const sandbox *self);
-
 /* Until it is called with NULL, only these entries pass, within the deny list and the ceiling. */
 bool egress_override(sandbox *self, const GPtrArray *entries, GError **err);
 

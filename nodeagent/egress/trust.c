@@ -33,7 +33,7 @@ static PbSetTrustRequest *compose(const struct trust *self, const sandbox *owner
 {
     static const PbSandboxNetwork no_network = PB_INIT(SandboxNetwork);
     const PbSettings *settings = owner->placement->settings;
-    const PbSandboxNetwork *network = egress_wanted(owner) ?: &no_network;
+    const PbSandboxNetwork *network = owner->network ?: &no_network;
     g_auto(GStrv) mirrors = mirror_variables(network->mirrors, network->n_mirrors);
     const char *tenants = egress->interception ? egress->interception->authority : "";
     const char *operators = egress_is_open(egress) ? egress_config()->extra_cas : "";

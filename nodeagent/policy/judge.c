@@ -3,8 +3,8 @@
 #include "common/audit/audit.h"
 #include "common/base/defaults.h"
 #include "common/policy/decide.h"
-#include "nodeagent/policy/governed.h"
-#include "nodeagent/processes/events.h"
+#include "nodeagent/egress/governed.h"
+#include "nodeagent/sandboxes/events.h"
 #include "nodeagent/sandboxes/visit.h"
 
 static bool are_none(const charters *all)

@@ -3,9 +3,9 @@
 
 #include "common/audit/audit.h"
 #include "common/base/tool.h"
-#include "nodeagent/policy/governed.h"
+#include "nodeagent/egress/governed.h"
 #include "nodeagent/policy/judge.h"
-#include "nodeagent/processes/events.h"
+#include "nodeagent/sandboxes/events.h"
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/visit.h"
 

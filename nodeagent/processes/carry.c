@@ -1,9 +1,10 @@
 #include "nodeagent/processes/carry.h"
 
 #include "common/base/process_id.h"
+#include "nodeagent/cluster/link.h"
 #include "nodeagent/processes/detached.h"
 #include "nodeagent/processes/journal.h"
-#include "nodeagent/sandboxes/handlers.h"
+#include "nodeagent/sandboxes/sandbox.h"
 #include "nodeagent/snapshots/parts.h"
 #include "nodeagent/snapshots/state.h"
 #include "nodeagent/storage/ledger.h"

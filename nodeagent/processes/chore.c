@@ -1,7 +1,7 @@
 #include "nodeagent/processes/chore.h"
 
 #include "common/base/command.h"
-#include "nodeagent/processes/events.h"
+#include "nodeagent/sandboxes/events.h"
 #include "nodeagent/sandboxes/visit.h"
 
 /* It has to fit an error's message. */

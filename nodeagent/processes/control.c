@@ -1,9 +1,9 @@
 /* VisitProcess: waiting for a process, steering it and cancelling it. */
 #include "common/base/command.h"
-#include "nodeagent/processes/events.h"
 #include "nodeagent/processes/journal.h"
 #include "nodeagent/processes/lookup.h"
 #include "nodeagent/processes/query.h"
+#include "nodeagent/sandboxes/events.h"
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/visit.h"
 

@@ -1,10 +1,10 @@
 #include "nodeagent/processes/detached.h"
 
 #include "common/base/command.h"
-#include "nodeagent/processes/events.h"
 #include "nodeagent/processes/journal.h"
 #include "nodeagent/processes/listener.h"
 #include "nodeagent/processes/overseer.h"
+#include "nodeagent/sandboxes/events.h"
 #include "nodeagent/sandboxes/visit.h"
 #include "nodeagent/storage/ledger.h"
 #include "nodeagent/volumes/save.h"

@@ -1,7 +1,7 @@
 #include "nodeagent/processes/overseer.h"
 
 #include "common/base/command.h"
-#include "nodeagent/processes/events.h"
+#include "nodeagent/sandboxes/events.h"
 #include "nodeagent/sandboxes/stop.h"
 
 /* The guest may keep us waiting this long in all, and send this much that was on its way. */

@@ -3,7 +3,7 @@
 #include "common/audit/audit.h"
 #include "common/base/command.h"
 #include "common/daemon/metrics.h"
-#include "nodeagent/companions/dismiss.h"
+#include "nodeagent/processes/dismiss.h"
 #include "nodeagent/processes/journal.h"
 
 #define COMMAND_SHOWN_MAX 1024

@@ -1,7 +1,5 @@
 /* Deletes the records and logs that deleted tenants left. */
 #pragma once
 
-#include "common/link/uplink.h"
-
 /* Looks now and each minute, so a node that was away during a deletion catches up. */
-void remnants_start(struct uplink *scheduler);
+void remnants_start(void);

@@ -1,4 +1,4 @@
-/* One Run on its node, and its steps. */
+/* One Run on its node, as its steps and its command see it. */
 #pragma once
 
 #include "nodeagent/sandboxes/sandbox.h"
@@ -13,6 +13,3 @@ struct run {
     bool ends_sandbox;             /* it is an ephemeral sandbox's one command */
     double policy_timeout_seconds; /* 0 unless a policy has changed the timeout */
 };
-
-bool run_ensure(struct run *run, GError **err);
-bool run_execute(struct run *run, GError **err);

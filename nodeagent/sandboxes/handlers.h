@@ -11,6 +11,3 @@
 #define DECLARE_STREAM(id, name, Request, Response)                                                \
     bool serve_##name(sandbox *target, stream *call, GError **err);
 NODE_METHODS(DECLARE_UNARY, DECLARE_STREAM)
-
-/* As its certificate has it. */
-extern char *node_name;

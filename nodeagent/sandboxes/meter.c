@@ -2,8 +2,9 @@
 
 #include <time.h>
 
+#include "nodeagent/cluster/link.h"
 #include "nodeagent/guests/suspend.h"
-#include "nodeagent/processes/events.h"
+#include "nodeagent/sandboxes/events.h"
 #include "nodeagent/sandboxes/handlers.h"
 
 #define PERIOD_MS 5000

@@ -1,9 +1,10 @@
 #include "nodeagent/sandboxes/report.h"
 
+#include "nodeagent/cluster/link.h"
+
 #define RETRY_MS 100
 #define SETTLE_MS 1000
 
-static struct uplink *scheduler_link;
 static PbReportRequest pending = PB_INIT(ReportRequest);
 static uint64_t made;
 static uint64_t delivered;
@@ -64,16 +65,15 @@ static void deliver(void *unused)
         uint64_t through = made;
 
         pending = (PbReportRequest)PB_INIT(ReportRequest);
-        while (!(reply = uplink_call_pb(scheduler_link, METHOD_REPORT, NULL, batch, NULL)))
+        while (!(reply = scheduler_ask(METHOD_REPORT, batch, NULL)))
             fiber_sleep(RETRY_MS, NULL);
         delivered = through;
         waitq_wake(&changed);
     }
 }
 
-void reports_start(struct uplink *scheduler)
+void reports_start(void)
 {
-    scheduler_link = scheduler;
     fiber_go(deliver, NULL);
 }
 
@@ -81,7 +81,7 @@ void reports_settle(void)
 {
     g_auto(fiber_scope) limit = fiber_limit(SETTLE_MS);
 
-    for (uint64_t through = made; delivered < through && uplink_is_up(scheduler_link);)
+    for (uint64_t through = made; delivered < through && scheduler_is_linked(NULL);)
         if (!waitq_wait(&changed, NULL))
             return;
 }

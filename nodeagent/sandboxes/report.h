@@ -1,10 +1,9 @@
 /* Tells the scheduler what has changed. Reports are gathered, and sent again until they arrive. */
 #pragma once
 
-#include "common/link/uplink.h"
 #include "nodeagent/guests/memory_image.h"
 
-void reports_start(struct uplink *scheduler);
+void reports_start(void);
 
 PbHeld *held_new(const PbPlacement *placement, PbSandboxState state, bool ended);
 

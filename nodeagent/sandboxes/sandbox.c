@@ -4,26 +4,12 @@
 
 #include "common/base/defaults.h"
 #include "common/base/machine_kind.h"
-#include "common/daemon/log.h"
-#include "nodeagent/egress/decisions.h"
-#include "nodeagent/egress/egress.h"
-#include "nodeagent/guests/claim.h"
-#include "nodeagent/guests/pool.h"
+#include "nodeagent/guests/guest.h"
 #include "nodeagent/sandboxes/capacity.h"
-#include "nodeagent/sandboxes/meter.h"
-#include "nodeagent/sandboxes/pause.h"
 #include "nodeagent/sandboxes/report.h"
-#include "nodeagent/sandboxes/stop.h"
-#include "nodeagent/sandboxes/wake.h"
-#include "nodeagent/sandboxes/witness.h"
-#include "nodeagent/snapshots/snapshot.h"
-#include "nodeagent/volumes/attach.h"
-#include "nodeagent/volumes/save.h"
-
-/* The API server, or its client, may die between creating an ephemeral sandbox and using it. */
-#define ATTACH_WAIT_MS 10000
 
 static const struct accelerator *accelerator;
+static const struct lifecycle *lifecycle;
 
 static GHashTable *table(void)
 {
@@ -39,9 +25,9 @@ static void clear_sandbox(void *arg)
     sandbox *self = arg;
 
     guest_discard_later((guest){ .disk = self->disk });
-    egress_free(self->egress);
+    lifecycle->freed(self);
+    pb_free(self->network);
     g_clear_pointer(&self->routes, g_hash_table_unref);
-    decisions_free(self->decisions);
     g_free(self->meter);
     g_clear_error(&self->volumes.failure);
     pb_free(self->pause);
@@ -58,14 +44,19 @@ void sandbox_unref(sandbox *self)
     g_rc_box_release_full(self, clear_sandbox);
 }
 
-static sandbox *add(const PbPlacement *placement, PbSandboxState state)
+void sandboxes_live_by(const struct lifecycle *rules)
+{
+    lifecycle = rules;
+}
+
+sandbox *sandbox_add(const PbPlacement *placement, PbSandboxState state)
 {
     sandbox *self = g_rc_box_new0(sandbox);
 
     self->placement = pb_copy(placement);
     /* The placement is stored, and these may hold secrets. */
     g_clear_pointer(&self->placement->saved, pb_free);
-    egress_take(self, g_steal_pointer(&self->placement->network));
+    g_clear_pointer(&self->placement->network, pb_free);
     self->state = state;
     g_hash_table_insert(table(), self->placement->id, self);
     return self;
@@ -107,9 +98,8 @@ void sandbox_end(sandbox *self)
     if (self->vm)
         vm_kill(self->vm);
     sandbox_reserve(self, false);
-    pause_release(self);
+    lifecycle->ended(self);
     report_sandbox(self->placement, self->state, true);
-    decisions_expect_late(self->placement);
     g_hash_table_remove(table(), self->placement->id);
     sandbox_unref(self);
 }
@@ -132,74 +122,6 @@ void sandbox_rest(sandbox *self)
         sandbox_set_state(self, state);
 }
 
-static void end_if_never_attached(sandbox *self)
-{
-    g_auto(fiber_scope) limit = fiber_limit(ATTACH_WAIT_MS);
-
-    channel_wait_lost(vm_channel(self->vm));
-    if (!self->attached)
-        sandbox_finish_later(self);
-}
-
-/* Whatever ends a guest closes its channel: a kill, a crash, a power-off or a broken rule. */
-static void watch(void *arg)
-{
-    g_autoptr(sandbox) self = arg;
-
-    if (self->placement->ephemeral)
-        end_if_never_attached(self);
-    channel_wait_lost(vm_channel(self->vm));
-    fiber_lock(&self->busy, NULL);
-    if (!self->ended && !self->pause && !self->volumes.closing) {
-        log_info("%s stopped", self->placement->id);
-        witness(self, "stopped",
-                self->killed_for ?: "its guest powered off, crashed or broke a rule");
-    }
-    self->killed_for = NULL;
-    self->held = false;
-    sandbox_rest(self);
-    egress_detach(self);
-    vm_stop(g_steal_pointer(&self->vm));
-    pause_empty_disk(self);
-    fiber_unlock(&self->busy);
-}
-
-void sandbox_take_guest(sandbox *self, vm *running)
-{
-    self->vm = running;
-    egress_attach(self);
-    meter_begin(self);
-    self->used_ms = now_ms();
-    sandbox_reserve(self, true);
-    fiber_go(watch, sandbox_ref(self));
-}
-
-void sandbox_adopt(const PbDiskRecord *record, disk *found, vm *running)
-{
-    bool whole = g_file_test(found->path, G_FILE_TEST_EXISTS);
-    PbSandboxState without_guest = whole ? PB_SANDBOX_STATE_STOPPED : PB_SANDBOX_STATE_LOST;
-    sandbox *self = add(record->placement, running ? PB_SANDBOX_STATE_RUNNING : without_guest);
-
-    self->disk = found;
-    egress_await(self);
-    if (running) {
-        sandbox_take_guest(self, running);
-    } else if (record->pause) {
-        self->state = record->dozing ? PB_SANDBOX_STATE_RUNNING : PB_SANDBOX_STATE_PAUSED;
-        self->dozing = record->dozing;
-        self->used_ms = now_ms();
-        sandbox_reserve(self, self->dozing);
-        self->pause = pb_copy(record->pause);
-        self->sealed = record->sealed;
-        pause_empty_disk(self);
-    }
-}
-
-bool sandbox_is_kept(const sandbox *self)
-{
-    return !self->placement->ephemeral || volumes_are_held(self->placement);
-}
-
 bool sandbox_check_alive(const sandbox *self, GError **err)
 {
     return !self->ended ||
@@ -216,160 +138,12 @@ struct size_class sandbox_class(const struct template *template, const PbSetting
     };
 }
 
-static bool class_of(const sandbox *self, struct size_class *class, GError **err)
-{
-    const struct template *template = catalog_find(self->placement->template_digest, err);
-
-    *class = sandbox_class(template, self->placement->settings);
-    return template != NULL;
-}
-
-static bool claim(sandbox *self, vm *target, const struct size_class *class, bool used_disk,
-                  GError **err)
-{
-    double share = self->placement->settings->cpus / class->shape.vcpus;
-
-    self->claimed = guest_claim(target, class->shape.template, self->placement, used_disk, err) &&
-                    (!used_disk || volumes_remount(self->placement, target, err)) &&
-                    (share == 1 || vm_limit_cpu(target, share, err));
-    return self->claimed;
-}
-
-static bool start(sandbox *self, GError **err)
-{
-    const PbPlacement *placement = self->placement;
-    uint32_t disk_mib = placement->settings->disk_mib;
-    struct size_class class;
-    g_autoptr(PbVolumeStarts) volumes = NULL;
-    guest fresh;
-
-    if (!class_of(self, &class, err) || !volumes_open(placement, NULL, &volumes, err) ||
-        !pool_take(&class, &fresh, err))
-        return false;
-    if ((disk_mib != class.disk_mib && !vm_grow_disk(fresh.vm, disk_mib, err)) ||
-        !claim(self, fresh.vm, &class, false, err) ||
-        !volumes_attach(placement, volumes, fresh, err) ||
-        (sandbox_is_kept(self) && !disk_assign(fresh.disk, placement, err)) ||
-        !sandbox_check_alive(self, err)) {
-        guest_discard_later(fresh);
-        return false;
-    }
-    self->disk = fresh.disk;
-    sandbox_take_guest(self, fresh.vm);
-    return true;
-}
-
-/* A placement that arrives twice gets the first one's outcome. */
-static bool place_again(sandbox *known, const PbPlacement *placement, GError **err)
-{
-    g_autoptr(sandbox) self = sandbox_ref(known);
-
-    if (placement->epoch != self->placement->epoch)
-        return fail(err, CODE_FAILED_PRECONDITION, "the node holds a later placement of %s",
-                    placement->id);
-    if (!fiber_lock(&self->busy, err))
-        return false;
-    fiber_unlock(&self->busy);
-    return sandbox_check_alive(self, err);
-}
-
-static bool make_running(sandbox *self, GError **err);
-
-/* No process of a restored guest runs before it has today's network policy. */
-static bool let_run(sandbox *self, GError **err)
-{
-    if (!egress_settle(self, err) || (self->held && !snapshot_go_on(self->vm, err)))
-        return false;
-    self->held = false;
-    return true;
-}
-
-static bool is_sealed_in(const sandbox *known, const PbSavedStart *from)
-{
-    return known && known->sealed && !known->left && from && from->continues &&
-           g_str_equal(known->pause->digest, from->state->digest);
-}
-
-bool sandbox_place(const PbPlacement *placement, GError **err)
-{
-    sandbox *known = sandbox_find(placement->id);
-    bool has_ledger = is_sealed_in(known, placement->saved);
-
-    if (known && known->placement->epoch >= placement->epoch)
-        return place_again(known, placement, err);
-    /* A copy that was given up for lost has run on since the state that replaces it. */
-    if (known && placement->saved && !known->sealed)
-        return sandbox_fence(known, err) && sandbox_place(placement, err);
-    if (known)
-        sandbox_end(known);
-    if (!capacity_check(placement->settings, err) || !capacity_check_disk(placement->settings, err))
-        return false;
-    g_autoptr(sandbox) self = sandbox_ref(add(placement, PB_SANDBOX_STATE_STARTING));
-
-    sandbox_reserve(self, true);
-    fiber_lock(&self->busy, NULL);
-    bool ok = (placement->saved
-                   ? wake_from(self, placement->saved, has_ledger, err) && make_running(self, err)
-                   : start(self, err)) &&
-              let_run(self, err);
-    fiber_unlock(&self->busy);
-    log_info("%s %s for the tenant %s", placement->id, ok ? "started" : "did not start",
-             placement->tenant);
-    /* The answer says the same, but it is lost if the leader has changed meanwhile. */
-    if (ok)
-        sandbox_set_state(self, PB_SANDBOX_STATE_RUNNING);
-    else
-        sandbox_end(self);
-    return ok;
-}
-
-/* Its old memory is gone, and a memory image fits only the disk that it was taken with. */
-static bool boot(sandbox *self, const struct size_class *class, GError **err)
-{
-    /* A caller who gives up must not leave the disk to be recovered all over again. */
-    g_auto(fiber_scope) patient = fiber_shield(NO_DEADLINE);
-    g_autoptr(vm) booted = vm_start(&class->shape, VM_BOOTED, NULL, self->disk, err);
-
-    if (!booted || !claim(self, booted, class, true, err))
-        return fail_within(
-            err, "the sandbox %s did not boot from its disk, which is kept: ", self->placement->id);
-    if (!sandbox_check_alive(self, err))
-        return false;
-    sandbox_take_guest(self, g_steal_pointer(&booted));
-    if (self->state != PB_SANDBOX_STATE_STARTING)
-        sandbox_set_state(self, PB_SANDBOX_STATE_RUNNING);
-    return true;
-}
-
-static bool make_running(sandbox *self, GError **err)
-{
-    struct size_class class;
-
-    if (self->pause && !wake_here(self, err))
-        return false;
-    if (self->vm && self->claimed)
-        return true;
-    if (!class_of(self, &class, err))
-        return false;
-    /* The process that we adopted it from may have died while it booted. */
-    if (self->vm)
-        return claim(self, self->vm, &class, true, err);
-    if (!self->reserved && !capacity_check(self->placement->settings, err))
-        return fail_within(err, "the stopped sandbox %s cannot start: ", self->placement->id);
-    sandbox_reserve(self, true);
-    bool ok = boot(self, &class, err);
-    sandbox_reserve(self, ok);
-    if (ok)
-        witness(self, "booted", NULL);
-    return ok;
-}
-
 void sandbox_rouse(sandbox *self)
 {
     int64_t used_ms = self->used_ms;
 
-    if (self->dozing && make_running(self, NULL))
-        let_run(self, NULL);
+    if (self->dozing)
+        lifecycle->run(self, NULL);
     self->used_ms = used_ms;
 }
 
@@ -407,7 +181,7 @@ bool sandbox_lock_running(sandbox *self, GError **err)
         return false;
     if (self->volumes.closing)
         fail(err, CODE_ABORTED, "the sandbox %s is over", self->placement->id);
-    else if (make_running(self, err) && let_run(self, err))
+    else if (lifecycle->run(self, err))
         return true;
     fiber_unlock(&self->busy);
     return false;

@@ -1,4 +1,4 @@
-/* The sandboxes that this node holds, and their lifecycle: one operation at a time for each. */
+/* The sandboxes that this node holds. Each has one operation at a time. */
 #pragma once
 
 #include "nodeagent/guests/accelerator.h"
@@ -26,7 +26,8 @@ typedef struct sandbox {
     int64_t used_ms;   /* when it started, or its last command ended */
     bool attached;     /* an ephemeral sandbox has had its one command */
     bool ended;
-    const char *killed_for; /* why the node is stopping its guest, or NULL */
+    const char *killed_for;    /* why the node is stopping its guest, or NULL */
+    PbSandboxNetwork *network; /* NULL for none; the scheduler may replace it during any wait */
     struct egress *egress;
     GHashTable *routes; /* to or from companions, as last heard; may be NULL */
     unsigned reviews;   /* of its companions: asked for since the one under way began */
@@ -48,6 +49,16 @@ sandbox *sandbox_ref(sandbox *self);
 void sandbox_unref(sandbox *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sandbox, sandbox_unref)
 
+/* What nodeagent/lifecycle does for a sandbox. It needs the folders that stand on this one. */
+struct lifecycle {
+    bool (*run)(sandbox *self, GError **err); /* under `busy`: resumes or boots it if need be */
+    void (*ended)(sandbox *self);
+    void (*freed)(sandbox *self);
+};
+
+/* Call it first. Keeps the pointer. */
+void sandboxes_live_by(const struct lifecycle *rules);
+
 /* For guests started from now on. Keeps the pointer. */
 void sandboxes_use(const struct accelerator *chosen);
 const struct accelerator *sandboxes_accelerator(void);
@@ -57,8 +68,6 @@ GList *sandboxes_list(void);
 
 /* Borrowed; NULL if there is none. */
 sandbox *sandbox_find(const char *id);
-
-bool sandbox_place(const PbPlacement *placement, GError **err);
 
 /* Takes `busy` once a guest that has ended is cleared away. Fails if the sandbox is over. */
 bool sandbox_lock(sandbox *self, GError **err);
@@ -75,20 +84,14 @@ void sandbox_rouse(sandbox *self);
 /* Only resumes or boots it. */
 bool sandbox_wake(sandbox *self, GError **err);
 
-/* One that an earlier process held. Takes its disk, and its vm unless that is NULL. */
-void sandbox_adopt(const PbDiskRecord *record, disk *found, vm *running);
-
 /* It never runs again. Does not wait. */
 void sandbox_end(sandbox *self);
 
-/* These are for the files of this folder. */
+/* These are for its lifecycle. The table holds the one reference to a new sandbox. */
+sandbox *sandbox_add(const PbPlacement *placement, PbSandboxState state);
 bool sandbox_check_alive(const sandbox *self, GError **err);
 void sandbox_set_state(sandbox *self, PbSandboxState state);
 void sandbox_reserve(sandbox *self, bool reserved);
-void sandbox_take_guest(sandbox *self, vm *running);
-
-/* Whether its disk must outlast a restart. */
-bool sandbox_is_kept(const sandbox *self);
 
 /* Its guest is gone, so it is paused or stopped, unless it dozes. */
 void sandbox_rest(sandbox *self);

@@ -2,75 +2,34 @@
 
 #include "common/daemon/log.h"
 #include "nodeagent/guests/claim.h"
-#include "nodeagent/sandboxes/pause.h"
 #include "nodeagent/sandboxes/report.h"
 #include "nodeagent/sandboxes/witness.h"
 
 #define STOP_FLUSH_MS 60000
 #define WEDGED_MS 15000
 #define FENCE_FLUSH_MS 5000
-#define NOT_PAUSED "could not be paused"
-#define FILES_ONLY "is stopped, and keeps only its files"
 
-/* These two are called with `busy` held and a guest there. */
-static bool flush(sandbox *self, bool final, int64_t patience_ms)
+static bool flush(sandbox *self, int64_t patience_ms)
 {
     g_auto(fiber_scope) limit = fiber_shield(patience_ms);
     g_autoptr(GError) error = NULL;
 
-    if (guest_flush(self->vm, final, &error))
+    if (guest_flush(self->vm, true, &error))
         return true;
     log_warning("%s did not flush its disk: %s", self->placement->id, error->message);
     return false;
 }
 
-static void kill_guest(sandbox *self, const char *why)
+bool sandbox_flush(sandbox *self)
+{
+    return flush(self, STOP_FLUSH_MS);
+}
+
+void sandbox_kill_guest(sandbox *self, const char *why)
 {
     self->killed_for = why;
     vm_kill(self->vm);
     channel_wait_lost(vm_channel(self->vm));
-}
-
-static void warn_not_paused(const sandbox *self, const char *outcome, const GError *cause)
-{
-    log_warning("%s " NOT_PAUSED ", so it %s: %s", self->placement->id, outcome, cause->message);
-}
-
-void sandbox_shut_down(sandbox *self)
-{
-    g_autoptr(GError) error = NULL;
-
-    if (!sandbox_lock(self, NULL))
-        return;
-    if (self->dozing)
-        pause_from_doze(self, "its node was shut down");
-    if (self->vm && !sandbox_pause(self, "its node was shut down", &error) && !self->ended) {
-        warn_not_paused(self, FILES_ONLY, error);
-        flush(self, true, STOP_FLUSH_MS);
-        kill_guest(self, "its node was shut down, and it " NOT_PAUSED);
-    }
-    fiber_unlock(&self->busy);
-}
-
-void sandbox_retire_idle(sandbox *self)
-{
-    g_autoptr(GError) error = NULL;
-
-    if (!sandbox_lock(self, NULL))
-        return;
-    if (self->dozing)
-        pause_from_doze(self, "it was idle");
-    if (self->vm && !vm_waits_for_room(self->vm) && !sandbox_pause(self, "it was idle", &error) &&
-        !self->ended) {
-        /* Any other failure may pass, and is no reason to lose its processes. */
-        bool hopeless = error_code(error) == CODE_FAILED_PRECONDITION;
-
-        warn_not_paused(self, hopeless ? FILES_ONLY : "runs on for now", error);
-        if (hopeless && (flush(self, true, STOP_FLUSH_MS) || !vm_waits_for_room(self->vm)))
-            kill_guest(self, "it was idle, and " NOT_PAUSED);
-    }
-    self->used_ms = now_ms();
-    fiber_unlock(&self->busy);
 }
 
 bool sandbox_stop_for_good(sandbox *self, GError **err)
@@ -78,10 +37,10 @@ bool sandbox_stop_for_good(sandbox *self, GError **err)
     if (!sandbox_lock(self, err))
         return false;
     bool ok = !self->vm || (!vm_waits_for_room(self->vm) &&
-                            (flush(self, true, STOP_FLUSH_MS) || !vm_waits_for_room(self->vm)));
+                            (sandbox_flush(self) || !vm_waits_for_room(self->vm)));
 
     if (ok && self->vm)
-        kill_guest(self, "it was over");
+        sandbox_kill_guest(self, "it was over");
     fiber_unlock(&self->busy);
     return ok || fail(err, CODE_RESOURCE_EXHAUSTED, "the node's disk is full");
 }
@@ -101,7 +60,7 @@ static void check_wedged(void *arg)
     fiber_lock(&self->busy, NULL);
     if (self->vm && !answers(self) && !vm_waits_for_room(self->vm)) {
         log_warning("%s does not answer, and keeps only what it had synced", self->placement->id);
-        kill_guest(self, "its guest did not answer");
+        sandbox_kill_guest(self, "its guest did not answer");
     }
     fiber_unlock(&self->busy);
 }
@@ -124,7 +83,7 @@ static bool set_disk_aside(sandbox *self, GError **err)
     }
     /* Even if the disk has not moved: the scheduler asks again, but this copy must not run on. */
     if (self->vm) {
-        flush(self, true, FENCE_FLUSH_MS);
+        flush(self, FENCE_FLUSH_MS);
         vm_kill(self->vm);
     }
     return kept != NULL;

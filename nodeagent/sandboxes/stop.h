@@ -3,11 +3,9 @@
 
 #include "nodeagent/sandboxes/sandbox.h"
 
-/* Pauses it. Failing that it says why, ends its processes, flushes its disk and kills its guest. */
-void sandbox_shut_down(sandbox *self);
-
-/* The same, except for a guest whose writes are waiting for room on the host. */
-void sandbox_retire_idle(sandbox *self);
+/* With `busy` held and a guest there. A flush ends its processes, and logs why if it fails. */
+bool sandbox_flush(sandbox *self);
+void sandbox_kill_guest(sandbox *self, const char *why);
 
 /* Stops it with no pause. Fails for a guest whose writes are waiting for room on the host. */
 bool sandbox_stop_for_good(sandbox *self, GError **err);

@@ -2,8 +2,8 @@
 #include "common/base/fd.h"
 #include "common/daemon/log.h"
 #include "common/daemon/metrics.h"
+#include "nodeagent/cluster/link.h"
 #include "nodeagent/sandboxes/handlers.h"
-#include "nodeagent/service.h"
 #include "nodeagent/templates/make.h"
 #include "nodeagent/templates/upload.h"
 
@@ -51,8 +51,7 @@ static bool tell(const job *self, char *progress, PbTemplateInfo *made, GError *
 {
     PbMakeNews news = { PROTOBUF_C_MESSAGE_INIT(PB_TYPE(MakeNews)), self->order->key, progress,
                         made };
-    g_autoptr(PbNothing) reply =
-        uplink_call_pb(service_link(), METHOD_REPORT_MAKING, NULL, &news, err);
+    g_autoptr(PbNothing) reply = scheduler_ask(METHOD_REPORT_MAKING, &news, err);
 
     return reply != NULL;
 }

@@ -5,6 +5,7 @@
 #include "common/base/fd.h"
 #include "common/base/file.h"
 #include "common/base/random.h"
+#include "nodeagent/cluster/link.h"
 #include "nodeagent/sandboxes/capacity.h"
 #include "nodeagent/sandboxes/handlers.h"
 

@@ -1,8 +1,8 @@
 #include "nodeagent/volumes/attach.h"
 
+#include "nodeagent/cluster/link.h"
 #include "nodeagent/guests/claim.h"
 #include "nodeagent/sandboxes/capacity.h"
-#include "nodeagent/service.h"
 #include "nodeagent/snapshots/snapshot.h"
 #include "nodeagent/storage/drives.h"
 
@@ -16,7 +16,7 @@ bool volumes_open(const PbPlacement *placement, PbSavedStart *from, PbVolumeStar
         return true;
     request.id = placement->id;
     request.epoch = placement->epoch;
-    if (!(*starts = uplink_call_pb(service_link(), METHOD_OPEN_VOLUMES, NULL, &request, err)))
+    if (!(*starts = scheduler_ask(METHOD_OPEN_VOLUMES, &request, err)))
         return false;
     for (size_t i = 0; i < (*starts)->n_starts; i++) {
         whole.disk_mib += (*starts)->starts[i]->size_mib;

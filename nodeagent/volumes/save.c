@@ -4,9 +4,9 @@
 
 #include "common/daemon/log.h"
 #include "common/daemon/metrics.h"
+#include "nodeagent/cluster/link.h"
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/stop.h"
-#include "nodeagent/service.h"
 #include "nodeagent/snapshots/snapshot.h"
 #include "nodeagent/storage/drives.h"
 
@@ -33,7 +33,7 @@ static void *ask(enum method_id method, const PbVolumeCommit *commit, GError **e
 {
     g_auto(fiber_scope) limit = fiber_limit(SCHEDULER_MS);
 
-    return uplink_call_pb(service_link(), method, NULL, commit, err);
+    return scheduler_ask(method, commit, err);
 }
 
 /* With `busy` held. They come from the pause, unless that is NULL. */

@@ -1,15 +1,14 @@
-#include "nodeagent/companions/dismiss.h"
+#include "nodeagent/processes/dismiss.h"
 
-#include "nodeagent/egress/egress.h"
+#include "nodeagent/cluster/link.h"
 #include "nodeagent/sandboxes/handlers.h"
-#include "nodeagent/service.h"
 
 #define RETRY_MS 2000
 #define PATIENCE_MS 30000
 
 static GPtrArray *awaited_tags(const sandbox *principal)
 {
-    const PbSandboxNetwork *network = egress_wanted(principal);
+    const PbSandboxNetwork *network = principal->network;
     GPtrArray *tags = g_ptr_array_new_with_free_func(g_free);
 
     for (size_t i = 0; network && i < network->egress->n_companions; i++) {
@@ -48,8 +47,7 @@ static bool dismiss_those_due(sandbox *principal)
     dismissal.sandbox = principal->placement->id;
     for (unsigned i = 0; !error && i < tags->len; i++)
         if (is_done(list, dismissal.tag = tags->pdata[i]))
-            pb_free(uplink_call_pb(service_link(), METHOD_DISMISS_COMPANIONS, NULL, &dismissal,
-                                   &error));
+            pb_free(scheduler_ask(METHOD_DISMISS_COMPANIONS, &dismissal, &error));
     return !error;
 }
 

@@ -1,29 +1,21 @@
-#include "nodeagent/service.h"
-#include "nodeagent/guests/machine.h"
+#include "nodeagent/service/service.h"
 
+#include "common/audit/audit.h"
 #include "common/rpc/client.h"
 #include "common/rpc/server.h"
-#include "nodeagent/auditing.h"
+#include "nodeagent/cluster/link.h"
 #include "nodeagent/companions/reach.h"
 #include "nodeagent/egress/config.h"
-#include "nodeagent/egress/machines.h"
-#include "nodeagent/guests/pool.h"
+#include "nodeagent/lifecycle/idle.h"
 #include "nodeagent/policy/judge.h"
-#include "nodeagent/sandboxes/capacity.h"
 #include "nodeagent/sandboxes/handlers.h"
-#include "nodeagent/sandboxes/idle.h"
 #include "nodeagent/sandboxes/report.h"
 #include "nodeagent/sandboxes/visit.h"
+#include "nodeagent/service/registration.h"
 #include "nodeagent/storage/records.h"
 
 #define SCHEDULERS_SERVICE "Placements"
 
-char *node_name;
-
-static struct rpc_server *server;
-static const char *address;
-static struct uplink *scheduler;
-static GPtrArray *labels;
 static bool registered;
 static struct waitq first_link;
 
@@ -106,75 +98,6 @@ static bool serve_api(struct rpc_call *call, void *unused, GError **err)
     return sandbox_check_here(target, reply != NULL, err) && stream_send(call->stream, reply, err);
 }
 
-static GPtrArray *list_templates(void)
-{
-    g_autoptr(GHashTable) names = catalog_names();
-    GPtrArray *all = g_ptr_array_new_with_free_func(pb_free);
-    PbTemplateInfo info = PB_INIT(TemplateInfo);
-    GHashTableIter each;
-
-    g_hash_table_iter_init(&each, names);
-    while (g_hash_table_iter_next(&each, (void **)&info.name, (void **)&info.digest)) {
-        const struct template *template = catalog_peek(info.digest, NULL);
-
-        if (!template)
-            continue;
-        info.size = template->size;
-        info.npm_hosts = template->npm_hosts;
-        info.n_npm_hosts = g_strv_length(template->npm_hosts);
-        info.apt_hosts = template->apt_hosts;
-        info.n_apt_hosts = g_strv_length(template->apt_hosts);
-        g_ptr_array_add(all, pb_copy(&info));
-    }
-    return all;
-}
-
-static GPtrArray *list_held(void)
-{
-    g_autoptr(GList) sandboxes = sandboxes_list();
-    GPtrArray *all = g_ptr_array_new_with_free_func(pb_free);
-
-    for (const GList *link = sandboxes; link; link = link->next) {
-        const sandbox *one = link->data;
-
-        g_ptr_array_add(all, held_new(one->placement, one->state, false));
-    }
-    return all;
-}
-
-bool service_register(GError **err)
-{
-    g_autoptr(GPtrArray) templates = list_templates();
-    g_autoptr(GPtrArray) held = list_held();
-    g_auto(GStrv) fenced = disks_set_aside();
-    g_auto(GStrv) own_addresses = machine_own_addresses();
-    PbCapacity capacity = capacity_total();
-    PbRegisterRequest request = PB_INIT(RegisterRequest);
-
-    request.store_id = (char *)records_store_id();
-    request.address = (char *)address;
-    request.capacity = &capacity;
-    request.templates = (PbTemplateInfo **)templates->pdata;
-    request.n_templates = templates->len;
-    request.held = (PbHeld **)held->pdata;
-    request.n_held = held->len;
-    request.labels = (PbRegisterRequestLabelsEntry **)labels->pdata;
-    request.n_labels = labels->len;
-    request.accelerator = accelerator_name(sandboxes_accelerator()->kvm);
-    request.machine = (PbMachineKind *)machine_kind(sandboxes_accelerator()->kvm);
-    request.version = PADDOCK_VERSION;
-    request.fenced_disks = fenced;
-    request.n_fenced_disks = g_strv_length(fenced);
-    request.own_addresses = own_addresses;
-    request.n_own_addresses = g_strv_length(own_addresses);
-    g_autoptr(PbNothing) reply =
-        uplink_call_pb(scheduler, METHOD_REGISTER_NODE, NULL, &request, err);
-    if (!reply)
-        return false;
-    pools_announce();
-    return true;
-}
-
 struct leader {
     const char *cluster_id;
     uint64_t term;
@@ -192,10 +115,10 @@ static bool on_linked(const char *cluster_id, uint64_t term, void *unused, GErro
     /* A stranger would find no record of any sandbox here, and have them all removed. */
     if (!fiber_offload(follow, &(struct leader){ cluster_id, term }, err))
         return false;
-    if (!service_register(err))
+    if (!registration_send(err))
         return false;
     registered = true;
-    auditing_link();
+    audit_link(scheduler_ask);
     waitq_wake(&first_link);
     return true;
 }
@@ -205,37 +128,11 @@ static void on_unlinked(void *unused)
     idle_hold(true);
 }
 
-struct uplink *service_link(void)
-{
-    return scheduler;
-}
-
-bool service_is_linked(GError **err)
-{
-    return uplink_is_up(scheduler) ||
-           fail(err, CODE_UNAVAILABLE, "the node has no link to a scheduler");
-}
-
-bool service_set_labels(const char *const *pairs, GError **err)
-{
-    labels = g_ptr_array_new();
-    for (; pairs && *pairs; pairs++) {
-        g_auto(GStrv) parts = g_strsplit(*pairs, "=", 2);
-        PbRegisterRequestLabelsEntry label = PB_INIT(RegisterRequestLabelsEntry);
-
-        if (!parts[1] || !*parts[0])
-            return fail(err, CODE_INVALID_ARGUMENT, "labels: \"%s\" is not KEY=VALUE", *pairs);
-        label.key = parts[0];
-        label.value = parts[1];
-        g_ptr_array_add(labels, pb_copy(&label));
-    }
-    return true;
-}
-
 bool service_start(const char *listen, const char *advertise, const char *const *schedulers,
                    identity *own, GError **err)
 {
     static struct uplink_config link;
+    struct rpc_server *server;
 
     if (!g_str_has_suffix(own->name, NODE_IDENTITY_SUFFIX))
         return fail(err, CODE_INVALID_ARGUMENT, "the identity %s is not a node's", own->name);
@@ -243,13 +140,12 @@ bool service_start(const char *listen, const char *advertise, const char *const 
     link = (struct uplink_config){ schedulers, own, .linked = on_linked, .unlinked = on_unlinked,
                                    .serve = serve_scheduler };
     if (!(server = rpc_server_start(&(struct rpc_server_config){ listen, own, serve_api }, err)) ||
-        !(scheduler = uplink_start(&link, err)))
+        !scheduler_dial(&link, own, err))
         return false;
-    address = advertise ?: rpc_server_address(server);
-    uplink_renew(scheduler, own);
-    reports_start(scheduler);
+    registration_set_address(advertise ?: rpc_server_address(server));
+    reports_start();
     companions_start(own);
-    egress_config_start(scheduler, schedulers);
+    egress_config_start(schedulers);
     while (!registered)
         waitq_wait(&first_link, NULL);
     return true;

@@ -1,4 +1,4 @@
-#include "nodeagent/join.h"
+#include "nodeagent/cluster/join.h"
 
 #include <sys/socket.h>
 

@@ -1,4 +1,4 @@
-#include "nodeagent/checks.h"
+#include "nodeagent/service/checks.h"
 
 #include <sched.h>
 #include <stdio.h>

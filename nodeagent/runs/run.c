@@ -1,11 +1,9 @@
 /* Attach: the steps of a Run, in order. */
-#include "nodeagent/processes/run.h"
-
 #include "common/base/process_id.h"
-#include "nodeagent/egress/packages.h"
+#include "nodeagent/cluster/link.h"
 #include "nodeagent/policy/judge.h"
-#include "nodeagent/processes/events.h"
-#include "nodeagent/processes/files.h"
+#include "nodeagent/runs/steps.h"
+#include "nodeagent/sandboxes/events.h"
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/report.h"
 #include "nodeagent/sandboxes/visit.h"

@@ -1,10 +1,8 @@
-#include "nodeagent/auditing.h"
+#include "nodeagent/service/auditing.h"
 
 #include "common/audit/audit.h"
-#include "common/link/uplink.h"
 #include "nodeagent/host/view.h"
 #include "nodeagent/sandboxes/sandbox.h"
-#include "nodeagent/service.h"
 
 static void complete(struct audit_note *note)
 {
@@ -20,14 +18,4 @@ bool auditing_start(const identity *own, GError **err)
 {
     return audit_start(&(struct audit_config){ own, PRIVATE_DIR "/audit", .complete = complete },
                        err);
-}
-
-static void *ask(enum method_id method, const void *request, GError **err)
-{
-    return uplink_call_pb(service_link(), method, NULL, request, err);
-}
-
-void auditing_link(void)
-{
-    audit_link(ask);
 }

@@ -1,10 +1,10 @@
 /* Carries an attached command between an API server and a guest, and records it on the way. */
 #include "common/base/command.h"
 #include "nodeagent/processes/detached.h"
-#include "nodeagent/processes/events.h"
 #include "nodeagent/processes/journal.h"
 #include "nodeagent/processes/overseer.h"
-#include "nodeagent/processes/run.h"
+#include "nodeagent/runs/steps.h"
+#include "nodeagent/sandboxes/events.h"
 #include "nodeagent/sandboxes/visit.h"
 
 struct input {

@@ -1,8 +1,9 @@
-#include "nodeagent/sandboxes/pause.h"
+#include "nodeagent/lifecycle/pause.h"
 
 #include <unistd.h>
 
 #include "common/daemon/log.h"
+#include "nodeagent/cluster/link.h"
 #include "nodeagent/host/files.h"
 #include "nodeagent/processes/carry.h"
 #include "nodeagent/sandboxes/handlers.h"

@@ -1,8 +1,8 @@
-#include "nodeagent/sandboxes/idle.h"
+#include "nodeagent/lifecycle/idle.h"
 
 #include "common/daemon/log.h"
-#include "nodeagent/sandboxes/doze.h"
-#include "nodeagent/sandboxes/stop.h"
+#include "nodeagent/lifecycle/doze.h"
+#include "nodeagent/lifecycle/retire.h"
 
 #define REVIEW_MS 500
 /* A longer gap between reviews means that the node itself was not running. */

@@ -1,12 +1,13 @@
-#include "nodeagent/sandboxes/wake.h"
+#include "nodeagent/lifecycle/wake.h"
 
 #include <math.h>
 
 #include "common/base/machine_kind.h"
+#include "nodeagent/lifecycle/lifecycle.h"
+#include "nodeagent/lifecycle/pause.h"
 #include "nodeagent/processes/carry.h"
 #include "nodeagent/processes/detached.h"
 #include "nodeagent/sandboxes/capacity.h"
-#include "nodeagent/sandboxes/pause.h"
 #include "nodeagent/sandboxes/report.h"
 #include "nodeagent/sandboxes/witness.h"
 #include "nodeagent/snapshots/snapshot.h"

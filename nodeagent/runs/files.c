@@ -1,5 +1,5 @@
-#include "nodeagent/processes/files.h"
-
+/* The steps of a Run that write files before its command, and read them after it. */
+#include "nodeagent/runs/steps.h"
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/visit.h"
 

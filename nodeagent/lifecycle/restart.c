@@ -1,6 +1,7 @@
-#include "nodeagent/sandboxes/restart.h"
+#include "nodeagent/lifecycle/restart.h"
 
-#include "nodeagent/sandboxes/stop.h"
+#include "nodeagent/lifecycle/lifecycle.h"
+#include "nodeagent/lifecycle/retire.h"
 #include "nodeagent/vault/vault.h"
 
 /* Only a shutdown waits for these fibers: the sandboxes should not. */

@@ -1,4 +1,4 @@
-#include "nodeagent/policy/governed.h"
+#include "nodeagent/egress/governed.h"
 
 #include "common/daemon/log.h"
 #include "nodeagent/egress/egress.h"
@@ -51,7 +51,7 @@ bool governed_by(sandbox *target, charters *found, GError **err)
             err, CODE_UNAVAILABLE,
             "the node has restarted, and runs nothing for this tenant until a scheduler has "
             "told it the tenant's policy; try again");
-    const PbSandboxNetwork *network = egress_wanted(target);
+    const PbSandboxNetwork *network = target->network;
 
     return charters_find(network ? network->tenant_policy : "", target->placement->settings->policy,
                          found, err);

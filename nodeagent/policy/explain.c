@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "common/base/defaults.h"
+#include "nodeagent/cluster/link.h"
 #include "nodeagent/egress/egress.h"
 #include "nodeagent/host/slots.h"
 #include "nodeagent/network/firewall.h"

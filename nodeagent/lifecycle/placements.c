@@ -1,6 +1,7 @@
+#include "nodeagent/lifecycle/idle.h"
+#include "nodeagent/lifecycle/lifecycle.h"
 #include "nodeagent/processes/detached.h"
 #include "nodeagent/sandboxes/handlers.h"
-#include "nodeagent/sandboxes/idle.h"
 #include "nodeagent/sandboxes/stop.h"
 #include "nodeagent/storage/ledger.h"
 #include "nodeagent/volumes/save.h"

@@ -17,5 +17,5 @@ struct templates_config {
 /* Gets ready to fetch and to import them. */
 bool templates_keep(const struct templates_config *config, uint64_t disk_reserve_mib, GError **err);
 
-/* Keeps this many guests of the default one warm, and tells the scheduler of each new build. */
-bool templates_follow(uint32_t warm, GError **err);
+/* Keeps this many guests of the default one warm, and announces each new build. */
+bool templates_follow(uint32_t warm, bool (*announce)(GError **err), GError **err);

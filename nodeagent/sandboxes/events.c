@@ -1,4 +1,4 @@
-#include "nodeagent/processes/events.h"
+#include "nodeagent/sandboxes/events.h"
 
 #include "common/base/screen.h"
 

@@ -1,11 +1,11 @@
-#include "nodeagent/egress/packages.h"
-
+/* The steps of a Run that concern registries. */
 #include "common/network/entry.h"
 #include "common/network/policy.h"
 #include "common/run/package.h"
 #include "nodeagent/egress/config.h"
 #include "nodeagent/egress/egress.h"
 #include "nodeagent/processes/chore.h"
+#include "nodeagent/runs/steps.h"
 
 #define INSTALL_SECONDS 900
 #define NPM_ROOT_NOTE "/tmp/.npm-root"
@@ -62,7 +62,7 @@ static void suggest_mirrors(PbRunRequest *request, const PbSettings *settings,
 
 bool run_use_mirrors(struct run *run, GError **err)
 {
-    const PbSandboxNetwork *network = egress_wanted(run->target);
+    const PbSandboxNetwork *network = run->target->network;
 
     if (network)
         suggest_mirrors(run->request, run->target->placement->settings, network->mirrors,
@@ -85,7 +85,7 @@ static enum package_manager usual_manager(const struct run *run, const struct te
 /* NULL if some host of the registry passes the deny list and the ceiling. */
 static const char *obstacle(const sandbox *target, const GPtrArray *hosts)
 {
-    const PbSandboxNetwork *network = egress_wanted(target);
+    const PbSandboxNetwork *network = target->network;
     PbEgress egress = network ? *network->egress : (PbEgress)PB_INIT(Egress);
     const char *reason = "the template's settings name no registry";
 

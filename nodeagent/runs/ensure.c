@@ -1,7 +1,7 @@
 /* `ensure`: lines that run once in a sandbox's life, however many ask at the same time. */
 #include "nodeagent/processes/chore.h"
-#include "nodeagent/processes/events.h"
-#include "nodeagent/processes/run.h"
+#include "nodeagent/runs/steps.h"
+#include "nodeagent/sandboxes/events.h"
 #include "nodeagent/sandboxes/visit.h"
 
 #define MARK_MS 120000

@@ -1,4 +1,4 @@
-/* The steps of a Run that concern registries. */
+/* The steps of a Run that have files of their own. run.c has their order. */
 #pragma once
 
 #include "nodeagent/processes/run.h"
@@ -11,3 +11,8 @@ bool run_await_installs(struct run *run, GError **err);
 
 /* Installs the request's packages, if any, and then does the same. */
 bool run_install(struct run *run, GError **err);
+
+bool run_write_files(struct run *run, GError **err);
+bool run_ensure(struct run *run, GError **err);
+bool run_execute(struct run *run, GError **err);
+bool run_read_files(struct run *run, GError **err);

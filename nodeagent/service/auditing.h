@@ -5,6 +5,3 @@
 
 /* Before anything is recorded. */
 bool auditing_start(const identity *own, GError **err);
-
-/* For each new link to a leader. */
-void auditing_link(void);

@@ -1,4 +1,4 @@
-#include "nodeagent/sandboxes/doze.h"
+#include "nodeagent/lifecycle/doze.h"
 
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -7,7 +7,7 @@
 #include "common/daemon/log.h"
 #include "nodeagent/guests/claim.h"
 #include "nodeagent/guests/suspend.h"
-#include "nodeagent/sandboxes/pause.h"
+#include "nodeagent/lifecycle/pause.h"
 #include "nodeagent/vault/vault.h"
 #include "nodeagent/volumes/save.h"
 

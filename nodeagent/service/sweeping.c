@@ -1,4 +1,4 @@
-#include "nodeagent/sweeping.h"
+#include "nodeagent/service/sweeping.h"
 
 #include "common/daemon/log.h"
 #include "common/daemon/metrics.h"

@@ -1,4 +1,4 @@
-#include "nodeagent/templates.h"
+#include "nodeagent/templates/offer.h"
 
 #include <limits.h>
 #include <sys/inotify.h>
@@ -9,7 +9,6 @@
 #include "common/loop/io.h"
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/sandboxes/sandbox.h"
-#include "nodeagent/service.h"
 #include "nodeagent/storage/cache.h"
 #include "nodeagent/templates/import.h"
 #include "nodeagent/templates/recipe.h"
@@ -17,6 +16,7 @@
 static char *archive;
 static io *changes;
 static uint32_t kept_warm;
+static bool (*announcer)(GError **err);
 
 static const struct template *default_template(GError **err)
 {
@@ -85,17 +85,18 @@ static void follow(void *unused)
         g_autoptr(GError) error = NULL;
 
         /* If this fails the link is down, and the next one begins with the same. */
-        service_register(NULL);
+        announcer(NULL);
         if (!warm_default(&error))
             log_error("%s", error->message);
     }
 }
 
-bool templates_follow(uint32_t warm, GError **err)
+bool templates_follow(uint32_t warm, bool (*announce)(GError **err), GError **err)
 {
     g_autoptr(GError) error = NULL;
 
     kept_warm = warm;
+    announcer = announce;
     fiber_go(follow, NULL);
     if (warm_default(&error))
         return true;
