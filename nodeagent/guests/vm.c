@@ -194,7 +194,7 @@ static void sweep(const char *name, bool crashed)
     libvirt_sweep(name, crashed);
 }
 
-static bool forget_domain(void *arg, GError **err)
+bool vm_forget_domain(void *arg, GError **err)
 {
     vm *self = arg;
 
@@ -203,7 +203,13 @@ static bool forget_domain(void *arg, GError **err)
     /* libvirt may have seen QEMU end first, and be cleaning up on a thread of its own. */
     for (int i = 0; self->domain && i < FORGET_POLLS && virDomainIsActive(self->domain) >= 0; i++)
         g_usleep(FORGET_POLL_US);
-    sweep(self->name, false);
+    return true;
+}
+
+static bool forget_and_sweep(void *self, GError **err)
+{
+    vm_forget_domain(self, err);
+    sweep(((vm *)self)->name, false);
     return true;
 }
 
@@ -220,7 +226,7 @@ void vm_stop(vm *self)
     if (self->process)
         io_wait(self->process, UV_READABLE, NULL);
     io_close(self->process);
-    namespace_offload(forget_domain, self, NULL);
+    namespace_offload(forget_and_sweep, self, NULL);
     g_clear_pointer(&self->domain, virDomainFree);
     tap_remove(self->slot);
     slot_release(self->slot);

@@ -26,3 +26,6 @@ bool vm_connect(vm *self, bool torn, GError **err);
 bool note_begin(vm *self, const struct vm_shape *shape, const char *image, GError **err);
 void note_recover(vm *self);
 void note_remove(const char *disk_id);
+
+/* Takes a vm whose QEMU has ended, and blocks until libvirt has let go of it. */
+bool vm_forget_domain(void *arg, GError **err);

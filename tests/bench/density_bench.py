@@ -1,18 +1,27 @@
-"""What each of 100 idle sandboxes takes from the whole host's memory, its kernel's included."""
+"""What each idle sandbox takes from the whole host's memory, its kernel's included.
+
+Usage: tests/bench/run density [COUNT]. The usual 500 need 18 GiB.
+"""
 
 import os
 import re
+import statistics
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from census import cpu_seconds
 from gvisor import Gvisor
-from harness import Cluster
-from measure import accelerator_of, report
+from harness import Cluster, eventually
+from measure import accelerator_of, report, target, time_paddock
 
-COUNT = 100
-REST_SECONDS = 10
+COUNT = int(sys.argv[1]) if sys.argv[1:] else 500
+REST_SECONDS = 8
+WAKINGS = 15
+DOZE_SECONDS = 60
+# With no pool, so that spare guests are not counted as the sandboxes' own.
+OPTIONS = ("--pool", "0", "--overcommit", "100")
 
 
 def available_mib():
@@ -24,14 +33,13 @@ def available_mib():
     return (kib + 4 * pages) / 1024
 
 
-def cost_of_each(start, use):
-    """MiB for each sandbox when new, and again when each has run a command."""
-    before = available_mib()
-    sandboxes = [start() for _ in range(COUNT)]
-    new = available_mib()
-    for sandbox in sandboxes:
-        use(sandbox)
-    return [round((before - after) / COUNT, 1) for after in (new, available_mib())]
+def each_of(work, items):
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        return list(threads.map(work, items))
+
+
+def mib_each(before):
+    return round((before - available_mib()) / COUNT, 1)
 
 
 def idle_cores(cluster):
@@ -42,17 +50,42 @@ def idle_cores(cluster):
 
 
 with Cluster() as local:
-    # With no pool, so that spare guests are not counted as the sandboxes' own.
-    local.up("--pool", "0", "--overcommit", "8")
+    # Or the first would doze before the last is made.
+    local.up(*OPTIONS, "--doze", "0")
     accelerator = accelerator_of(local)
-    ours = cost_of_each(
-        lambda: local.json("create")["id"], lambda id: local.ok("run", id, "--cmd", "true")
-    )
-    cores = idle_cores(local)
-    print(f"Paddock: {ours} MiB, {cores} cores; now the peer", file=sys.stderr)
+    before = available_mib()
+    ids = each_of(lambda _: local.ok("create", "--label", "idle=1").strip(), range(COUNT))
+    ours = [(mib_each(before), idle_cores(local))]
+    each_of(lambda id: local.ok("run", id, "--cmd", "true"), ids)
+    ours.append((mib_each(before), idle_cores(local)))
+    local.up(*OPTIONS, "--doze", str(DOZE_SECONDS))
+    time.sleep(DOZE_SECONDS)
+    eventually(lambda: time.sleep(2) or not local.census().guests, "all to doze", patience=900)
+    ours.append((mib_each(before), idle_cores(local)))
+    assert [sandbox["state"] for sandbox in local.json("list")] == ["running"] * COUNT
+    wakings = [time_paddock(local, "run", id, "--cmd", "true") for id in ids[:WAKINGS]]
+    local.ok("destroy", "--label", "idle=1", timeout=900)
+    print(f"Paddock's MiB and cores: {ours}; now the peer", file=sys.stderr)
 with Gvisor() as peer:
-    theirs = cost_of_each(peer.start_idle, lambda name: peer.time_exec(name, "sh", "-c", "true"))
+    before = available_mib()
+    names = [peer.start_idle() for _ in range(COUNT)]
+    new = mib_each(before)
+    each_of(lambda name: peer.time_exec(name, "sh", "-c", "true"), names)
+    used = mib_each(before)
 
-works = ("idle since created", "idle after a command")
-rows = [{"work": w, "mib_each": a, "runsc_mib_each": b} for w, a, b in zip(works, ours, theirs)]
-report("density", rows, accelerator=accelerator, runsc=peer.version, idle_cores=cores)
+works = ("awake, since created", "awake, after a command", "dozing, after a command")
+rows = [
+    {"work": work, "mib_each": mib, "runsc_mib_each": theirs, "cores_in_all": cores}
+    for work, (mib, cores), theirs in zip(works, ours, (new, used, used))
+]
+targets = [
+    goal
+    for row in rows[1:]
+    for goal in (
+        target(f"Memory of each of {COUNT} idle: {row['work']}", f"runsc: {used} MiB",
+               row["mib_each"], "MiB", "20 at most"),
+        target(f"CPU of {COUNT} idle: {row['work']}", "", row["cores_in_all"], "cores", "under 0.25"),
+    )
+]
+facts = {"count": COUNT, "waking_ms": round(statistics.median(wakings)), "runsc": peer.version}
+report("density", rows, accelerator=accelerator, targets=targets, **facts)

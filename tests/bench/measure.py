@@ -47,6 +47,11 @@ def accelerator_of(cluster):
     return result["isolation"]["accelerator"]
 
 
+def target(work, against, measured, unit, goal):
+    """A row of `tests/bench/run targets`."""
+    return {"work": work, "against": against, "measured": measured, "unit": unit, "goal": goal}
+
+
 def report(bench, rows, **facts):
     table = [list(rows[0]), *([str(cell) for cell in row.values()] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*table)]

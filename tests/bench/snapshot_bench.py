@@ -6,12 +6,12 @@ Usage: tests/bench/run snapshot [CHANGE_MIB [FORKS [ROUNDS]]]
 import itertools
 import re
 import statistics
-import subprocess
 import sys
 import time
 from pathlib import Path
 
-from harness import BIN, IMAGES, PADDOCK, Cluster
+from harness import PADDOCK, Cluster
+from libvirt_peer import start_peer, time_peer
 from measure import accelerator_of, report, time_command, time_paddock
 from outside import fetch, settings_of
 
@@ -79,24 +79,11 @@ def time_idle(cluster):
     return stopped, fork, resume
 
 
-def start_peer(cluster, accelerator, kind):
-    program = BIN.parent / "tests/bench/snapshot/bench-save"
-    archive = BIN.parent / "share/paddock/guest.cpio"
-    argv = [program, cluster.scratch / kind, IMAGES, archive, accelerator, kind]
-    return subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-
-
-def time_peer(peer):
-    print(file=peer.stdin, flush=True)
-    save, restore = map(float, peer.stdout.readline().split())
-    return save, restore
-
-
 def idle_rows(cluster, accelerator, pool):
     """The sides take turns. The first round stores the template, and is left out."""
     with (
-        start_peer(cluster, accelerator, "plain") as plain,
-        start_peer(cluster, accelerator, "tuned") as tuned,
+        start_peer(cluster.scratch / "plain", accelerator, "plain") as plain,
+        start_peer(cluster.scratch / "tuned", accelerator, "tuned") as tuned,
     ):
         rounds = [
             (*time_idle(cluster), *time_peer(plain), *time_peer(tuned)) for _ in range(ROUNDS + 1)

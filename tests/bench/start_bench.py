@@ -2,7 +2,7 @@
 
 from gvisor import Gvisor
 from harness import Cluster, eventually
-from measure import accelerator_of, compare, report, time_paddock
+from measure import accelerator_of, compare, report, target, time_paddock
 
 PYTHON = "python3 -c 'print(1)'"
 
@@ -43,4 +43,6 @@ with Cluster() as local:
         rows = [pool_filled(local, peer, "true", 100), pool_filled(local, peer, PYTHON, 15)]
     local.up("--pool", "0")
     rows.append(pool_empty(local))
-    report("start", rows, accelerator=accelerator_of(local), runsc=peer.version)
+    times = rows[0]["times_faster"]
+    goal = target("Fresh sandbox and first result, by CLI", "runsc run", times, "x", "5 at least")
+    report("start", rows, accelerator=accelerator_of(local), runsc=peer.version, targets=[goal])

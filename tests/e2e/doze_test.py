@@ -1,9 +1,11 @@
 """A sandbox with no processes gives up its guest, and nobody can tell."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from census import cpu_seconds
 from harness import Cluster, assert_refused, eventually
 from outside import fetch, settings_of
 
@@ -31,10 +33,18 @@ def await_dozing(local, count, awake=0):
     eventually(lambda: line in fetch(url).body.splitlines() and len(local.census().guests) == awake)
 
 
+def is_left_in_peace(qemu):
+    """Whether it was not run at all for a while, which a ticking device would prevent."""
+    before = cpu_seconds([qemu])
+    time.sleep(0.2)
+    return cpu_seconds([qemu]) == before
+
+
 def test_it_stays_running_keeps_its_room_and_wakes_as_it_was(local):
     before = local.sh("quiet", f"echo kept >/dev/shm/note; echo file >note; {IN_MEMORY}")
     local.sh("busy", "(setsid sleep 1000 >/dev/null 2>&1 &)")
     await_dozing(local, 1, awake=1)
+    eventually(lambda: is_left_in_peace(*local.census().guests), "an idle guest to rest")
     assert local.state("quiet") == "running"
     assert {row["name"] for row in local.json("top")["sandboxes"]} == {"quiet", "busy"}
     assert_refused(local.cli("create", "--name", "third"))

@@ -1,6 +1,7 @@
 /*
  * The peer: a sandbox's own guest, with libvirt's virDomainSave and virDomainRestore. For each line
- * of its input it prints the milliseconds of a save, and of a restore up to a command's result.
+ * of its input, "save" or "kill", it prints the milliseconds of that, and of a restore of the last
+ * save up to a command's result.
  * Usage: bench-save STATE IMAGES GUEST_ARCHIVE ACCELERATOR plain|tuned
  *
  * "plain" restores without the capability that Paddock takes from libvirt to make its starts quick.
@@ -17,6 +18,7 @@
 #define SAVE_FILE STATE_DIR "/saved"
 
 static bool plain;
+static char order[8];
 
 static bool save(void *arg, GError **err)
 {
@@ -45,11 +47,19 @@ static bool restore(void *arg, GError **err)
     return true;
 }
 
+/* In Paddock's way, which is quicker than libvirt's. */
+static bool kill_guest(vm *target, GError **err)
+{
+    vm_kill(target);
+    return io_wait(target->process, UV_READABLE, err) &&
+           namespace_offload(vm_forget_domain, target, err);
+}
+
 static bool take_turn(vm *target, GError **err)
 {
     int64_t began = now_ms();
 
-    if (!fiber_offload(save, target, err))
+    if (g_str_equal(order, "kill\n") ? !kill_guest(target, err) : !fiber_offload(save, target, err))
         return false;
     int64_t saved = now_ms();
     g_clear_pointer(&target->channel, channel_free);
@@ -63,7 +73,7 @@ static bool take_turn(vm *target, GError **err)
 
 static bool read_line(void *unused, GError **err)
 {
-    return getchar() != EOF;
+    return fgets(order, sizeof order, stdin) != NULL;
 }
 
 static bool measure(char **argv, GError **err)
