@@ -129,13 +129,14 @@ static void check_anchor(struct leg *leg, const struct head *anchor, uint64_t be
               anchor->sequence);
 }
 
-static void check_batch(struct leg *leg, const PbAuditBatch *batch)
+static void check_batch(struct leg *leg, const struct span *span, const PbAuditBatch *batch)
 {
     struct walk *walk = leg->walk;
     struct link_in_chain link = batch_link(batch);
     uint64_t before = walk->at.sequence;
 
-    if (link.head.sequence <= leg->start)
+    /* Only a segment that has been joined since may hold what was checked before. */
+    if (span->first <= leg->start && link.head.sequence <= leg->start)
         return;
     if (batch->hour != leg->hour)
         fault(leg, "entry %" PRIu64 " is under the wrong hour", batch->records[0]->sequence);
@@ -181,7 +182,7 @@ static bool check_segment(struct leg *leg, const struct span *span, GError **err
         return true;
     }
     for (size_t i = 0; i < segment->n_batches; i++) {
-        check_batch(leg, segment->batches[i]);
+        check_batch(leg, span, segment->batches[i]);
         if (!check_index(leg, segment->batches[i], err))
             return false;
     }

@@ -137,6 +137,21 @@ static void swapped_entries_are_found_even_if_they_are_renumbered(void **state)
     assert_faults("entry 4 has been altered");
 }
 
+static void an_added_batch_is_found_even_if_it_is_numbered_zero(void **state)
+{
+    g_autoptr(PbAuditSegment) segment = load(keys[1]);
+    g_autoptr(PbAuditBatch) added = pb_copy(segment->batches[0]);
+    PbAuditSegment both = *segment;
+
+    for (size_t i = 0; i < added->n_records; i++)
+        added->records[i]->sequence = 0;
+    both.batches = (PbAuditBatch *[]){ added, segment->batches[0] };
+    both.n_batches = 2;
+    save(keys[1], &both);
+    assert_faults("entry 0 is out of order, or repeated; entry 0 is out of order, or repeated; "
+                  "entry 0 is out of order, or repeated");
+}
+
 static void removed_segments_are_found_at_the_start_the_middle_and_the_end(void **state)
 {
     unlink(in_store(keys[0]));
@@ -284,6 +299,7 @@ int main(void)
         chain_story(no_byte_can_be_changed_or_cut_unnoticed),
         chain_story(a_removed_entry_is_named),
         chain_story(swapped_entries_are_found_even_if_they_are_renumbered),
+        chain_story(an_added_batch_is_found_even_if_it_is_numbered_zero),
         chain_story(removed_segments_are_found_at_the_start_the_middle_and_the_end),
         chain_story(a_removed_chain_is_found),
         chain_story(hiding_entries_from_searches_is_found),
