@@ -123,6 +123,16 @@ def test_a_started_process_is_fed_read_and_ended(client, shared):
     assert (signalled.wait().exit_code, cancelled.wait().reason) == (137, "cancelled")
 
 
+def test_a_port_carries_a_request_before_its_server_has_said_anything(client, shared):
+    serve = "$|=1; $s=IO::Socket::INET->new(LocalPort=>8123, Listen=>1); print 1; $c=$s->accept;"
+    server = shared.start(["perl", "-MIO::Socket::INET", "-e", serve + "print $c uc <$c>"])
+    with server.logs(follow=True) as logs:
+        assert next(logs).data == b"1"
+    with client.api.connect_port(sandbox=shared.id, port=8123) as link:
+        link.send(paddock.pb.PortData(data=b"hello", end=True))
+        assert b"".join(reply.data for reply in link) == b"HELLO"
+
+
 def test_files_of_any_size_go_in_and_out(shared, tmp_path):
     files, top = shared.files, shared.folder
     with files.watch(top) as changes:

@@ -148,7 +148,8 @@ class Exchange:
     def read_next(self, kind: type[R]) -> R | None:
         with self.guard():
             flags, size = ENVELOPE.unpack(self._read(ENVELOPE.size))
-            body = self._read(size)
+            # Asked for no bytes, http.client would still wait for the next chunk.
+            body = self._read(size) if size else b""
             if not flags & END_OF_STREAM:
                 return decode(kind, body)
             self.response.read(1)
