@@ -13,6 +13,7 @@
 #include "nodeagent/guests/machine.h"
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/guests/setup.h"
+#include "nodeagent/host/heap.h"
 #include "nodeagent/lifecycle/doze.h"
 #include "nodeagent/lifecycle/idle.h"
 #include "nodeagent/lifecycle/lifecycle.h"
@@ -193,6 +194,7 @@ static bool serve(GError **err)
     if (!journal_start(config.process_hours, err) || !processes_recover(err))
         return false;
     doze_after(config.doze_seconds);
+    heap_start_trimming();
     idle_start();
     volumes_start();
     gauges_start();
@@ -253,6 +255,7 @@ int main(int argc, char **argv)
         .is_ready = scheduler_is_linked,
     };
 
+    heap_bound();
     join_if_asked(argv);
     return daemon_main(&node, argc, argv);
 }
