@@ -28,10 +28,12 @@ UP_PATIENCE = 600
 
 def eventually(condition, what="the condition", patience=PATIENCE):
     """Waits until condition() is true, and returns it."""
-    deadline = time.monotonic() + patience
+    began = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, f"waited in vain for {what}"
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < patience, f"waited in vain for {what}"
+        # Most conditions start a program, so a wait of over 3 s asks less and less often.
+        time.sleep(min(max(0.05, (waited - 3) / 10), 0.5))
     return result
 
 

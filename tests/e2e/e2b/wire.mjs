@@ -57,8 +57,10 @@ export async function all(messages) {
 }
 
 export async function until(condition, what) {
-  for (const deadline = Date.now() + 60_000; !(await condition()); ) {
-    if (Date.now() > deadline) throw new Error(`gave up waiting for ${what}`);
-    await new Promise((resolve) => setTimeout(resolve, 20));
+  for (const began = Date.now(); !(await condition()); ) {
+    const waited = Date.now() - began;
+    if (waited > 120_000) throw new Error(`gave up waiting for ${what}`);
+    // Each try takes time from the guest that is being waited for.
+    await new Promise((resolve) => setTimeout(resolve, 50 + waited / 10));
   }
 }
