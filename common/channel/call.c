@@ -1,6 +1,7 @@
 /* One call on a channel: a stream whose messages go as frames, within a window of credit. */
 #include <string.h>
 
+#include "common/base/marks.h"
 #include "common/channel/private.h"
 
 /* A message may start while its call has any credit left. Even an empty one costs some. */
@@ -120,7 +121,7 @@ static void serve_call(void *arg)
     if (call->method)
         call->channel->serve(call->method, &call->stream, &error);
     else
-        fail(&error, CODE_UNIMPLEMENTED, "the sandbox was started by an older Paddock; restart it");
+        fail(&error, CODE_UNIMPLEMENTED, "the sandbox was started by " OLD_GUEST);
     stream_end(&call->stream, error);
     stream_close(&call->stream);
 }

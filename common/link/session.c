@@ -1,5 +1,7 @@
 #include "common/link/session.h"
 
+#include "common/base/marks.h"
+
 /* Counted in our own beats, so that time in which we did not run is not held against the peer. */
 #define SILENT_BEATS_MAX 4
 /* With a standby, or in a handshake, which thousands of peers may be making at once. */
@@ -209,8 +211,7 @@ bool session_open(struct session *self, PbLinkEnvelope *envelope, enum peer_kind
     const struct method *method = method_find(envelope->method);
     if (!method)
         fail(&error, CODE_UNIMPLEMENTED,
-             "there is no method %.200s; run the same release of Paddock everywhere",
-             envelope->method);
+             NO_SUCH_METHOD "%.200s; run the same release of Paddock everywhere", envelope->method);
     else if (!peer_may_call(from, to, method))
         fail(&error, CODE_PERMISSION_DENIED, "this kind of program may not call %s here",
              method->path);

@@ -29,6 +29,3 @@ bool mirror_check(const PbMirror *mirror, GError **err);
 
 /* NAME=VALUE for each variable that points tools at these mirrors. A bundle's first one counts. */
 GStrv mirror_variables(PbMirror *const *mirrors, size_t count);
-
-/* In the error for a bundle with no host, after its name. A front end reads it to ask for less. */
-#define BUNDLE_IS_EMPTY "would open nothing"

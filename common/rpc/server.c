@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/base/marks.h"
 #include "common/base/random.h"
 #include "common/http/server.h"
 #include "common/rpc/connect.h"
@@ -100,7 +101,7 @@ static bool admit(struct served *self, const struct dialect *dialect)
         fail(&error, CODE_UNIMPLEMENTED, "gRPC needs HTTP/2; over HTTP/1.1, use Connect");
         served_refuse(self, 505, error, NULL, NULL);
     } else if (!method) {
-        fail(&error, CODE_UNIMPLEMENTED, "there is no method %.200s; a path looks like %s",
+        fail(&error, CODE_UNIMPLEMENTED, NO_SUCH_METHOD "%.200s; a path looks like %s",
              http_header(http, ":path") ?: "", methods[METHOD_RUN].path);
         if (grpc)
             served_finish(self, error);

@@ -5,6 +5,8 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
+#include "common/base/marks.h"
+
 #define LINKS_MAX 40
 
 static const struct {
@@ -42,7 +44,8 @@ void error_set_file(GError **err, const char *verb, const char *path)
             remedy = causes[i].remedy;
         }
     }
-    error_set(err, code, "cannot %s %.1000s: %s%s", verb, path, g_strerror(cause), remedy ?: "");
+    error_set(err, code, FILE_ERROR "%s %.1000s: %s%s", verb, path, g_strerror(cause),
+              remedy ?: "");
 }
 
 static int open_resolving(int folder, const char *path, int flags, uint64_t resolve)

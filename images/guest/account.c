@@ -4,6 +4,8 @@
 #include <pwd.h>
 #include <stdio.h>
 
+#include "common/base/marks.h"
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 static bool read_id(const char *word, unsigned *id)
@@ -68,7 +70,7 @@ account *account_find(const char *user, GError **err)
     if (find_user(self, words[0]) && find_groups(self, words[1] && *words[1] ? words[1] : NULL))
         return g_steal_pointer(&self);
     fail(err, CODE_INVALID_ARGUMENT,
-         "user: the sandbox has no \"%.64s\"; name one from its /etc/passwd, or give a uid", user);
+         UNKNOWN_USER "%.64s\"; name one from its /etc/passwd, or give a uid", user);
     return NULL;
 }
 

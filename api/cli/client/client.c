@@ -1,6 +1,7 @@
 #include "api/cli/client/client.h"
 
 #include "api/cli/client/home.h"
+#include "common/base/marks.h"
 #include "common/http/address.h"
 
 #define CHECK_MS 15000
@@ -136,7 +137,7 @@ void *client_call(client *self, enum method_id method, const void *request, GErr
     if (error_code(error) == CODE_DEADLINE_EXCEEDED)
         fail(err, CODE_DEADLINE_EXCEEDED, "%s did not answer in time; try again", self->to->url);
     else if (error_code(error) == CODE_UNIMPLEMENTED &&
-             g_str_has_prefix(error->message, "there is no method"))
+             g_str_has_prefix(error->message, NO_SUCH_METHOD))
         fail(err, CODE_UNIMPLEMENTED, "the cluster at %s is too old for this command; upgrade it",
              self->to->url);
     else if (error)

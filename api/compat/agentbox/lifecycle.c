@@ -4,7 +4,7 @@
 #include "api/compat/agentbox/session.h"
 #include "api/compat/agentbox/storage.h"
 #include "api/server/inner.h"
-#include "common/base/too_large.h"
+#include "common/base/marks.h"
 #include "common/base/validate.h"
 
 #define SESSION_CPUS 4

@@ -1,5 +1,6 @@
 #include "images/guest/code/contexts.h"
 
+#include "common/base/marks.h"
 #include "common/base/random.h"
 #include "common/base/validate.h"
 #include "images/guest/claim.h"
@@ -104,7 +105,7 @@ code_context *code_context_open(const char *id, const char *language, GError **e
     if (!has)
         fail_absent(id, err);
     else if (*language && has != asked)
-        fail(err, CODE_INVALID_ARGUMENT, "language: the context %s is for %s; leave it out", id,
+        fail(err, CODE_INVALID_ARGUMENT, BAD_LANGUAGE "the context %s is for %s; leave it out", id,
              has->language);
     else
         return found ? g_steal_pointer(&found) : add_default(has, err);

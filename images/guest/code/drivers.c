@@ -1,5 +1,7 @@
 #include "images/guest/code/drivers.h"
 
+#include "common/base/marks.h"
+
 extern const char python_source[], javascript_source[];
 
 const struct driver *driver_find(const char *language, GError **err)
@@ -18,6 +20,6 @@ const struct driver *driver_find(const char *language, GError **err)
         if (g_ascii_strcasecmp(language, names[i].name) == 0)
             return names[i].driver;
     fail(err, CODE_INVALID_ARGUMENT,
-         "language: a context is for python or javascript; run other code as a command");
+         BAD_LANGUAGE "a context is for python or javascript; run other code as a command");
     return NULL;
 }

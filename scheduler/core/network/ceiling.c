@@ -62,7 +62,7 @@ static bool check_word(const rules *ceiling, const char *word, const struct bund
     bundle_expand(word, sources, entries);
     if (!entries->len)
         return fail(err, CODE_FAILED_PRECONDITION,
-                    "allow: the bundle %s " BUNDLE_IS_EMPTY ", as the template's settings name no "
+                    "allow: the bundle %s would open nothing, as the template's settings name no "
                     "such registry; allow its host by name",
                     word);
     for (unsigned i = 0; i < entries->len; i++)

@@ -1,7 +1,7 @@
 #include "scheduler/core/nodes/fit.h"
 
 #include "common/base/machine_kind.h"
-#include "common/base/too_large.h"
+#include "common/base/marks.h"
 #include "scheduler/core/reply.h"
 
 const char *digest_on(const struct node *node, const char *template)

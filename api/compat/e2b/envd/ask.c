@@ -1,12 +1,7 @@
 #include "api/compat/e2b/envd/ask.h"
 
 #include "api/server/inner.h"
-
-/* How the guest begins these errors. */
-#define FILE_ERROR "cannot "
-#define UNKNOWN_USER "user: the sandbox has no \""
-/* How it ends that for a method which it lacks. */
-#define UNKNOWN_METHOD "an older Paddock; restart it"
+#include "common/base/marks.h"
 
 static void *translate(const struct e2b_visit *visit, enum method_id method, json_t *request,
                        GError **err)
@@ -101,7 +96,7 @@ bool envd_judge(const struct e2b_visit *visit, GError **err)
         return fail(err, CODE_UNIMPLEMENTED, ENVD_TOO_OLD);
     }
     /* E2B's clients have no call of that name. */
-    if (g_str_has_suffix((*err)->message, UNKNOWN_METHOD)) {
+    if (g_str_has_suffix((*err)->message, OLD_GUEST)) {
         g_clear_error(err);
         return fail(err, code, ENVD_TOO_OLD);
     }

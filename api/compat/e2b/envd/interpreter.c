@@ -3,6 +3,7 @@
 #include "api/compat/e2b/envd/execute.h"
 #include "api/compat/e2b/envd/paths.h"
 #include "api/compat/e2b/envd/routes.h"
+#include "common/base/marks.h"
 #include "common/http/body.h"
 
 #define BODY_MS 120000
@@ -120,7 +121,7 @@ bool envd_serve_interpreter(const struct e2b_visit *visit)
     if (body && serve(visit, id, body, &error))
         return true;
     /* The JavaScript client shows the message of a 404, and only the number of the rest. */
-    if (g_str_has_prefix(error->message, "language: ") ||
+    if (g_str_has_prefix(error->message, BAD_LANGUAGE) ||
         error_code(error) == CODE_FAILED_PRECONDITION || error_code(error) == CODE_UNIMPLEMENTED)
         error->code = CODE_NOT_FOUND;
     envd_answer_error(visit, &error);
