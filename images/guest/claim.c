@@ -1,25 +1,19 @@
-#include "images/guest/claim.h"
-
-#include <errno.h>
+/* Claim and Reclaim, which make a clone one sandbox's own. */
 #include <fcntl.h>
 #include <linux/random.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 
 #include "common/base/fd.h"
 #include "common/base/netif.h"
-#include "images/guest/boot.h"
-#include "images/guest/cpu.h"
-#include "images/guest/furnish.h"
-#include "images/guest/guest.h"
+#include "images/guest/base/handlers.h"
+#include "images/guest/boot/boot.h"
+#include "images/guest/boot/furnish.h"
 #include "images/guest/hardening/harden.h"
-#include "images/guest/sever.h"
-#include "images/guest/tools/tools.h"
-#include "images/guest/trust.h"
+#include "images/guest/network/sever.h"
+#include "images/guest/profile/profile.h"
+#include "images/guest/profile/trust.h"
 
 #define SEED_MAX 64
-
-struct profile profile;
 
 static struct {
     char *hostname;
@@ -86,59 +80,6 @@ static bool set_address(uint32_t address, uint32_t gateway, GError **err)
     return true;
 }
 
-account *profile_user(const char *user, GError **err)
-{
-    g_autoptr(account) found = *user ? account_find(user, err) : account_ref(profile.user);
-
-    return found && harden_admit(found, err) ? g_steal_pointer(&found) : NULL;
-}
-
-static void set_profile(const PbClaimRequest *request)
-{
-    static char *user;
-
-    if (g_strcmp0(user, request->user) != 0) {
-        g_free(user);
-        g_clear_pointer(&profile.user, account_unref);
-        user = g_strdup(request->user);
-        /* A tenant who removed the account can still reach the sandbox's files. */
-        profile.user = account_find(user, NULL) ?: account_find("root", NULL);
-    }
-    g_strfreev(profile.env);
-    profile.env = g_new0(char *, request->n_env + 1);
-    for (size_t i = 0; i < request->n_env; i++)
-        profile.env[i] = g_strdup(request->env[i]);
-    g_free(profile.workdir);
-    profile.workdir = g_strdup(request->workdir);
-    profile.hardened |= request->hardened;
-}
-
-char **profile_env(const account *user)
-{
-    char **env = g_strdupv(user->env);
-
-    for (char **pair = profile.env; *pair; pair++) {
-        g_auto(GStrv) parts = g_strsplit(*pair, "=", 2);
-
-        env = g_environ_setenv(env, parts[0], parts[1], TRUE);
-    }
-    return cpu_extend_env(shelf_extend_env(trust_extend_env(env)));
-}
-
-bool profile_make_folder(const char *folder, GError **err)
-{
-    g_autofree char *path = g_strconcat(folder, "/", NULL);
-
-    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        if (!g_file_test(path, G_FILE_TEST_IS_DIR) &&
-            (mkdir(path, 0755) < 0 || chown(path, profile.user->uid, profile.user->gid) < 0))
-            return fail(err, CODE_INVALID_ARGUMENT, "cannot make the folder %s: %s", path,
-                        g_strerror(errno));
-    }
-    return true;
-}
-
 static bool make_workdir(GError **err)
 {
     return profile_make_folder(profile.workdir, err) || fail_within(err, "workdir: ");
@@ -155,7 +96,7 @@ bool serve_claim(const PbClaimRequest *request, PbNothing *response, GError **er
     if (!reseed(&request->seed, err) || !set_names(request, err) ||
         !set_address(request->address, request->gateway, err))
         return false;
-    set_profile(request);
+    profile_set(request);
     trust_withdraw();
     if (!request->used_disk && !(boot_grow_disk(request->disk_mib, err) &&
                                  furnish_for_user(request->user, err) && make_workdir(err)))
@@ -179,7 +120,7 @@ bool serve_reclaim(const PbClaimRequest *request, PbNothing *response, GError **
         !set_address(request->address, request->gateway, err))
         return false;
     bool moved = g_strcmp0(profile.workdir, request->workdir) != 0;
-    set_profile(request);
+    profile_set(request);
     if (moved)
         make_workdir(NULL);
     return true;

@@ -3,7 +3,7 @@
 #include <sys/io.h>
 #include <sys/wait.h>
 
-#include "images/guest/guest.h"
+#include "images/guest/base/handlers.h"
 
 /* The Intel 8254's ports, and its word for "counter 0 takes two bytes, and runs out once". */
 #define TIMER_COUNTER 0x40

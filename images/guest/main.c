@@ -9,11 +9,11 @@
 #include "common/base/fd.h"
 #include "common/channel/channel.h"
 #include "common/loop/io.h"
-#include "images/guest/boot.h"
+#include "images/guest/base/handlers.h"
+#include "images/guest/boot/boot.h"
+#include "images/guest/commands/process.h"
 #include "images/guest/files/tuning.h"
-#include "images/guest/guest.h"
 #include "images/guest/idle.h"
-#include "images/guest/process.h"
 #include "images/guest/tools/tools.h"
 
 /* The console is discarded, so the answer to each call is the only way to say it. */

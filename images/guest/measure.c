@@ -3,7 +3,7 @@
 #include <sys/statvfs.h>
 
 #include "common/base/fd.h"
-#include "images/guest/guest.h"
+#include "images/guest/base/handlers.h"
 
 static uint64_t bytes_of(const char *meminfo, const char *key)
 {

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include "common/loop/fiber.h"
-#include "images/guest/claim.h"
-#include "images/guest/guest.h"
+#include "images/guest/base/handlers.h"
 #include "images/guest/hardening/harden.h"
+#include "images/guest/profile/profile.h"
 
 #define DEVICE_WAIT_MS 60000
 #define OPEN_FOLDERS 32

@@ -33,7 +33,7 @@ target_link_libraries(etcd_scheduler_test PRIVATE link)
 add_dependencies(etcd_scheduler_test paddock-scheduler)
 
 # Their sandbox is the guest's own file calls, over a channel.
-set(guest_files account.c files/attributes.c files/followed.c files/mark.c files/notify.c
+set(guest_files base/account.c files/attributes.c files/followed.c files/mark.c files/notify.c
   files/scan.c files/transfer.c files/user.c)
 list(TRANSFORM guest_files PREPEND ${CMAKE_SOURCE_DIR}/images/guest/)
 add_library(guest_files OBJECT EXCLUDE_FROM_ALL ${guest_files})

@@ -3,8 +3,8 @@
 #include "common/base/marks.h"
 #include "common/base/random.h"
 #include "common/base/validate.h"
-#include "images/guest/claim.h"
-#include "images/guest/guest.h"
+#include "images/guest/base/handlers.h"
+#include "images/guest/profile/profile.h"
 
 /* With these, the list of all contexts fits one message. */
 #define CONTEXTS_MAX 64

@@ -2,8 +2,8 @@
 #include "common/base/code.h"
 #include "common/base/command.h"
 #include "common/base/language.h"
+#include "images/guest/base/handlers.h"
 #include "images/guest/code/contexts.h"
-#include "images/guest/guest.h"
 
 /* Of memory, beside its bytes. */
 #define PIECE_COST 128

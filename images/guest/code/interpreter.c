@@ -8,7 +8,7 @@
 #include "common/base/command.h"
 #include "common/base/fd.h"
 #include "common/base/language.h"
-#include "images/guest/launch.h"
+#include "images/guest/commands/launch.h"
 
 /* A shell that is waited for takes the signal in the code's place, so it is sent again. */
 #define INTERRUPT_EVERY_MS 1000

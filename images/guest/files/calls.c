@@ -7,10 +7,10 @@
 #include "common/base/file.h"
 #include "common/tree/draft.h"
 #include "common/tree/writer.h"
+#include "images/guest/base/handlers.h"
 #include "images/guest/files/attributes.h"
 #include "images/guest/files/describe.h"
 #include "images/guest/files/user.h"
-#include "images/guest/guest.h"
 
 #define PAGE_FILES_MAX 1000
 /* Leaves room in a guest's message for one more file with the longest names. */

@@ -3,10 +3,10 @@
 
 #include "common/tree/reader.h"
 #include "common/tree/stamp.h"
+#include "images/guest/base/handlers.h"
 #include "images/guest/files/followed.h"
 #include "images/guest/files/mark.h"
 #include "images/guest/files/user.h"
-#include "images/guest/guest.h"
 
 /* The most that an entry or a listing takes on the wire beside its name. */
 #define ENTRY_COST 32

@@ -1,10 +1,10 @@
 /* DownloadFiles and UploadFiles. Each turn on the user's thread moves several messages. */
 #include "common/tree/reader.h"
 #include "common/tree/writer.h"
+#include "images/guest/base/handlers.h"
 #include "images/guest/files/attributes.h"
 #include "images/guest/files/mark.h"
 #include "images/guest/files/user.h"
-#include "images/guest/guest.h"
 
 #define TURN_MESSAGES_MAX 16
 #define TURN_BYTES ((size_t)1 << 20)

@@ -4,7 +4,8 @@
 #include <sys/syscall.h>
 
 #include "common/loop/fiber.h"
-#include "images/guest/claim.h"
+#include "images/guest/hardening/harden.h"
+#include "images/guest/profile/profile.h"
 
 char *absolute_path(const char *field, const char *path, GError **err)
 {
@@ -20,7 +21,7 @@ bool file_call_begin(file_call *self, const char *user, const char *path, GError
     bool marked = *user == '+';
 
     self->any_file = marked && !profile.hardened;
-    return (self->user = profile_user(user + marked, err)) &&
+    return (self->user = admitted_user(user + marked, err)) &&
            (self->path = absolute_path("path", path, err));
 }
 

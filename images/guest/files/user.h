@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/tree/path.h"
-#include "images/guest/account.h"
+#include "images/guest/base/account.h"
 
 typedef struct file_call {
     account *user;

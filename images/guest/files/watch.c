@@ -4,10 +4,10 @@
 
 #include "common/loop/io.h"
 #include "common/tree/draft.h"
+#include "images/guest/base/handlers.h"
 #include "images/guest/files/describe.h"
 #include "images/guest/files/notify.h"
 #include "images/guest/files/user.h"
-#include "images/guest/guest.h"
 
 static const struct {
     uint32_t mask;

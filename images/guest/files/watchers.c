@@ -1,7 +1,7 @@
 /* Watches whose events wait here to be asked for. */
 #include "common/base/random.h"
+#include "images/guest/base/handlers.h"
 #include "images/guest/files/watch.h"
-#include "images/guest/guest.h"
 
 /* Half of the kernel's limit on inotify instances. */
 #define WATCHERS_MAX 64

@@ -13,9 +13,9 @@
 
 #include "common/base/defaults.h"
 #include "common/base/netif.h"
-#include "images/guest/claim.h"
+#include "images/guest/base/limits.h"
 #include "images/guest/hardening/programs.h"
-#include "images/guest/limits.h"
+#include "images/guest/profile/profile.h"
 
 /* For a template whose own user is root. */
 #define STAND_IN_USER "1000:1000"
@@ -136,7 +136,7 @@ bool harden_open_root(bool open, GError **err)
            fail_errno(err, "make / writable");
 }
 
-bool harden_admit(account *user, GError **err)
+static bool admit(account *user, GError **err)
 {
     if (ruleset < 0)
         return true;
@@ -161,4 +161,11 @@ bool harden_self(void)
     return ruleset < 0 || (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
                            syscall(SYS_landlock_restrict_self, ruleset, 0) == 0 &&
                            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+}
+
+account *admitted_user(const char *user, GError **err)
+{
+    g_autoptr(account) found = *user ? account_find(user, err) : account_ref(profile.user);
+
+    return found && admit(found, err) ? g_steal_pointer(&found) : NULL;
 }

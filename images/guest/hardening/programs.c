@@ -13,7 +13,7 @@
 #include "common/base/fd.h"
 #include "common/base/message.h"
 #include "common/base/netif.h"
-#include "images/guest/claim.h"
+#include "images/guest/profile/profile.h"
 
 #define BUSYBOX "/bin/busybox"
 #define FORMATS "fs/binfmt_misc"

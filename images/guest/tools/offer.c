@@ -7,7 +7,7 @@
 
 #include "common/base/tool.h"
 #include "common/loop/io.h"
-#include "images/guest/guest.h"
+#include "images/guest/base/handlers.h"
 #include "images/guest/tools/tools.h"
 
 #define REPLY_MS 60000

@@ -3,7 +3,7 @@
 
 #include "api/workspace/twins/merge.h"
 #include "common/tree/path.h"
-#include "images/guest/claim.h"
+#include "images/guest/profile/profile.h"
 
 #define LISTING "cd there/%s; grep -r . | sed 's/-[0-9a-f]*:/:/' | sort | xargs"
 

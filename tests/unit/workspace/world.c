@@ -4,8 +4,9 @@
 
 #include "common/base/random.h"
 #include "common/tree/path.h"
-#include "images/guest/claim.h"
-#include "images/guest/guest.h"
+#include "images/guest/base/handlers.h"
+#include "images/guest/hardening/harden.h"
+#include "images/guest/profile/profile.h"
 
 struct world world;
 struct profile profile;
@@ -13,7 +14,7 @@ struct profile profile;
 static channel *ends[2];
 static PbSettings settings = PB_INIT(Settings);
 
-account *profile_user(const char *user, GError **err)
+account *admitted_user(const char *user, GError **err)
 {
     return account_find("root", err);
 }

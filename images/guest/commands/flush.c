@@ -1,8 +1,8 @@
 /* What the node asks before it stops a guest. */
 #include <unistd.h>
 
-#include "images/guest/guest.h"
-#include "images/guest/process.h"
+#include "images/guest/base/handlers.h"
+#include "images/guest/commands/process.h"
 
 bool serve_ping(const PbNothing *request, PbNothing *response, GError **err)
 {

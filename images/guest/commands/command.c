@@ -1,4 +1,4 @@
-#include "images/guest/command.h"
+#include "images/guest/commands/command.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -6,8 +6,8 @@
 #include <termios.h>
 
 #include "common/base/command.h"
-#include "images/guest/guest.h"
-#include "images/guest/launch.h"
+#include "images/guest/base/handlers.h"
+#include "images/guest/commands/launch.h"
 
 /* More than a terminal holds. FIONREAD counts only a part of that. */
 #define TERMINAL_BACKLOG_MAX (128 << 10)

@@ -1,7 +1,7 @@
 /* Spawn and Collect: commands that need no call, whose output waits until the node has stored it.
  */
-#include "images/guest/command.h"
-#include "images/guest/guest.h"
+#include "images/guest/base/handlers.h"
+#include "images/guest/commands/command.h"
 
 /* Past this much without a receipt, the command waits. */
 #define BACKLOG_MAX ((size_t)256 << 10)

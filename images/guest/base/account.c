@@ -1,4 +1,4 @@
-#include "images/guest/account.h"
+#include "images/guest/base/account.h"
 
 #include <grp.h>
 #include <pwd.h>

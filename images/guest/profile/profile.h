@@ -1,7 +1,8 @@
 /* What the last Claim settled for every command. */
 #pragma once
 
-#include "images/guest/account.h"
+#include "common/base/method.h"
+#include "images/guest/base/account.h"
 
 struct profile {
     account *user;
@@ -12,8 +13,7 @@ struct profile {
 
 extern struct profile profile;
 
-/* The user that a call names, or for "" the sandbox's own. */
-account *profile_user(const char *user, GError **err);
+void profile_set(const PbClaimRequest *request);
 
 /* With its parents. Each folder that is made belongs to the user. */
 bool profile_make_folder(const char *folder, GError **err);

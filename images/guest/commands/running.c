@@ -1,6 +1,6 @@
 /* ListCommands. Only the guest keeps a command's arguments and variables whole. */
-#include "images/guest/command.h"
-#include "images/guest/guest.h"
+#include "images/guest/base/handlers.h"
+#include "images/guest/commands/command.h"
 
 /* Leaves room in a guest's message for the tag, the user and the folder. */
 #define SHOWN_MAX ((size_t)96 << 10)

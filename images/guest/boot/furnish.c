@@ -1,4 +1,4 @@
-#include "images/guest/furnish.h"
+#include "images/guest/boot/furnish.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 
 #include "common/base/fd.h"
 #include "common/base/netif.h"
-#include "images/guest/account.h"
+#include "images/guest/base/account.h"
 
 #define OPEN_TO_ALL 01777
 #define HOSTS_FILE "/etc/hosts"

@@ -1,4 +1,4 @@
-#include "images/guest/process.h"
+#include "images/guest/commands/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,9 +14,9 @@
 #include "common/base/fd.h"
 #include "common/base/file.h"
 #include "common/base/language.h"
+#include "images/guest/base/limits.h"
+#include "images/guest/commands/hold.h"
 #include "images/guest/hardening/harden.h"
-#include "images/guest/hold.h"
-#include "images/guest/limits.h"
 
 #define OPEN_FILES_MAX 65536
 #define OWN_NICENESS (-15)

@@ -1,4 +1,4 @@
-#include "images/guest/layers.h"
+#include "images/guest/boot/layers.h"
 
 #include <errno.h>
 #include <fcntl.h>

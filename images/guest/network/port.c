@@ -3,7 +3,7 @@
 #include <netinet/in.h>
 
 #include "common/tunnel/tunnel.h"
-#include "images/guest/guest.h"
+#include "images/guest/base/handlers.h"
 
 #define CONNECT_MS 30000
 

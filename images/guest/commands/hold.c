@@ -1,11 +1,11 @@
-#include "images/guest/hold.h"
+#include "images/guest/commands/hold.h"
 
 #include <fcntl.h>
 
 #include "common/base/fd.h"
-#include "images/guest/guest.h"
-#include "images/guest/limits.h"
-#include "images/guest/sever.h"
+#include "images/guest/base/handlers.h"
+#include "images/guest/base/limits.h"
+#include "images/guest/network/sever.h"
 
 static bool held;
 static struct waitq released;

@@ -1,4 +1,4 @@
-#include "images/guest/launch.h"
+#include "images/guest/commands/launch.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -8,8 +8,9 @@
 
 #include "common/base/fd.h"
 #include "common/base/language.h"
-#include "images/guest/claim.h"
-#include "images/guest/guest.h"
+#include "images/guest/base/handlers.h"
+#include "images/guest/hardening/harden.h"
+#include "images/guest/profile/profile.h"
 
 /* The user owns it, so that /dev/stdout and its like can be opened. */
 static void give(int fd, const account *user)
@@ -109,7 +110,7 @@ static bool hold_code(const char *code, int *fd, GError **err)
 
 process *launch_with(const PbRunRequest *request, int extra, struct wiring *wiring, GError **err)
 {
-    g_autoptr(account) user = profile_user(request->user, err);
+    g_autoptr(account) user = admitted_user(request->user, err);
 
     *wiring = (struct wiring){ .terminal = -1 };
     if (!user)
@@ -140,7 +141,7 @@ process *launch(const PbRunRequest *request, struct wiring *wiring, GError **err
 
 bool serve_check_user(const PbCheckUserRequest *request, PbNothing *response, GError **err)
 {
-    g_autoptr(account) user = profile_user(request->user, err);
+    g_autoptr(account) user = admitted_user(request->user, err);
 
     return user != NULL;
 }

@@ -2,7 +2,7 @@
  * Most tools are led by a variable to a bundle in /run. The system's own bundles are extended too,
  * for programs that read no such variable.
  */
-#include "images/guest/trust.h"
+#include "images/guest/profile/trust.h"
 
 #include <glob.h>
 #include <stdio.h>
@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 
 #include "common/base/trust.h"
-#include "images/guest/claim.h"
-#include "images/guest/guest.h"
+#include "images/guest/base/handlers.h"
+#include "images/guest/profile/profile.h"
 
 /* update-ca-certificates takes it from here, and so does our next change to the bundles. */
 #define INSTALLED_FOLDER "/usr/local/share/ca-certificates"

@@ -1,6 +1,6 @@
 /* Exec: one command, with its input and output on the call. */
-#include "images/guest/command.h"
-#include "images/guest/guest.h"
+#include "images/guest/base/handlers.h"
+#include "images/guest/commands/command.h"
 
 struct exec {
     stream *call;

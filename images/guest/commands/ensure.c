@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "common/base/fd.h"
-#include "images/guest/guest.h"
+#include "images/guest/base/handlers.h"
 
 #define ENSURED_DIR "/var/lib/paddock/ensured"
 

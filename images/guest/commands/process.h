@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/loop/fiber.h"
-#include "images/guest/account.h"
+#include "images/guest/base/account.h"
 
 typedef struct process process;
 

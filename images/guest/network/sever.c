@@ -1,4 +1,4 @@
-#include "images/guest/sever.h"
+#include "images/guest/network/sever.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "images/guest/boot.h"
+#include "images/guest/boot/boot.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,8 +10,8 @@
 
 #include "common/base/fd.h"
 #include "common/loop/fiber.h"
-#include "images/guest/furnish.h"
-#include "images/guest/layers.h"
+#include "images/guest/boot/furnish.h"
+#include "images/guest/boot/layers.h"
 
 /* The serial numbers of the disks in the node's domain XML. */
 #define TEMPLATE_DEVICE "/dev/template"

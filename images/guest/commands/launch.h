@@ -3,7 +3,7 @@
 
 #include "common/base/method.h"
 #include "common/loop/io.h"
-#include "images/guest/process.h"
+#include "images/guest/commands/process.h"
 
 /* Our ends. */
 struct wiring {

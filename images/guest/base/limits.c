@@ -1,4 +1,4 @@
-#include "images/guest/limits.h"
+#include "images/guest/base/limits.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "images/guest/cpu.h"
+#include "images/guest/profile/cpu.h"
 
 #include <cpuid.h>
 #include <glib.h>
