@@ -3,6 +3,9 @@
  * the folder that they are for. Also a sync's own state, and ignore files.
  */
 
+#include <errno.h>
+#include <spawn.h>
+
 #include "api/workspace/index.h"
 #include "api/workspace/patterns.h"
 #include "api/workspace/workspace.h"
@@ -13,8 +16,8 @@
 #include "tests/fuzz/fuzz.h"
 
 #define JAIL "jail"
-#define TOP "/top"
-#define OUTSIDE "/outside"
+#define TOP "top"
+#define OUTSIDE "outside"
 #define LONG_AGO 1000000000
 
 /* The user's files in the top, which no sandbox can know the text of. */
@@ -26,17 +29,24 @@ static struct {
     uint64_t stamps[2];
 } jail;
 
+/* A sync asks git for its rules. The jail has none, and finding that out would take most time. */
+int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
+                 const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])
+{
+    return ENOENT;
+}
+
 static uint64_t stamp_at(const char *path)
 {
     struct stat status;
 
-    return fstatat(jail.root, path + 1, &status, AT_SYMLINK_NOFOLLOW) == 0 ? stamp_of(&status) : 0;
+    return fstatat(jail.root, path, &status, AT_SYMLINK_NOFOLLOW) == 0 ? stamp_of(&status) : 0;
 }
 
 static void put_secret(const char *folder, const char *name)
 {
     g_autoptr(GBytes) text = g_bytes_new_static(jail.secret, strlen(jail.secret));
-    g_autofree char *path = g_strconcat(JAIL, folder, "/", name, NULL);
+    g_autofree char *path = g_strconcat(JAIL "/", folder, "/", name, NULL);
 
     g_free(scratch_file(path, text));
 }
@@ -52,8 +62,8 @@ static void build_jail(void)
     jail.real_root = open("/", O_RDONLY | O_CLOEXEC);
     jail.real_folder = open(".", O_RDONLY | O_CLOEXEC);
     /* So that a change shows however soon it comes. */
-    utimensat(jail.root, &OUTSIDE[1], long_ago, 0);
-    utimensat(jail.root, &OUTSIDE "/kept"[1], long_ago, 0);
+    utimensat(jail.root, OUTSIDE, long_ago, 0);
+    utimensat(jail.root, OUTSIDE "/kept", long_ago, 0);
     jail.stamps[0] = stamp_at(OUTSIDE);
     jail.stamps[1] = stamp_at(OUTSIDE "/kept");
 }
@@ -63,10 +73,10 @@ static void in_jail(void (*decode)(GBytes *input), GBytes *input)
 {
     if (!jail.secret)
         build_jail();
-    remove_all(jail.root, &TOP[1]);
+    remove_all(jail.root, TOP);
     for (size_t i = 0; i < G_N_ELEMENTS(own_files); i++)
         put_secret(TOP, own_files[i]);
-    g_assert(symlinkat(OUTSIDE, jail.root, &TOP "/out"[1]) == 0);
+    g_assert(symlinkat("/" OUTSIDE, jail.root, TOP "/out") == 0);
     /* The working folder stays where it is, for libFuzzer to write a finding there. */
     g_assert(fchdir(jail.root) == 0 && chroot(".") == 0 && fchdir(jail.real_folder) == 0);
     on_loop(decode, input);
@@ -96,12 +106,12 @@ static void check_harmless(int parent, const char *name)
 static void unpack(GBytes *input, enum tree_trust trust)
 {
     g_autoptr(PbTreePart) part = pb_unpack(PB_TYPE(TreePart), input, NULL);
-    g_autoptr(tree_writer) writer = tree_writer_new(TOP, "", trust);
+    g_autoptr(tree_writer) writer = tree_writer_new("/" TOP, "", trust);
 
     if (part && tree_write(writer, part->items, part->n_items, NULL))
         tree_writer_finish(writer, NULL);
     if (trust == TREE_HOSTILE)
-        check_harmless(AT_FDCWD, TOP);
+        check_harmless(jail.root, TOP);
 }
 
 static void unpack_hostile(GBytes *input)
@@ -156,14 +166,15 @@ static void fetch(GBytes *input)
     settings.disk_mib = 1;
     sandbox.settings = &settings;
     sandbox.kind = PB_SANDBOX_KIND_EPHEMERAL;
-    g_autoptr(workspace) synced = workspace_open(&sandbox, TOP, g_bytes_get_size(input) % 8 == 0);
+    g_autoptr(workspace) synced =
+        workspace_open(&sandbox, "/" TOP, g_bytes_get_size(input) % 8 == 0);
     g_autoptr(sync_report) report = sync_report_new();
 
     while (replies->len)
         workspace_sync(synced, &peer, SYNC_NAME_LEFT, report, NULL);
-    check_harmless(AT_FDCWD, TOP);
+    check_harmless(jail.root, TOP);
     for (size_t i = 0; i < G_N_ELEMENTS(own_files); i++) {
-        g_autofree char *path = tree_join(TOP, own_files[i]);
+        g_autofree char *path = tree_join("/" TOP, own_files[i]);
         g_autofree char *text = NULL;
 
         g_file_get_contents(path, &text, NULL, NULL);
