@@ -10,10 +10,10 @@ typedef struct sandbox {
     PbSandboxState state;
     disk *disk;
     vm *vm; /* while it runs; stopped only by the fiber that watches it, under `busy` */
-    PbSavedState *pause; /* while it is paused; see pause.h */
+    PbSavedState *pause; /* while it is paused; see lifecycle/pause.h */
     unsigned pauses;     /* so far */
     bool sealed;
-    bool dozing;         /* the pause is this node's secret; see doze.h */
+    bool dozing;         /* the pause is this node's secret; see lifecycle/doze.h */
     int64_t doze_try_ms; /* the next is no sooner */
     bool moving;         /* it was paused only to go on elsewhere */
     bool left;           /* it lives on elsewhere, and its commands' records here are going */

@@ -41,6 +41,15 @@ def test_the_aws_module_keeps_its_promises(tofu, tmp_path):
     assert "3 passed, 0 failed" in tofu("modules/aws", "test", f"-var=packages={tmp_path}")
 
 
+def test_a_setting_replaces_its_key_however_that_was_written(tmp_path):
+    config = tmp_path / "node.conf"
+    config.write_text("[node]\n Pool_Min = 2\n# pool_min=3\npool_minimum=4\n")
+    settings = ["pool_min=1", "labels=a=b/c \\n", "pool_min=0"]
+    subprocess.run([ROOT / "terraform/modules/shared/set-keys", config, *settings], check=True)
+    assert config.read_text() == (
+        "[node]\n# pool_min=3\npool_minimum=4\nlabels=a=b/c \\n\npool_min=0\n")
+
+
 PLATFORM = """
 curl() { printf 'paddock_scheduler_%s\\n' 'leader 1' "wanted_nodes $WANTED" "restore_held $HELD"; }
 paddock() { [[ $2 != list ]] || echo 'old ready'; [[ $2 != "$FAILS" ]] && echo "$2" >>/run/did; }
