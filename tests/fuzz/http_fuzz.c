@@ -1,7 +1,9 @@
 /*
  * A client's bytes on one connection, piece by piece: HTTP/1.1 or HTTP/2, and Connect or gRPC in
- * that. Handlers get only sound headers and messages, and all of them end when the client goes.
+ * that. Handlers get only sound headers and messages, and nothing is left when the client goes.
  */
+#include <errno.h>
+#include <fcntl.h>
 #include <llhttp.h>
 #include <netinet/tcp.h>
 
@@ -12,7 +14,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #define BODY_MAX 256
-#define TURNS_MAX 100000
+#define HUNG_MS 60000
 
 static unsigned handlers;
 
@@ -79,7 +81,9 @@ static int dial(void)
     /* It ends with a reset, or closed connections would soon hold every port. */
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 }, sizeof(struct linger));
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-    g_assert(connect(fd, at->ai_addr, at->ai_addrlen) == 0);
+    /* libFuzzer's alarm may interrupt it. */
+    while (connect(fd, at->ai_addr, at->ai_addrlen) < 0 && errno != EISCONN)
+        g_assert_cmpint(errno, ==, EINTR);
     return fd;
 }
 
@@ -93,12 +97,20 @@ static void check_responses(const GByteArray *heard)
     g_assert_cmpint(llhttp_execute(&parser, (const char *)heard->data, heard->len), ==, HPE_OK);
 }
 
+static int next_descriptor(int open_one)
+{
+    scoped_fd int copy = dup(open_one);
+
+    return copy;
+}
+
 static void converse(GBytes *input)
 {
     g_autoptr(GPtrArray) pieces = pieces_of(input);
     g_autoptr(GByteArray) heard = g_byte_array_new();
     g_autoptr(GByteArray) said = g_byte_array_new();
     scoped_fd int fd = dial();
+    int accepted = next_descriptor(fd);
 
     for (unsigned i = 0; i < pieces->len; i++) {
         size_t size;
@@ -109,8 +121,9 @@ static void converse(GBytes *input)
         hear_out(fd, heard);
     }
     fd_close(&fd);
-    for (int turns = 0; turns < 2 || handlers; turns++) {
-        g_assert(turns < TURNS_MAX);
+    int64_t hung_at = now_ms() + HUNG_MS;
+    for (int turns = 0; turns < 2 || handlers || fcntl(accepted, F_GETFD) >= 0; turns++) {
+        g_assert(now_ms() < hung_at);
         fiber_yield();
     }
     /* The response to a HEAD has a length and no body. */

@@ -30,6 +30,7 @@ static struct {
 } jail;
 
 /* A sync asks git for its rules. The jail has none, and finding that out would take most time. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
                  const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])
 {
