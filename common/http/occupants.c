@@ -4,8 +4,10 @@
 
 /* A new connection has this long to show a key, however full the server is. */
 #define GRACE_MS 1000
-/* Weights only decide who goes first. These are for stacks and small buffers. */
-#define BASE_WEIGHT ((size_t)32 << 10)
+/* Weights only decide who goes first. This is for stacks and small buffers. */
+#define BASE_WEIGHT ((size_t)64 << 10)
+/* Less than this makes no difference, so that a newcomer is not the first of a crowd to go. */
+#define WEIGHT_STEP ((size_t)16 << 10)
 #define LEAVING_MS 1000
 
 static void unlink_from(GQueue *queue, GList *link)
@@ -157,7 +159,7 @@ static GArray *list_loads(const struct occupants *self)
     for (const GList *link = self->connections.head; link; link = link->next) {
         struct connection *one = link->data;
         size_t unsent = one->socket ? sock_unsent(one->socket) : 0;
-        struct load load = { party_at_work(one) ?: one->party, BASE_WEIGHT + SOCK_BATCH + unsent,
+        struct load load = { party_at_work(one) ?: one->party, BASE_WEIGHT + unsent,
                              .connection = one };
 
         /* It may carry several parties' calls, as a proxy's does, so those go singly first. */
@@ -186,8 +188,8 @@ static const char *heaviest_party(const GArray *loads)
 
 static int heavier_first(const void *a, const void *b)
 {
-    size_t first = ((const struct load *)a)->weight;
-    size_t second = ((const struct load *)b)->weight;
+    size_t first = ((const struct load *)a)->weight / WEIGHT_STEP;
+    size_t second = ((const struct load *)b)->weight / WEIGHT_STEP;
 
     return (first < second) - (first > second);
 }
@@ -207,15 +209,18 @@ bool occupants_evict_heaviest(size_t excess, void *arg)
     struct occupants *self = arg;
     g_autoptr(GArray) loads = list_loads(self);
     const char *party = heaviest_party(loads);
+    g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(struct load));
     size_t freed = 0;
 
+    for (unsigned i = 0; i < loads->len; i++)
+        if (g_array_index(loads, struct load, i).party == party)
+            g_array_append_val(own, g_array_index(loads, struct load, i));
     /* It is stable, so of equals the oldest goes first. */
-    g_array_sort(loads, heavier_first);
-    for (unsigned i = 0; i < loads->len && freed < excess; i++) {
-        const struct load *load = &g_array_index(loads, struct load, i);
+    g_array_sort(own, heavier_first);
+    /* Weights may be far too low, so half are left until the memory has been measured again. */
+    for (unsigned i = 0; 2 * i < own->len && freed < excess; i++) {
+        const struct load *load = &g_array_index(own, struct load, i);
 
-        if (load->party != party)
-            continue;
         freed += load->weight;
         if (load->request)
             evict_request(self, load->request);

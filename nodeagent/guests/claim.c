@@ -14,6 +14,8 @@ static bool call(vm *target, enum method_id method, const void *request, GError 
     g_auto(fiber_scope) limit = fiber_limit(GUEST_PATIENCE_MS);
     g_autoptr(PbNothing) reply = channel_call(vm_channel(target), method, request, err);
 
+    if (!reply && err && error_code(*err) == CODE_DEADLINE_EXCEEDED)
+        return fail_within(err, "the guest did not answer: ");
     return reply != NULL;
 }
 

@@ -11,9 +11,15 @@ static char *path_for(const PbRunRequest *request, const char *path)
     return g_build_filename(*path == '/' ? "" : request->workdir, path, NULL);
 }
 
-static bool write_one(struct run *run, const PbFileContent *file, GError **err)
+static PbNothing *ask_to_write(stream *call, const PbWriteFileRequest *request, GError **err)
 {
     g_auto(fiber_scope) limit = fiber_limit(FILE_MS);
+
+    return stream_unary(call, request, PB_TYPE(Nothing), err);
+}
+
+static bool write_one(struct run *run, const PbFileContent *file, GError **err)
+{
     g_autoptr(stream) call = visit_open(run->target, METHOD_WRITE_FILE, err);
     g_autofree char *path = path_for(run->request, file->path);
     PbWriteFileRequest request = PB_INIT(WriteFileRequest);
@@ -27,7 +33,7 @@ static bool write_one(struct run *run, const PbFileContent *file, GError **err)
     request.data = file->content_case == PB_FILE_CONTENT_TEXT
                        ? (ProtobufCBinaryData){ strlen(file->text), (uint8_t *)file->text }
                        : file->data;
-    g_autoptr(PbNothing) reply = stream_unary(call, &request, PB_TYPE(Nothing), &error);
+    g_autoptr(PbNothing) reply = ask_to_write(call, &request, &error);
     return reply || visit_explain(run->target, error, "while a file was written", err);
 }
 

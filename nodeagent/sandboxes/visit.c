@@ -26,6 +26,12 @@ stream *visit_open(sandbox *target, enum method_id method, GError **err)
     return call;
 }
 
+static bool fail_reply(GError **err)
+{
+    return fail(err, CODE_INTERNAL,
+                "the sandbox sent a malformed reply; if this goes on, destroy the sandbox");
+}
+
 bool visit_explain(const sandbox *target, const GError *cause, const char *during, GError **err)
 {
     const char *id = target->placement->id;
@@ -37,6 +43,14 @@ bool visit_explain(const sandbox *target, const GError *cause, const char *durin
                     id, target->moving ? "moved to another node" : "paused", during);
     if (target->ended || target->volumes.closing)
         return fail(err, CODE_ABORTED, "the sandbox %s was destroyed %s", id, during);
+    /* From a guest, these would pass for a revoked key and for the caller's own doing. */
+    if (error_code(cause) == CODE_UNAUTHENTICATED ||
+        (error_code(cause) == CODE_CANCELED && fiber_check(NULL)))
+        return fail_reply(err);
+    if (error_code(cause) == CODE_DEADLINE_EXCEEDED && fiber_check(NULL))
+        return fail(err, CODE_DEADLINE_EXCEEDED,
+                    "the sandbox %s did not answer %s (%s); if this goes on, destroy the sandbox",
+                    id, during, cause->message);
     if (error_code(cause) != CODE_UNAVAILABLE)
         return fail_with(err, cause);
     return fail(err, CODE_ABORTED, "the sandbox %s stopped %s (%s)%s", id, during, cause->message,
@@ -56,9 +70,7 @@ static bool screen_reply(GBytes *reply, void *arg, GError **err)
     bool extra = replies->seen && !replies->method->server_streams;
 
     replies->seen = true;
-    return (!extra && pb_screen(replies->method->response, reply, NULL)) ||
-           fail(err, CODE_INTERNAL,
-                "the sandbox sent a malformed reply; if this goes on, destroy the sandbox");
+    return (!extra && pb_screen(replies->method->response, reply, NULL)) || fail_reply(err);
 }
 
 bool visit_relay(sandbox *target, const struct method *method, stream *call, GError **err)
@@ -66,8 +78,11 @@ bool visit_relay(sandbox *target, const struct method *method, stream *call, GEr
     g_auto(visit) during = visit_begin(target);
     g_autoptr(stream) onward = visit_open(target, method->id, err);
     g_autoptr(GError) error = NULL;
+    struct replies replies = { method };
 
-    return onward &&
-           (stream_pump(call, onward, screen_reply, &(struct replies){ method }, &error) ||
-            visit_explain(target, error, "during the call", err));
+    if (!onward)
+        return false;
+    if (!stream_pump(call, onward, screen_reply, &replies, &error))
+        return visit_explain(target, error, "during the call", err);
+    return replies.seen || fail_reply(err);
 }
