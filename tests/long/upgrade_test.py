@@ -53,6 +53,8 @@ class Upgraded(Fleet):
             self.kill(program)
         for program in programs:
             if program == "n1":
+                # Or its old link would pass for the new one.
+                eventually(lambda: self.node_states() != {"n1": "ready"}, "it to be missed")
                 self.launch(program, BIN / "paddock-node", "--config", self.node_config(program))
             else:
                 self.start(program)
