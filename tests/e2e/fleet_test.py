@@ -126,14 +126,16 @@ def test_certificates_are_renewed_and_used_without_a_restart():
         for certificate in saved:
             assert openssl("x509", "-checkend", "0", "-in", certificate).returncode == 0
         # Every link is made anew: first by the diallers that renewed, then to such listeners.
+        # The same one leads again at once. Another would wait out half of a certificate's last 6 s.
+        leader = fleet.leader()
         for program in ("scheduler1", "scheduler2"):
             fleet.kill(program)
-        fleet.start("scheduler1")
+        fleet.start(leader)
         fleet.await_leader()
         fleet.await_node("n1")
         assert fleet.ok("run", "--", "echo", "dialled") == "dialled\n"
-        renewals = fleet.log("scheduler1").count("renewed the certificate")
-        eventually(lambda: fleet.log("scheduler1").count("renewed the certificate") > renewals + 4)
+        renewals = fleet.log(leader).count("renewed the certificate")
+        eventually(lambda: fleet.log(leader).count("renewed the certificate") > renewals + 4)
         fleet.kill("api1")
         fleet.start("api1")
         fleet.await_leader()
