@@ -1,4 +1,4 @@
-/* Text as editors save it. */
+/* Text: as editors save it, as it streams in, and in order. */
 #pragma once
 
 #include <glib.h>
@@ -16,4 +16,10 @@ static inline size_t utf8_whole(const char *text, size_t size)
             return (size_t)g_utf8_skip[byte] > back ? size - back : size;
     }
     return size;
+}
+
+/* For sorting and searching arrays of strings. */
+static inline int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
 }

@@ -1,5 +1,6 @@
 #include "common/http/address.h"
 
+#include <arpa/inet.h>
 #include <string.h>
 
 #include "common/loop/fiber.h"
@@ -71,9 +72,20 @@ bool address_is_loopback(const struct sockaddr *address)
     return number >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
+bool host_is_loopback(const char *host)
+{
+    struct in_addr v4;
+    struct in6_addr v6;
+
+    return g_ascii_strcasecmp(host, "localhost") == 0 || g_str_equal(host, "[::1]") ||
+           (inet_pton(AF_INET, host, &v4) == 1 &&
+            ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET) ||
+           (inet_pton(AF_INET6, host, &v6) == 1 && IN6_IS_ADDR_LOOPBACK(&v6));
+}
+
 bool address_names_loopback(const char *host)
 {
-    if (!g_hostname_is_ip_address(host) && g_ascii_strcasecmp(host, "localhost") != 0)
+    if (!host_is_loopback(host))
         return false;
     g_autoptr(addresses) found = address_resolve(host, 0, NULL);
     for (const addresses *each = found; each; each = each->ai_next)

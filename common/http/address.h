@@ -23,3 +23,6 @@ bool address_is_loopback(const struct sockaddr *address);
 
 /* Of names, only localhost: any other could lead elsewhere by the time that it is dialled. */
 bool address_names_loopback(const char *host);
+
+/* By its text alone, with no lookup. */
+bool host_is_loopback(const char *host);

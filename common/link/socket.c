@@ -1,10 +1,10 @@
 #include "common/link/socket.h"
 
-#include <arpa/inet.h>
 #include <nng/protocol/reqrep0/rep.h>
 #include <nng/protocol/reqrep0/req.h>
 #include <nng/supplemental/tls/tls.h>
 
+#include "common/http/address.h"
 #include "common/link/handshake.h"
 #include "common/link/repairs.h"
 #include "common/loop/loop.h"
@@ -29,16 +29,6 @@ static bool check(int result, const char *doing, const char *url, GError **err)
            fail(err, CODE_UNAVAILABLE, "%s %s: %s", doing, url, nng_strerror(result));
 }
 
-static bool is_loopback(const char *host)
-{
-    struct in_addr v4;
-    struct in6_addr v6;
-
-    return g_str_equal(host, "localhost") ||
-           (inet_pton(AF_INET, host, &v4) == 1 && ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET) ||
-           (inet_pton(AF_INET6, host, &v6) == 1 && IN6_IS_ADDR_LOOPBACK(&v6));
-}
-
 /* Leaves *tls NULL for plain TCP. */
 static bool secure(const char *text, const identity *me, nng_tls_mode mode, nng_tls_config **tls,
                    GError **err)
@@ -47,7 +37,7 @@ static bool secure(const char *text, const identity *me, nng_tls_mode mode, nng_
     bool parsed = nng_url_parse(&url, text) == 0 && url->u_port && *url->u_port;
 
     if (parsed && g_str_equal(url->u_scheme, "tcp"))
-        return is_loopback(url->u_hostname) ||
+        return host_is_loopback(url->u_hostname) ||
                fail(err, CODE_INVALID_ARGUMENT,
                     "%s is not encrypted, so it must be on loopback; use tls+tcp://", text);
     if (!parsed || !g_str_equal(url->u_scheme, "tls+tcp"))

@@ -214,11 +214,6 @@ GPtrArray *folder_names(int folder)
     return size < 0 ? NULL : g_steal_pointer(&names);
 }
 
-int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 char *link_target(int folder, const char *name)
 {
     char target[PATH_MAX];

@@ -6,6 +6,7 @@
 
 #include "common/base/fd.h"
 #include "common/base/method.h"
+#include "common/base/text.h"
 
 #define TREE_DEPTH_MAX 256
 
@@ -64,9 +65,6 @@ static inline ProtobufCBinaryData bytes_of(const char *text)
 
 /* The names in a folder, in no order. Sets errno on failure. */
 GPtrArray *folder_names(int folder);
-
-/* For sorting an array of strings. */
-int compare_names(const void *a, const void *b);
 
 /* Sets errno on failure. */
 char *link_target(int folder, const char *name);

@@ -1,10 +1,10 @@
 #include "nodeagent/importer/web.h"
 
-#include <arpa/inet.h>
 #include <curl/curl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "common/http/address.h"
 #include "common/templates/reference.h"
 
 #define REDIRECTS_MAX 5
@@ -48,11 +48,8 @@ static char *origin_of(CURLU *url)
 static bool is_loopback(CURLU *url)
 {
     g_autofree char *host = part_of(url, CURLUPART_HOST);
-    struct in_addr address;
 
-    return g_str_equal(host, "localhost") || g_str_equal(host, "[::1]") ||
-           (inet_pton(AF_INET, host, &address) == 1 &&
-            ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET);
+    return host_is_loopback(host);
 }
 
 bool web_is_loopback(const char *url)

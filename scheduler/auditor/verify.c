@@ -1,5 +1,6 @@
 #include "common/audit/archive.h"
 #include "common/audit/walk.h"
+#include "common/base/text.h"
 #include "common/store/store.h"
 #include "scheduler/auditor/auditor.h"
 #include "scheduler/core/reply.h"
@@ -54,7 +55,7 @@ static GPtrArray *list_chains(const struct auditor *self, GHashTable *anchors, c
     for (char *name; g_hash_table_iter_next(&each, (void **)&name, NULL);)
         if (strcmp(name, first) >= 0)
             g_ptr_array_add(names, g_strdup(name));
-    g_ptr_array_sort(names, by_text);
+    g_ptr_array_sort(names, compare_names);
     return names;
 }
 

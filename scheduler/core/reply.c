@@ -1,5 +1,7 @@
 #include "scheduler/core/reply.h"
 
+#include "common/base/text.h"
+
 #define PAGE_BYTES_MAX ((size_t)1 << 20)
 #define TOKEN_PREFIX "after-"
 
@@ -72,18 +74,13 @@ GTreeNode *tree_step(GTreeNode *node, bool backwards)
     return backwards ? g_tree_node_previous(node) : g_tree_node_next(node);
 }
 
-int by_text(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 char *page_by_name(page *self, GHashTable *table, const char *token,
                    void *(*describe)(const void *value))
 {
     unsigned count;
     g_autofree char **names = (char **)g_hash_table_get_keys_as_array(table, &count);
 
-    qsort(names, count, sizeof *names, by_text);
+    qsort(names, count, sizeof *names, compare_names);
     for (unsigned i = 0; i < count; i++) {
         void *item =
             strcmp(names[i], token) > 0 ? describe(g_hash_table_lookup(table, names[i])) : NULL;

@@ -44,6 +44,3 @@ bool page_token_read(const char *token, int64_t *created_us, GError **err);
 /* For lists that may run backwards. The first gives the last node that is less than the key. */
 GTreeNode *tree_before(GTree *tree, const void *key);
 GTreeNode *tree_step(GTreeNode *node, bool backwards);
-
-/* For sorting arrays of strings. */
-int by_text(const void *a, const void *b);

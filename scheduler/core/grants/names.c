@@ -1,5 +1,6 @@
 #include "scheduler/core/grants/names.h"
 
+#include "common/base/text.h"
 #include "scheduler/core/name.h"
 
 #define SANDBOX_GRANTS_MAX 32
@@ -19,7 +20,7 @@ GPtrArray *grant_names(const PbSettings *settings, GError **err)
             return NULL;
         }
     }
-    g_ptr_array_sort(names, by_text);
+    g_ptr_array_sort(names, compare_names);
     return g_steal_pointer(&names);
 }
 

@@ -1,5 +1,6 @@
 #include "scheduler/core/network/choice.h"
 
+#include "common/base/text.h"
 #include "common/network/entry.h"
 #include "scheduler/core/name.h"
 #include "scheduler/core/network/lists.h"
@@ -86,7 +87,8 @@ bool choice_lay_over(PbNetworkPolicy **policy, const PbNetworkPolicy *under, GEr
 static const char *first_lacking(struct word_list wanted, struct word_list has)
 {
     for (size_t i = 0; i < wanted.count; i++)
-        if (!has.count || !bsearch(&wanted.words[i], has.words, has.count, sizeof(char *), by_text))
+        if (!has.count ||
+            !bsearch(&wanted.words[i], has.words, has.count, sizeof(char *), compare_names))
             return wanted.words[i];
     return NULL;
 }

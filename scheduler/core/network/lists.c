@@ -1,5 +1,6 @@
 #include "scheduler/core/network/lists.h"
 
+#include "common/base/text.h"
 #include "common/network/entry.h"
 #include "scheduler/core/reply.h"
 
@@ -48,7 +49,7 @@ static void sort_unique(char **words, size_t *count)
     size_t kept = 0;
 
     if (*count)
-        qsort(words, *count, sizeof *words, by_text);
+        qsort(words, *count, sizeof *words, compare_names);
     for (size_t i = 0; i < *count; i++)
         if (kept && g_str_equal(words[i], words[kept - 1]))
             g_free(words[i]);

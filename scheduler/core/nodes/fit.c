@@ -2,6 +2,7 @@
 
 #include "common/base/machine_kind.h"
 #include "common/base/marks.h"
+#include "common/base/text.h"
 #include "scheduler/core/reply.h"
 
 const char *digest_on(const struct node *node, const char *template)
@@ -75,7 +76,7 @@ static char *list_templates(const core *c, const struct wish *wish)
             g_hash_table_add(names, facts->templates[j]->name);
     }
     g_autofree char **sorted = (char **)g_hash_table_get_keys_as_array(names, &count);
-    qsort(sorted, count, sizeof *sorted, by_text);
+    qsort(sorted, count, sizeof *sorted, compare_names);
     return count ? g_strjoinv(", ", sorted) : g_strdup("none");
 }
 

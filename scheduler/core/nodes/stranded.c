@@ -1,5 +1,6 @@
 /* Whose memory another version of QEMU could not load. */
 #include "common/base/machine_kind.h"
+#include "common/base/text.h"
 #include "scheduler/core/document.h"
 #include "scheduler/core/handlers.h"
 #include "scheduler/core/nodes/silence.h"
@@ -89,7 +90,7 @@ bool handle_list_stranded(core *c, call *from, const PbListStrandedRequest *requ
         return call_wait(&c->later, from);
     g_autofree char **names = (char **)g_hash_table_get_keys_as_array(c->tenants, &total);
 
-    qsort(names, total, sizeof *names, by_text);
+    qsort(names, total, sizeof *names, compare_names);
     for (char **name = names; *name; name++) {
         PbStrandedTenant *found =
             !by_name || g_str_equal(*name, request->tenant)

@@ -1,5 +1,6 @@
 #include "scheduler/core/templates/registries.h"
 
+#include "common/base/text.h"
 #include "common/templates/reference.h"
 #include "scheduler/core/handlers.h"
 #include "scheduler/core/reply.h"
@@ -132,7 +133,7 @@ bool handle_update_template_rules(core *c, call *from, const PbUpdateTemplateRul
         !change_registries(all, request->allow, request->n_allow, true, from->retried, err) ||
         !check_store(c, err))
         return false;
-    g_ptr_array_sort(all, by_text);
+    g_ptr_array_sort(all, compare_names);
     LIST_LEND(&rules, registries, all);
     rules.templates_per_tenant = request->templates_per_tenant ?: rules.templates_per_tenant;
     store_document(c, DOCUMENT(EVERYONE, RULES_NAME, TEMPLATE_RULES, template_rules, &rules));
