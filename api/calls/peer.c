@@ -8,6 +8,11 @@ bool fail_malformed(GError **err)
                 "the sandbox sent a malformed reply; if this goes on, destroy the sandbox");
 }
 
+bool error_may_pass(const GError *error)
+{
+    return error_code(error) == CODE_UNAVAILABLE || error_is_throttling(error);
+}
+
 bool pause_to_retry(GError **err)
 {
     /* Those who were refused together should not come back together. */

@@ -13,6 +13,9 @@ struct peer {
     void (*progress)(const char *doing, uint64_t done, uint64_t total);
 };
 
+/* Whether it is an outage or the rate limit, after which a read is worth making again. */
+bool error_may_pass(const GError *error);
+
 /* Waits for about as long as the rate limit asks. */
 bool pause_to_retry(GError **err);
 

@@ -1,5 +1,6 @@
 #include "api/server/dispatch.h"
 
+#include "api/calls/peer.h"
 #include "api/server/admission.h"
 #include "api/server/foreign.h"
 #include "api/server/handlers.h"
@@ -154,7 +155,7 @@ bool dispatch_as(const char *key_hash, struct rpc_call *call, GError **err)
                         : admission_begin(&admitted, call, err)) &&
               serve(call, key_hash ? 0 : promised_size(call), &admitted, &audited, err);
 
-    call->retry_soon = error_is_throttling(*err) || error_code(*err) == CODE_UNAVAILABLE;
+    call->retry_soon = error_may_pass(*err);
     trail_end(&audited, admitted.caller, *err);
     journal_end(began, call->method, admitted.caller, *err);
     /* A front end's request has a party, so the HTTP server will not slow its sender. */

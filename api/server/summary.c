@@ -125,6 +125,15 @@ static bool is_harmless(const char *name)
            words_contain(subjects, G_N_ELEMENTS(subjects), name);
 }
 
+/* By its shape, since a backup's records are to be hidden as a map's values are. */
+static bool is_map(const pb_field *field)
+{
+    const ProtobufCMessageDescriptor *entry = field->descriptor;
+
+    return field->type == PROTOBUF_C_TYPE_MESSAGE && entry->n_fields == 2 &&
+           g_str_equal(entry->fields[0].name, "key") && g_str_equal(entry->fields[1].name, "value");
+}
+
 static bool is_text_map(const pb_field *map)
 {
     return ((const ProtobufCMessageDescriptor *)map->descriptor)->fields[1].type ==
@@ -133,7 +142,7 @@ static bool is_text_map(const pb_field *map)
 
 static void add_value(GString *out, const pb_field *field, const void *value)
 {
-    if (field_is_map(field)) {
+    if (is_map(field)) {
         add_word(out, text_field(*(void *const *)value, "key") ?: "");
         if (is_harmless(field->name)) {
             g_string_append_c(out, ':');
@@ -154,9 +163,9 @@ static void add_field(GString *out, const void *message, const pb_field *field, 
 {
     const void *first;
     size_t count = values_of(message, field, &first);
-    bool nested = field->type == PROTOBUF_C_TYPE_MESSAGE && !field_is_map(field);
+    bool nested = field->type == PROTOBUF_C_TYPE_MESSAGE && !is_map(field);
     bool hidden = field->type == PROTOBUF_C_TYPE_BYTES || (nested && depth == DEPTH_MAX) ||
-                  (field_is_map(field) && !is_text_map(field)) ||
+                  (is_map(field) && !is_text_map(field)) ||
                   (field->type == PROTOBUF_C_TYPE_STRING && !is_harmless(field->name));
 
     if (!count)

@@ -190,11 +190,6 @@ bool client_print(bool json, enum method_id method, const void *request, const s
     return true;
 }
 
-bool client_may_recover(const GError *error)
-{
-    return error_code(error) == CODE_UNAVAILABLE || error_is_throttling(error);
-}
-
 bool client_check(client *self, GError **err)
 {
     g_auto(fiber_scope) limit = fiber_limit(CHECK_MS);

@@ -46,9 +46,6 @@ void *client_call_patiently(enum method_id method, const void *request, GError *
 bool client_print(bool json, enum method_id method, const void *request, const struct view *view,
                   GError **err);
 
-/* Whether it is an outage or the rate limit, after which a read is worth making again. */
-bool client_may_recover(const GError *error);
-
 /* Whether the API answers and accepts the key. */
 bool client_check(client *self, GError **err);
 

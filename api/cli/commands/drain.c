@@ -58,7 +58,7 @@ static bool count_residents(client *api, char *name, uint32_t *count, bool *movi
     request.node = name;
     g_autoptr(PbNode) node = client_call(api, METHOD_GET_NODE, &request, &error);
     if (!node)
-        return client_may_recover(error) || fail_with(err, error);
+        return error_may_pass(error) || fail_with(err, error);
     *count = MAX(node->used ? node->used->sandboxes : 0, node->moving);
     *moving = node->moving;
     return node->cordoned ||

@@ -70,7 +70,7 @@ static bool follow_through_outages(struct watch *self, GError **err)
         g_autoptr(GError) error = NULL;
 
         follow(self, &error);
-        if (!self->was_live || !client_may_recover(error))
+        if (!self->was_live || !error_may_pass(error))
             return fail_with(err, error);
         if (self->live)
             say("trying to resume: %s", error->message);

@@ -1,6 +1,5 @@
 /* The tenant group. */
 #include "api/cli/base/values.h"
-#include "api/cli/options/prompt.h"
 #include "api/cli/options/recipe.h"
 #include "api/cli/views/describe.h"
 #include "api/cli/views/listing.h"
@@ -8,13 +7,13 @@
 
 #define FIRST_KEY_NAME "admin"
 
-extern const struct command tenant_network_command;
+extern const struct command tenant_network_command, tenant_policy_command, tenant_delete_command;
 
 static struct {
     char *sandboxes, *cpus, *memory, *disk, *storage, *rate, *keep_snapshots, *snapshot_age,
         *keep_paused;
     struct recipe_words defaults;
-    gboolean no_key, reset_defaults, dry_run;
+    gboolean no_key, reset_defaults;
 } given;
 
 static const GOptionEntry quota_options[] = {
@@ -61,11 +60,6 @@ static const GOptionEntry set_options[] = {
     OPTION_TEXT("paused-max-age", &given.keep_paused, "TIME",
                 "Expire sandboxes that stay paused this long, or never (30d)"),
     OPTION_FLAG("reset-defaults", &given.reset_defaults, "Forget its defaults first"),
-    { 0 },
-};
-
-static const GOptionEntry delete_options[] = {
-    OPTION_FLAG("dry-run", &given.dry_run, "Only print what would be destroyed"),
     { 0 },
 };
 
@@ -366,65 +360,6 @@ static const struct command resume_command = {
     .run = resume,
 };
 
-static void show_doomed(const char *name, const PbDeleteTenantResponse *doomed,
-                        void (*line)(const char *format, ...))
-{
-    size_t count = MAX(doomed->holdings ? doomed->holdings->sandboxes : 0, doomed->n_sandboxes);
-
-    line("Deleting tenant %s destroys %s, files included, and %zu key%s.", name,
-         describe_sandbox_count(count), doomed->n_keys, doomed->n_keys == 1 ? "" : "s");
-    if (doomed->stored_bytes)
-        line("Its snapshots, paused sandboxes and volumes go too: %s in all.",
-             describe_bytes(doomed->stored_bytes));
-    if (doomed->n_sandboxes)
-        view_show(&sandbox_list_view, doomed->sandboxes, doomed->n_sandboxes, line);
-    if (count > doomed->n_sandboxes)
-        line("and %zu more", count - doomed->n_sandboxes);
-    if (doomed->n_keys)
-        view_show(&key_list_view, doomed->keys, doomed->n_keys, line);
-}
-
-static bool delete_tenant(struct invocation *call, GError **err)
-{
-    PbDeleteTenantRequest request = PB_INIT(DeleteTenantRequest);
-
-    if (!(request.tenant = command_operand(call, "tenant", err)))
-        return false;
-    g_autoptr(client) api = client_find(err);
-    g_autoptr(PbDeleteTenantResponse) doomed =
-        api ? client_call(api, METHOD_DELETE_TENANT, &request, err) : NULL;
-    if (!doomed)
-        return false;
-    if (given.dry_run && call->json)
-        print_message(doomed);
-    else
-        show_doomed(request.tenant, doomed, given.dry_run ? print_line : say_line);
-    if (given.dry_run)
-        return true;
-    if (!prompt_confirm(cell("delete tenant %s at %s", request.tenant, client_endpoint(api)->url),
-                        request.tenant, err))
-        return false;
-    request.confirm = true;
-    g_autoptr(PbDeleteTenantResponse) done =
-        client_call_paced(api, METHOD_DELETE_TENANT, &request, err);
-    if (done)
-        print_reply(call->json, done, "%s is deleted", request.tenant);
-    return done != NULL;
-}
-
-static const struct command delete_command = {
-    .name = "delete",
-    .summary = "List a tenant's sandboxes and keys, ask, and destroy them with it",
-    .usage = "TENANT [OPTIONS]",
-    .example = "paddock tenant delete acme",
-    .options = { confirm_options, delete_options },
-    .takes_operand = true,
-    .operand_kind = "TENANT",
-    .run = delete_tenant,
-};
-
-extern const struct command tenant_policy_command;
-
 const struct command tenant_command = {
     .name = "tenant",
     .summary = "Manage tenants, their quotas and their defaults",
@@ -432,5 +367,5 @@ const struct command tenant_command = {
     .example = "paddock tenant create acme",
     .commands = COMMANDS(&create_command, &list_command, &show_command, &set_command,
                          &tenant_network_command, &tenant_policy_command, &suspend_command,
-                         &resume_command, &delete_command),
+                         &resume_command, &tenant_delete_command),
 };

@@ -8,10 +8,10 @@
 #include "api/cli/base/text_file.h"
 #include "common/base/fd.h"
 #include "common/base/file.h"
+#include "common/base/validate.h"
 #include "common/tree/path.h"
 
 #define RECORD_VERSION 1
-#define NAME_SIZE_MAX 63
 #define LOCK_POLL_MS 50
 #define LOCK_WAIT_MS 60000
 
@@ -39,18 +39,16 @@ static char *folder_of(const char *name)
     return g_build_filename(g_get_user_config_dir(), "paddock", "logins", name, NULL);
 }
 
-static bool is_name(const char *name)
+static bool is_grant_name(const char *name)
 {
-    size_t size = strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._-");
-
-    return g_ascii_isalnum(*name) && !name[size] && size <= NAME_SIZE_MAX;
+    return is_name(name, "._-") && strlen(name) <= NAME_LENGTH_MAX;
 }
 
 bool login_may_exist(const char *name)
 {
     g_autofree char *folder = folder_of(name);
 
-    return (!name || is_name(name)) && access(folder, F_OK) == 0;
+    return (!name || is_grant_name(name)) && access(folder, F_OK) == 0;
 }
 
 GPtrArray *login_names(void)
@@ -60,7 +58,7 @@ GPtrArray *login_names(void)
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 
     for (const char *name; dir && (name = g_dir_read_name(dir));)
-        if (is_name(name))
+        if (is_grant_name(name))
             g_ptr_array_add(names, g_strdup(name));
     g_ptr_array_sort(names, compare_names);
     return names;
@@ -70,12 +68,12 @@ static record *login_new(const account *who, const char *name, GError **err)
 {
     g_autofree char *folder = folder_of(name);
 
-    if (is_name(name))
+    if (is_grant_name(name))
         return g_memdup2(&(record){ name, g_build_filename(folder, who->place, NULL), NULL, -1 },
                          sizeof(record));
     fail(err, CODE_INVALID_ARGUMENT,
          "\"%.80s\" is not a grant's name; use up to %d letters, digits, '.', '_' and '-'", name,
-         NAME_SIZE_MAX);
+         NAME_LENGTH_MAX);
     return NULL;
 }
 

@@ -41,7 +41,7 @@ static PbProcess *await_end(client *api, char *id, double seconds, GError **err)
         if (later) {
             pb_free(seen);
             seen = later;
-        } else if (client_may_recover(error) ? !pause_to_retry(err) : !fail_with(err, error)) {
+        } else if (error_may_pass(error) ? !pause_to_retry(err) : !fail_with(err, error)) {
             return NULL;
         }
     }

@@ -128,7 +128,7 @@ bool log_read(client *api, PbReadLogsRequest *request, log_event_fn on_event, vo
 
         if (read_once(&self, &error))
             return true;
-        if (!self.was_live || !request->follow || !client_may_recover(error))
+        if (!self.was_live || !request->follow || !error_may_pass(error))
             return fail_with(err, error);
         if (self.live)
             say("trying to resume: %s", error->message);

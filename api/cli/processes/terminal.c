@@ -153,7 +153,7 @@ static void keep_feeding(void *unused)
     do {
         g_clear_error(&error);
         feed_once(&error);
-    } while (client_may_recover(error) && pause_to_retry(NULL));
+    } while (error_may_pass(error) && pause_to_retry(NULL));
     /* If the process has ended, its log is about to say so. */
     if (fiber_check(NULL) && error_code(error) != CODE_FAILED_PRECONDITION && tty.viewer) {
         tty.failure = g_steal_pointer(&error);

@@ -6,6 +6,7 @@
 #include "api/cli/base/text_file.h"
 #include "common/base/config.h"
 #include "common/base/file.h"
+#include "common/base/validate.h"
 #include "common/loop/fiber.h"
 #include "common/tree/path.h"
 
@@ -40,10 +41,10 @@ static const char *path_of(const task *self)
 
 static bool check_name(const char *name, GError **err)
 {
-    size_t length = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-");
+    size_t length = strlen(name);
 
-    return (g_ascii_isalnum(*name) && !name[length] && length <= NAME_MAX_BYTES &&
-            !strstr(name, "..") && name[length - 1] != '.' && !g_str_has_suffix(name, ".lock")) ||
+    return (is_name(name, "._-") && length <= NAME_MAX_BYTES && !strstr(name, "..") &&
+            name[length - 1] != '.' && !g_str_has_suffix(name, ".lock")) ||
            fail(err, CODE_INVALID_ARGUMENT,
                 "\"%.80s\" cannot name a task and its branch; use up to %d letters, digits, '.', "
                 "'_' and '-', as in fix-auth",

@@ -144,7 +144,7 @@ static bool await_running(const tool_offer *self, GError **why)
         g_autoptr(GError) error = NULL;
         g_autoptr(PbSandbox) sandbox = client_call(self->api, METHOD_GET_SANDBOX, &request, &error);
 
-        if (!sandbox && !client_may_recover(error)) {
+        if (!sandbox && !error_may_pass(error)) {
             g_clear_error(why);
             return fail_with(why, error);
         }
@@ -166,7 +166,7 @@ static void serve(void *arg)
         for (bool more = self->call || attach(self, &error); more;)
             more = take_event(self, &error);
         hang_up(self, error);
-    } while ((client_may_recover(error) || error_code(error) == CODE_ABORTED) &&
+    } while ((error_may_pass(error) || error_code(error) == CODE_ABORTED) &&
              await_running(self, &error));
     self->failure = g_steal_pointer(&error);
     waitq_wake(&self->changed);

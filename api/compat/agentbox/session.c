@@ -72,5 +72,5 @@ bool error_is_status(const GError *error)
     enum code code = error_code(error);
 
     return code == CODE_CANCELED || code == CODE_DEADLINE_EXCEEDED ||
-           code == CODE_UNAUTHENTICATED || code == CODE_UNAVAILABLE || error_is_throttling(error);
+           code == CODE_UNAUTHENTICATED || error_may_pass(error);
 }

@@ -64,7 +64,8 @@ async function post(method, type, body, signal) {
     const error = failure(await response.json().catch(
       () => ({ code: "unavailable", message: `The API answered with status ${response.status}` })));
     // Nothing was done, so even a change may be sent again.
-    if (!error.message.startsWith("rate limit:") || tries === RATE_LIMIT_TRIES) throw error;
+    const throttled = response.status === 429 && error.message.startsWith("rate limit:");
+    if (!throttled || tries === RATE_LIMIT_TRIES) throw error;
     await sleep(1000, signal);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "api/calls/peer.h"
 #include "common/http/body.h"
 #include "common/rpc/connect.h"
 
@@ -39,9 +40,9 @@ void e2b_answer_error(http_exchange *exchange, const GError *error)
     static const char *const never[] = { "should-retry", "false", NULL };
 
     error = http_cause(exchange, error);
-    bool passing = error_is_throttling(error) || error_code(error) == CODE_UNAVAILABLE;
     /* To the clients, 409 means that a sandbox is paused already. */
     int status = error_code(error) == CODE_ABORTED ? 500 : connect_http_status(error);
 
-    e2b_answer(exchange, status, passing ? soon : never, e2b_error_json(status, error->message));
+    e2b_answer(exchange, status, error_may_pass(error) ? soon : never,
+               e2b_error_json(status, error->message));
 }

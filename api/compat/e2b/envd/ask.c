@@ -112,23 +112,7 @@ bool envd_judge(const struct e2b_visit *visit, GError **err)
 
 const char *envd_text(const json_t *object, const char *key, GError **err)
 {
-    const json_t *value = json_object_get(object, key);
-    const char *text = json_string_value(value);
+    const char *text = "";
 
-    if (!value || json_is_null(value))
-        return "";
-    if (text && strlen(text) == json_string_length(value))
-        return text;
-    fail(err, CODE_INVALID_ARGUMENT, "%s: give a string without a NUL", key);
-    return NULL;
-}
-
-json_t *envd_parse(GBytes *body, GError **err)
-{
-    g_autoptr(json_t) json = g_bytes_get_size(body) ? json_from_text(body, err) : json_object();
-
-    if (!json || json_is_object(json))
-        return g_steal_pointer(&json);
-    fail(err, CODE_INVALID_ARGUMENT, "the request must be a JSON object");
-    return NULL;
+    return field_text(object, key, &text, err) ? text : NULL;
 }

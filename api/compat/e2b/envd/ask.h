@@ -1,6 +1,7 @@
 /* Calls to paddock.v1 for a visit, and what their failures mean to E2B's clients. */
 #pragma once
 
+#include "api/compat/e2b/base/fields.h"
 #include "api/compat/e2b/base/visit.h"
 #include "common/base/method.h"
 #include "common/json/json.h"
@@ -38,6 +39,3 @@ bool envd_judge(const struct e2b_visit *visit, GError **err);
 
 /* A member that is text without a NUL; "" if it is absent. */
 const char *envd_text(const json_t *object, const char *key, GError **err);
-
-/* A request's body, which must be an object. Empty text is an empty one. */
-json_t *envd_parse(GBytes *body, GError **err);

@@ -100,14 +100,6 @@ static route_fn *find_route(const http_exchange *http, char **id)
     return NULL;
 }
 
-static json_t *read_body(http_exchange *http, GError **err)
-{
-    g_auto(fiber_scope) limit = fiber_limit(BODY_MS);
-    g_autoptr(GBytes) text = http_read_all(http, MESSAGE_MAX, err);
-
-    return text ? envd_parse(text, err) : NULL;
-}
-
 bool envd_serve_interpreter(const struct e2b_visit *visit)
 {
     g_autofree char *id = NULL;
@@ -116,7 +108,7 @@ bool envd_serve_interpreter(const struct e2b_visit *visit)
 
     if (!serve)
         return false;
-    g_autoptr(json_t) body = read_body(visit->exchange, &error);
+    g_autoptr(json_t) body = fields_read(visit->exchange, MESSAGE_MAX, BODY_MS, &error);
 
     if (body && serve(visit, id, body, &error))
         return true;

@@ -16,12 +16,11 @@ void envd_answer_error(const struct e2b_visit *visit, GError **err)
         e2b_answer_gone(visit);
         return;
     }
-    g_autofree char *message = g_utf8_make_valid((*err)->message, -1);
     int status =
         envd_failed_with(*err, ENOSPC) ? HTTP_INSUFFICIENT_STORAGE : connect_http_status(*err);
 
     e2b_answer(visit->exchange, status, (const char *[]){ ENVD_ANY_ORIGIN, NULL },
-               json_pack("{siss}", "code", status, "message", message));
+               e2b_error_json(status, (*err)->message));
 }
 
 void envd_serve_files(const struct e2b_visit *visit, envd_files_fn *serve)

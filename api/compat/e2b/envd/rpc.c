@@ -29,7 +29,7 @@ bool envd_receive(struct envd_rpc *call, GError **err)
 
     g_clear_pointer(&call->request, json_decref);
     return stream_recv(call->client, &text, err) &&
-           (!text || (call->request = envd_parse(text, err)));
+           (!text || (call->request = fields_parse(text, err)));
 }
 
 /* It picks the Unix user, and proves nothing. */

@@ -1,10 +1,10 @@
 /* The routes that make sandboxes. */
 #include <string.h>
 
+#include "api/compat/e2b/base/fields.h"
 #include "api/compat/e2b/base/reply.h"
 #include "api/compat/e2b/base/sandbox.h"
 #include "api/compat/e2b/rest/describe.h"
-#include "api/compat/e2b/rest/fields.h"
 #include "api/compat/e2b/rest/network.h"
 #include "api/compat/e2b/rest/rest.h"
 #include "api/server/inner.h"

@@ -1,7 +1,7 @@
 /* The routes that show, keep, pause and end one sandbox. */
+#include "api/compat/e2b/base/fields.h"
 #include "api/compat/e2b/base/sandbox.h"
 #include "api/compat/e2b/rest/describe.h"
-#include "api/compat/e2b/rest/fields.h"
 #include "api/compat/e2b/rest/rest.h"
 #include "api/server/inner.h"
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "api/compat/e2b/base/fields.h"
 #include "api/compat/e2b/base/reply.h"
 #include "api/compat/e2b/base/sandbox.h"
 #include "api/compat/e2b/base/token.h"
@@ -107,22 +108,6 @@ static char *key_hash_in(const http_exchange *exchange, GError **err)
     return hash;
 }
 
-static json_t *read_body(http_exchange *exchange, GError **err)
-{
-    g_auto(fiber_scope) limit = fiber_limit(BODY_MS);
-    g_autoptr(GBytes) text = http_read_all(exchange, BODY_MAX, err);
-
-    if (!text)
-        return NULL;
-    g_autoptr(json_t) body = g_bytes_get_size(text) ? json_from_text(text, err) : json_object();
-
-    if (json_is_object(body))
-        return g_steal_pointer(&body);
-    if (body)
-        fail(err, CODE_INVALID_ARGUMENT, "the body must be a JSON object");
-    return NULL;
-}
-
 static bool follow(const struct route *route, http_exchange *exchange, const char *part,
                    struct rest_call *call, GError **err)
 {
@@ -130,7 +115,7 @@ static bool follow(const struct route *route, http_exchange *exchange, const cha
 
     exchange->party = admission_party(key_hash);
     g_autoptr(GHashTable) query = key_hash ? http_query(exchange, err) : NULL;
-    g_autoptr(json_t) body = query ? read_body(exchange, err) : NULL;
+    g_autoptr(json_t) body = query ? fields_read(exchange, BODY_MAX, BODY_MS, err) : NULL;
     g_autofree char *subject = NULL;
 
     /* A body that is too large is no matter of pace, which 429 would say. */

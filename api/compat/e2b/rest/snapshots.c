@@ -1,8 +1,8 @@
 /* The routes of snapshots. A snapshot's id is its name. */
 #include <string.h>
 
+#include "api/compat/e2b/base/fields.h"
 #include "api/compat/e2b/base/sandbox.h"
-#include "api/compat/e2b/rest/fields.h"
 #include "api/compat/e2b/rest/rest.h"
 #include "api/server/inner.h"
 

@@ -1,6 +1,8 @@
-#include "api/compat/e2b/rest/fields.h"
+#include "api/compat/e2b/base/fields.h"
 
 #include <string.h>
+
+#include "common/http/body.h"
 
 static json_t *given(const json_t *object, const char *name)
 {
@@ -106,4 +108,22 @@ bool field_refuse(const json_t *object, const char *name, const char *instead, G
 
     return !value || empty ||
            fail(err, CODE_INVALID_ARGUMENT, "%s: Paddock does not support this; %s", name, instead);
+}
+
+json_t *fields_parse(GBytes *body, GError **err)
+{
+    g_autoptr(json_t) json = g_bytes_get_size(body) ? json_from_text(body, err) : json_object();
+
+    if (!json || json_is_object(json))
+        return g_steal_pointer(&json);
+    fail(err, CODE_INVALID_ARGUMENT, "the request must be a JSON object");
+    return NULL;
+}
+
+json_t *fields_read(http_exchange *exchange, size_t most, int64_t ms, GError **err)
+{
+    g_auto(fiber_scope) limit = fiber_limit(ms);
+    g_autoptr(GBytes) text = http_read_all(exchange, most, err);
+
+    return text ? fields_parse(text, err) : NULL;
 }

@@ -1,6 +1,7 @@
-/* Reading a REST request's JSON. A field that is absent or null leaves *out as it is. */
+/* Reading a request's JSON. A field that is absent or null leaves *out as it is. */
 #pragma once
 
+#include "common/http/exchange.h"
 #include "common/json/json.h"
 
 /* For a flag with three states. */
@@ -21,3 +22,9 @@ bool field_words(const json_t *object, const char *name, GPtrArray *out, GError 
 
 /* Fails if the field asks for anything. `instead` says what to do. */
 bool field_refuse(const json_t *object, const char *name, const char *instead, GError **err);
+
+/* A request's body, which must be an object. Empty text is an empty one. */
+json_t *fields_parse(GBytes *body, GError **err);
+
+/* The same for all that a request sends within that size and time. */
+json_t *fields_read(http_exchange *exchange, size_t most, int64_t ms, GError **err);
