@@ -107,6 +107,8 @@ static bool read_frames(struct http2 *self, GError **err)
     self->silent_ticks = 0;
     if (*rest_until && !fiber_sleep(*rest_until - now_ms(), err))
         return false;
+    if (self->session.dispatch)
+        pressure_wait_for_backlog();
     pressure_wait();
     return feed(self, data, size, err);
 }

@@ -1,6 +1,7 @@
 #include "common/http/occupants.h"
 
 #include "common/base/message.h"
+#include "common/http/pressure.h"
 
 /* A new connection has this long to show a key, however full the server is. */
 #define GRACE_MS 1000
@@ -66,6 +67,7 @@ void occupants_note_served(struct occupants *self, struct request *request)
 void occupants_remove_request(struct occupants *self, struct request *request)
 {
     occupants_note_served(self, request);
+    pressure_add_backlog(-request->exchange->evicted);
     part_from_connection(request);
     unlink_from(&self->strangers, &request->link_in_strangers);
     unlink_from(&self->requests, &request->link);
@@ -83,6 +85,7 @@ static void evict_request(struct occupants *self, struct request *request)
 {
     request->leaving = true;
     self->leaving++;
+    pressure_add_backlog(1);
     exchange_evict(request->exchange);
 }
 

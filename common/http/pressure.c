@@ -9,6 +9,8 @@
 #define LOOK_EVERY_MS 5
 /* Relief goes this far below the bound, so that it is not needed again at once. */
 #define SLACK_DIVISOR 8
+#define BACKLOG_MAX 512
+#define BACKLOG_MS 1000
 
 static struct {
     size_t memory_max;
@@ -20,6 +22,8 @@ static struct {
     bool high;
     fiber *reliever;
     struct waitq changed;
+    int backlog;
+    struct waitq caught_up;
 } pressure;
 
 /* Without the pages of files, which the kernel can drop. */
@@ -95,4 +99,19 @@ void pressure_wait(void)
         if (!pressure.high || !waitq_wait(&pressure.changed, NULL))
             return;
     }
+}
+
+void pressure_add_backlog(int change)
+{
+    pressure.backlog += change;
+    if (pressure.backlog < BACKLOG_MAX / 2)
+        waitq_wake(&pressure.caught_up);
+}
+
+void pressure_wait_for_backlog(void)
+{
+    g_auto(fiber_scope) limit = fiber_limit(BACKLOG_MS);
+
+    while (pressure.backlog >= BACKLOG_MAX && waitq_wait(&pressure.caught_up, NULL))
+        continue;
 }

@@ -21,3 +21,9 @@ void pressure_reserve(ssize_t change);
  * cancelled or late. Does nothing in a process with no bound.
  */
 void pressure_wait(void);
+
+/* Counts the requests that have yet to start, and those that have been told to end. */
+void pressure_add_backlog(int change);
+
+/* Waits briefly while those are many. For a reader that may start a hundred more at once. */
+void pressure_wait_for_backlog(void);

@@ -1,6 +1,7 @@
 #include "common/http/server.h"
 
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <nghttp2/nghttp2.h>
 #include <string.h>
 
@@ -31,6 +32,10 @@
 /* Anyone can be refused, so past this many requests such courtesies are cut short. */
 #define CROWD (REQUESTS_MAX / 2)
 #define CROWDED_DRAIN_MS 500
+/* Enough to hand a short answer to the kernel. */
+#define EVICTED_DRAIN_MS 5
+/* The kernel would otherwise keep megabytes for each client that does not read. */
+#define KERNEL_UNSENT_MAX (128 << 10)
 
 struct http_server {
     struct http_server_config config;
@@ -44,23 +49,20 @@ struct http_server {
 static void drain(http_exchange *exchange, bool crowded)
 {
     bool evicted = exchange->evicted;
-    int64_t limit_ms = exchange->wanted ? DRAIN_MS : REFUSAL_DRAIN_MS;
-    g_auto(fiber_scope) limit =
-        fiber_shield(evicted || (crowded && !exchange->wanted) ? CROWDED_DRAIN_MS : limit_ms);
+    int64_t refusal_ms = crowded ? CROWDED_DRAIN_MS : REFUSAL_DRAIN_MS;
+    int64_t usual_ms = exchange->wanted ? DRAIN_MS : refusal_ms;
+    g_auto(fiber_scope) limit = fiber_shield(evicted ? EVICTED_DRAIN_MS : usual_ms);
 
     exchange_discard(exchange);
-    if (evicted && !http_writable(exchange))
-        return;
     while (exchange->connection && !exchange->sent)
         if (!exchange->out_ended || !waitq_wait(&exchange->progress, NULL) ||
             exchange->evicted != evicted)
             return;
-    if (crowded)
+    if (crowded || evicted)
         return;
     g_auto(fiber_scope) delay =
         fiber_limit(exchange->trailers ? RESET_AFTER_TRAILERS_MS : RESET_DELAY_MS);
-    while (exchange->connection && exchange->evicted == evicted &&
-           waitq_wait(&exchange->progress, NULL))
+    while (exchange->connection && !exchange->evicted && waitq_wait(&exchange->progress, NULL))
         continue;
 }
 
@@ -77,6 +79,7 @@ static void serve_request(void *arg)
     http_exchange *exchange = request->exchange;
 
     pressure_wait();
+    pressure_add_backlog(-1);
     if (exchange->evicted)
         refuse_for_now(exchange);
     else if (!exchange->failure)
@@ -112,6 +115,7 @@ static void dispatch(http_exchange *exchange, void *arg)
     *request = (struct request){ server, connection, exchange };
     occupants_add_request(&server->occupants, request);
     exchange->peer = g_strdup(connection->peer);
+    pressure_add_backlog(1);
     exchange->handler = fiber_go(serve_request, request);
 }
 
@@ -204,6 +208,10 @@ static bool listen_on(struct http_server *server, const char *text, GError **err
     server->listener = io_listen(at->ai_addr, at->ai_addrlen, err);
     if (!server->listener)
         return fail_within(err, "listen on %s: ", text);
+    /* Connections inherit it. */
+    if (server->config.open_to_all)
+        setsockopt(io_fd(server->listener), IPPROTO_TCP, TCP_NOTSENT_LOWAT,
+                   &(int){ KERNEL_UNSENT_MAX }, sizeof(int));
     server->address = address_of_socket(io_fd(server->listener));
     return true;
 }
