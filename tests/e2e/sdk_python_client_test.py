@@ -1,12 +1,14 @@
 """How the Python SDK is generated and installed, and how it finds and talks to a cluster."""
 
 import inspect
+import json
 import os
 import random
 import re
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from datetime import datetime, timezone
 
 import pytest
@@ -20,6 +22,8 @@ from paddock import aio, codec, errors, pb, trees
 from python_sdk import Relay, environment_of
 
 SDK = ROOT / "api/sdk/python"
+# The CLI and the TypeScript SDK are held to the same table.
+DOWNLOADS = json.loads((ROOT / "tests/e2e/downloads.json").read_text())
 
 
 def output_of(*command, **options):
@@ -98,26 +102,38 @@ def test_a_wrong_field_is_named(fields, complaint):
         codec.encode(pb.RunRequest(**fields))
 
 
-def test_what_a_guest_sends_stays_in_its_place(tmp_path):
-    def land(*items):
-        sent = [pb.TreeItem(type="folder"), *items]
-        return trees.Landing(iter(sent), None).write(str(tmp_path / "in/top"), "")
+def as_landed(path, within):
+    name = path.relative_to(within)
+    if path.is_symlink():
+        return f"{name}>{os.readlink(path)}"
+    return f"{name}/" if path.is_dir() else f"{name}={path.read_text()}"
 
-    def file(path, **fields):
-        return pb.TreeItem(type="file", path=path, **fields)
 
-    way = pb.TreeItem(type="link", path=b"way", data=b"..")
-    for items in [
-        [file(b"../x")], [file(bytes(tmp_path / "x"))], [file(b"..")], [file(b"")],
-        [way, file(b"way/x")], [pb.TreeItem(type="folder", path=b"way"), file(b"way/x")],
-        [file(b"half", more=True)], [pb.TreeItem(type="absent", path=b"way")],
-    ]:
-        with pytest.raises(paddock.TransferError):
-            land(*items)
-    gits = [file(name.encode()) for name in (".GiT", ".g\u200cit. ", "git~1")]
-    assert land(*gits, file(b"way", mode=0o6755)).skipped == 3
-    assert [it.name for it in tmp_path.rglob("*")] == ["in", "top", "way"]
-    assert (tmp_path / "in/top/way").lstat().st_mode & 0o177000 == 0o100000
+def item_of(kind, path, data="evil", more=""):
+    kind = "unspecified" if kind == "piece" else kind
+    fields = {"path": path.encode(), "data": data.encode(), "more": bool(more), "mode": 0o6777}
+    return pb.TreeItem(type=kind, **fields)
+
+
+@pytest.mark.parametrize("case", DOWNLOADS, ids=lambda case: case["is"])
+def test_what_a_guest_sends_stays_in_its_place(case, tmp_path):
+    into, marker = tmp_path / "in", tmp_path / "marker"
+    into.mkdir()
+    marker.write_text("kept")
+    if "link" in case:
+        (into / "top").symlink_to(case["link"])
+    landing = trees.Landing((item_of(*it) for it in case["items"]), None)
+    outcome = nullcontext() if "lands" in case else pytest.raises(paddock.TransferError)
+    with outcome, trees.local_failures():
+        landing.write(str(into), "top")
+    assert (sorted(tmp_path.iterdir()), marker.read_text()) == ([into, marker], "kept")
+    landed = list(into.rglob("*"))
+    assert not [it for it in landed if it.lstat().st_mode & 0o7000 or ".paddock" in it.name]
+    if "lands" in case:
+        assert sorted(as_landed(it, into) for it in landed) == case["lands"]
+
+
+def test_an_error_cannot_steer_a_terminal():
     assert str(errors.error_of("internal", "a\x1b[2J\n")) == "a\ufffd[2J\n"
 
 

@@ -6,6 +6,7 @@ import random
 from google.protobuf.descriptor import FieldDescriptor as Field
 
 from api_tls_test import public_certificate
+from harness import ROOT
 from javascript import run_node
 from outside import ApiServer, public_methods
 
@@ -34,6 +35,7 @@ def test_faults(node_project, cluster, tenant, new_tenant, tmp_path):
     slow = new_tenant("--quota-rate", "10")
     files = public_certificate(tmp_path)
     user = tenant.using(XDG_CONFIG_HOME=str(tmp_path), SLOW_TOKEN=slow.env["PADDOCK_TOKEN"])
+    user = user.using(DOWNLOADS=str(ROOT / "tests/e2e/downloads.json"))
     with ApiServer(cluster, tls_certificate=files.chain, tls_key=files.key) as server:
         url = f"https://{server.address}"
         key = user.env["PADDOCK_TOKEN"].encode()

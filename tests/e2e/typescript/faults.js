@@ -130,31 +130,40 @@ test("what is not Paddock's answer is never taken for one", async (t) => {
 });
 
 test("what a guest sends stays in its place", async () => {
-  const item = (type, path, data = "", more = false) => ({
-    type,
+  const itemOf = ([type, path, data = "evil", more]) => ({
+    type: type === "piece" ? "unspecified" : type,
     path: Buffer.from(path),
     data: Buffer.from(data),
-    more,
+    more: Boolean(more),
+    mode: 0o6777,
     modifiedNanos: 0n,
   });
-  let sent;
+  const landed = (folder, name) => {
+    const path = `${folder}/${name}`;
+    const found = fs.lstatSync(path);
+    assert.ok(!(found.mode & 0o7000) && !name.includes(".paddock"), path);
+    if (found.isSymbolicLink()) return [`${name}>${fs.readlinkSync(path)}`];
+    if (found.isFile()) return [`${name}=${fs.readFileSync(path)}`];
+    return [`${name}/`, ...fs.readdirSync(path).flatMap((it) => landed(folder, `${name}/${it}`))];
+  };
   const client = new paddock.Client();
   client.api.getSandbox = async () => ({ id: "id", name: "" });
   client.api.listFiles = async () => ({ files: [], nextPageToken: "more" });
-  client.api.downloadFiles = async () =>
-    Object.assign([{ items: [item("folder", ""), ...sent] }], { [Symbol.asyncDispose]() {} });
   const { files } = await client.get("id");
-  for (sent of [
-    ...["../x", "/x", "..", ""].map((path) => [item("file", path)]),
-    [item("link", "way", ".."), item("file", "way/x")],
-    [item("folder", "way"), item("file", "way/x")],
-    [item("file", "half", "", true)],
-  ]) {
-    await assert.rejects(files.download("top/.", "in/top"), /its place|folder's way|only part/);
+  for (const { is, link, items, lands } of JSON.parse(fs.readFileSync(process.env.DOWNLOADS))) {
+    const into = `${is}/in`;
+    fs.mkdirSync(into, { recursive: true });
+    fs.writeFileSync(`${is}/marker`, "kept");
+    if (link) fs.symlinkSync(link, `${into}/top`);
+    client.api.downloadFiles = async () =>
+      Object.assign([{ items: items.map(itemOf) }], { [Symbol.asyncDispose]() {} });
+    const download = files.download("top", into);
+    await (lands ? download : assert.rejects(download, paddock.PaddockError, is));
+    assert.deepEqual(fs.readdirSync(is), ["in", "marker"], is);
+    assert.equal(fs.readFileSync(`${is}/marker`, "utf8"), "kept", is);
+    const all = fs.readdirSync(into).flatMap((name) => landed(into, name));
+    if (lands) assert.deepEqual(all.sort(), lands, is);
   }
-  sent = [".GiT", ".g\u200cit. ", "git~1", "way"].map((path) => item("file", path));
-  assert.equal((await files.download("top/.", "in/top")).skipped, 3);
-  assert.deepEqual(fs.readdirSync("in", { recursive: true }), ["top", "top/way"]);
   await assert.rejects(files.list(), /holds too much/);
 });
 

@@ -78,6 +78,36 @@ static void paddockignore_has_the_last_word(void **state)
     assert_string_equal(sh(SENT), "dist/a\n");
 }
 
+/* git passes over a .git that is empty, and would take the folder itself for a repository. */
+static void a_repository_that_the_sandbox_plants_is_not_obeyed(void **state)
+{
+    sh("mkdir here/.git; echo secret >outside/mine; git config --global core.excludesFile "
+       "~/outside/mine;"
+       "echo '*.log' >here/.gitignore; touch here/{secret,a.log}");
+    sync_both_ways();
+    sh("cd there; git init -q ../planted; (cd ../planted; touch a.log; git add a.log); cp -r "
+       "../planted/.git/* .;"
+       "git config -f config core.worktree ~/here; git config -f config core.excludesFile "
+       "/dev/null;"
+       "git config -f config core.fsmonitor 'touch ~/outside/ran'");
+    sync_both_ways();
+    sync_both_ways();
+    sh("test ! -e outside/ran -a ! -e there/secret -a ! -e there/a.log");
+    sh("git -C here ls-files; test -e outside/ran");
+}
+
+static void a_config_that_the_sandbox_writes_starts_no_monitor(void **state)
+{
+    sh("cd here; git init -q; git config include.path ../shared; echo '*.log' >.gitignore;"
+       "touch shared a.log; git add -f a.log");
+    sync_both_ways();
+    sh("git config -f there/shared core.fsmonitor 'touch ~/outside/ran'");
+    sync_both_ways();
+    sh("touch here/b.log");
+    sync_both_ways();
+    sh("test ! -e outside/ran; git -C here ls-files; test -e outside/ran");
+}
+
 static char *random_rules(GRand *random)
 {
     static const char *const parts[] = { "a", "b",    "ab",    "*",   "**", "a*", "*b",
@@ -128,6 +158,8 @@ int main(void)
         world_test(a_repositorys_other_rules_and_tracked_files_count),
         world_test(a_folder_that_its_repository_ignores_stands_alone),
         world_test(paddockignore_has_the_last_word),
+        world_test(a_repository_that_the_sandbox_plants_is_not_obeyed),
+        world_test(a_config_that_the_sandbox_writes_starts_no_monitor),
         world_test(random_rules_judge_as_gits_do),
     };
 

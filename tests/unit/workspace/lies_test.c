@@ -1,4 +1,5 @@
 /* A sandbox that says whatever suits it, to a sync and to a copy. */
+#include "common/json/json.h"
 #include "common/tree/writer.h"
 #include "tests/unit/workspace/world.h"
 
@@ -171,43 +172,64 @@ static void it_cannot_send_more_than_its_disk_holds(void **state)
     fetch(CLAIMS({ "|x", FILE_ }), CLAIMS({ "x", FILE_, .more = true }), "more than its disk");
 }
 
-static void copy(const char *name, const struct claim *items, const char *failure)
+static bool copy(const json_t *items, GError **err)
 {
-    tree_writer *writer = tree_writer_new(world.here, name, TREE_HOSTILE);
-    g_autoptr(GError) error = NULL;
+    static const char *const types[] = {
+        [PB_FILE_TYPE_UNSPECIFIED] = "piece",
+        [FILE_] = "file",
+        [FOLDER] = "folder",
+        [LINK] = "link",
+        [PB_FILE_TYPE_OTHER] = "other",
+        [PB_FILE_TYPE_ABSENT] = "absent",
+    };
+    g_autofree char *into = g_build_filename(world.scratch, "case/in/", NULL);
+    g_autoptr(tree_writer) writer = tree_writer_new(into, "top", TREE_HOSTILE);
 
-    for (; items->path && !error; items++) {
-        PbTreeItem item = item_of(items);
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        const json_t *row = json_array_get(items, i);
+        const char *type = json_string_value(json_array_get(row, 0));
+        struct claim claim = { 0 };
 
-        tree_write(writer, &(PbTreeItem *){ &item }, 1, &error);
+        claim.path = json_string_value(json_array_get(row, 1));
+        claim.data = json_string_value(json_array_get(row, 2));
+        claim.more = json_array_get(row, 3);
+        while (!g_str_equal(types[claim.type], type))
+            claim.type++;
+        PbTreeItem item = item_of(&claim);
+        item.path.len = json_string_length(json_array_get(row, 1));
+        if (!tree_write(writer, &(PbTreeItem *){ &item }, 1, err))
+            return false;
     }
-    if (!error)
-        tree_writer_finish(writer, &error);
-    tree_writer_free(writer);
-    assert_non_null(strstr(error ? error->message : "no error", failure));
-    assert_no_harm();
+    return tree_writer_finish(writer, err);
 }
 
+/* Both SDKs are held to the same table. */
 static void a_copy_stays_within_its_top(void **state)
 {
-    const struct claim top = { "", FOLDER };
-    const struct claim link = { "l", LINK, "../../outside" };
+    g_autoptr(json_t) cases = json_load_file("../../e2e/downloads.json", JSON_ALLOW_NUL, NULL);
 
-    copy("t", CLAIMS(top, { "../../outside/marker", FILE_ }), "not a path within");
-    copy("t", CLAIMS(top, { "/tmp", FOLDER }), "not a path within");
-    copy("t", CLAIMS(top, link, { "l/marker", FILE_ }), "cannot write");
-    copy("t", CLAIMS(top, link, { "l", FOLDER }), "cannot write");
-    copy("t", CLAIMS(top, { "m", LINK, "../../outside/marker" }, { "m", FILE_ }), "no error");
-    copy("t", CLAIMS(top, { "m", PB_FILE_TYPE_ABSENT }), "out of turn");
-    copy("u", CLAIMS({ "", LINK, "../outside" }, { "marker", FILE_ }), "out of turn");
-    copy("out", CLAIMS(top, { "marker", FILE_ }), "a link is in the way");
-    copy("out", CLAIMS({ "marker", FILE_ }), "out of turn");
-    copy("v", CLAIMS({ "", FILE_, .more = true }), "ended too soon");
-    copy("",
-         CLAIMS(top, { ".git/hooks/x", FILE_, .more = true }, { "" }, { "t/.GIT", LINK },
-                { "t/.gitx", FILE_ }),
-         "no error");
-    sh("test ! -e here/v -a ! -L here/t/.GIT -a -f here/t/.gitx");
+    assert_true(json_array_size(cases));
+    for (size_t i = 0; i < json_array_size(cases); i++) {
+        const json_t *each = json_array_get(cases, i), *lands = json_object_get(each, "lands");
+        const char *link = json_string_value(json_object_get(each, "link"));
+        g_autoptr(GString) expected = g_string_new(NULL);
+
+        sh("rm -rf case; mkdir -p case/in; echo kept >case/marker");
+        if (link)
+            sh("ln -s %s case/in/top", link);
+        print_message("%s\n", json_string_value(json_object_get(each, "is")));
+        assert_int_equal(copy(json_object_get(each, "items"), NULL), lands != NULL);
+        assert_string_equal(
+            sh("cd case; ls -A; cat marker; find in -perm /7000 -o -name '.paddock*'"),
+            "in\nmarker\nkept\n");
+        for (size_t k = 0; k < json_array_size(lands); k++)
+            g_string_append_printf(expected, "%s\n", json_string_value(json_array_get(lands, k)));
+        if (lands)
+            assert_string_equal(
+                sh("cd case/in; find top -type d -printf '%%p/\\n' -o -type l -printf '%%p>%%l\\n' "
+                   "-o -printf '%%p=' -exec cat {} \\; -printf '\\n' | LC_ALL=C sort"),
+                expected->str);
+    }
 }
 
 #define lying_test(fn) cmocka_unit_test_setup_teardown(fn, begin, world_end)

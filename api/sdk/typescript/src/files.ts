@@ -89,10 +89,10 @@ export class Files {
   /** If the sandbox itself is gone, that is an error. */
   async exists(path: string, options?: FileOptions): Promise<boolean> {
     const found = await unlessMissing(this.stat(path, options)).catch((error) => {
-      if (!error.message.endsWith("Not a directory")) throw error;
+      if (!(error instanceof FailedPreconditionError)) throw error;
     });
     if (found) return true;
-    await this.#api.getSandbox({ sandbox: this.#sandbox }, this.#call(path, options)[1]);
+    await this.stat("/", options);
     return false;
   }
 

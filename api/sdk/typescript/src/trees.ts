@@ -165,7 +165,9 @@ export class Landing {
       yield item.data;
       if (!item.more) return;
       const next = await this.#items.next();
-      if (next.done) throw new PaddockError("the sandbox sent only part of a file");
+      if (next.done || next.value.type !== "unspecified" || next.value.path.length) {
+        throw new PaddockError("the sandbox sent only part of a file");
+      }
       item = next.value;
     }
   }

@@ -115,13 +115,9 @@ class Files:
     def exists(self, path: PathName) -> bool:
         try:
             self.stat(path)
-        except NotFoundError:
-            # It may be the sandbox that is gone.
-            self._api.get_sandbox(sandbox=self._sandbox)
-            return False
-        except FailedPreconditionError as error:
-            if not error.message.endswith("Not a directory"):
-                raise
+        except (NotFoundError, FailedPreconditionError):
+            # The fault may be the sandbox's, and not the path's.
+            self.stat("/")
             return False
         return True
 

@@ -159,6 +159,8 @@ class Landing:
             if not item.more:
                 return
             item = next(self._items, None)
+            if item and (item.type != "unspecified" or item.path):
+                break
         raise TransferError("the sandbox sent only part of a file")
 
     def _put(self, target: bytes, item: pb.TreeItem) -> None:
