@@ -67,7 +67,8 @@ static PbCompanionRoute *find_route(sandbox *here, const PbCompanionQuery *query
 static bool screen(GBytes *reply, void *unused, GError **err)
 {
     return pb_screen(PB_TYPE(PortData), reply, NULL) ||
-           fail(err, CODE_INTERNAL, "the companion sent a malformed reply");
+           fail(err, CODE_INTERNAL,
+                "the companion sent a malformed reply; if this goes on, destroy the sandbox");
 }
 
 /* Takes the call, which may be NULL, and gives it back once it has been answered. */

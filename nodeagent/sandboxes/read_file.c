@@ -17,7 +17,8 @@ static bool gather(stream *call, const PbReadFileRequest *request, GString *byte
                                          : NULL;
         const PbTreeItem *item = part && part->n_items ? part->items[0] : NULL;
         if (!item || (item->more && !item->data.len))
-            return fail(err, CODE_INTERNAL, "the sandbox sent a malformed reply");
+            return fail(err, CODE_INTERNAL,
+                        "the sandbox sent a malformed reply; if this goes on, destroy the sandbox");
         if (first && item->type != PB_FILE_TYPE_FILE)
             return fail(
                 err, CODE_FAILED_PRECONDITION,

@@ -184,7 +184,8 @@ class Http2:
                 starts = range(sent[stream], sent[stream] + size, FRAME_MAX)
                 self.windows[stream] -= size
                 sent[stream] += size
-                self.send(b"".join(frame(DATA, 0, stream, body[at:at + FRAME_MAX]) for at in starts))
+                pieces = (body[at:at + FRAME_MAX] for at in starts)
+                self.send(b"".join(frame(DATA, 0, stream, piece) for piece in pieces))
                 self.listen(0)
             if not ready and not self.listen(2):
                 break
@@ -223,13 +224,21 @@ def half_send(target, door):
     """Messages that together are well over the cap, and of which none ends."""
     path, headers, enveloped = door
     body = b" " * (6 * MIB)
-    return Http2(target, path, headers, window=MIB).pour(envelope(body, 8 * MIB) if enveloped else body)
+    client = Http2(target, path, headers, window=MIB)
+    return client.pour(envelope(body, 8 * MIB) if enveloped else body)
 
 
-def e2b_sandbox(target, user, **more):
-    """The headers that reach the envd of a new one."""
+def e2b_sandbox(target, user):
+    """The headers that reach the envd and the ports of a new one."""
     path, headers, _ = doors(user)["e2b"]
-    status, text = target.post("/v2" + path, headers, json.dumps({"templateID": "base"} | more))
+    status, text = target.post("/v2" + path, headers, '{"templateID": "base"}')
     assert status == 201, text
-    handle = json.loads(text)
-    return {"e2b-sandbox-id": handle["sandboxID"], "x-access-token": handle["envdAccessToken"]}
+    return headers_for(json.loads(text))
+
+
+def headers_for(handle):
+    return {
+        "e2b-sandbox-id": handle["sandboxID"],
+        "x-access-token": handle["envdAccessToken"],
+        "e2b-traffic-access-token": handle["trafficAccessToken"],
+    }

@@ -130,7 +130,8 @@ def test_envd(target, tenant):
     target.check()
     # It is inflated a piece at a time, as the sandbox takes it.
     packed = headers | {"content-type": "application/octet-stream", "content-encoding": "gzip"}
-    status, answer = target.post("/files?path=/dev/shm/big", packed, gzip.compress(bytes(500 * MIB)))
+    bomb = gzip.compress(bytes(500 * MIB), 1)
+    status, answer = target.post("/files?path=/dev/shm/big", packed, bomb)
     assert status == 507, answer
 
 

@@ -111,7 +111,8 @@ static PbTreePart *receive_piece(stream *parts, GError **err)
     if (part->n_items && part->items[0]->type == PB_FILE_TYPE_FOLDER)
         fail(err, CODE_INVALID_ARGUMENT, "path: it is a directory; name a file");
     else if (part->n_items != 1)
-        fail(err, CODE_INTERNAL, "the sandbox sent a malformed piece of the file");
+        fail(err, CODE_INTERNAL,
+             "the sandbox sent a malformed piece of the file; if this goes on, destroy it");
     else if (part->items[0]->more || envd_await_end(parts, err))
         return g_steal_pointer(&part);
     return NULL;

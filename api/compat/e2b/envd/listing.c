@@ -9,6 +9,8 @@
 /* About 100,000 entries with usual names. */
 #define LISTING_MAX ((size_t)48 << 20)
 #define ENTRY_COST 320
+/* An honest page that has a next one is larger. A guest could send small ones for minutes. */
+#define FULL_PAGE_COST ((size_t)48 << 10)
 
 struct walk {
     const struct envd_rpc *call;
