@@ -1,0 +1,99 @@
+"""What must be true of the whole cluster once every tenant has gone."""
+
+import re
+import time
+from collections import Counter
+
+from rig import NODES
+from soak import baseline
+from soak.faults import ask
+from soak.tenant import PATIENCE
+
+# Saved states stay in a node's cache for 5 minutes, and are then dropped within one more.
+CACHE_PATIENCE = 420
+# Longer than a node takes to give back what it has freed.
+TRIM_SECONDS = 6
+
+
+def await_none(soak, wrongs, patience):
+    """Waits until wrongs() gives nothing, or else reports what it last gave."""
+    deadline = time.monotonic() + patience
+    while (left := wrongs()) and time.monotonic() < deadline:
+        time.sleep(1)
+    for wrong in left:
+        soak.object(wrong)
+
+
+def take_baseline(soak):
+    def holdings():
+        return [f"the warm-up left {held}" for held in [soak.rig.holdings()] if any(held)]
+
+    await_none(soak, holdings, PATIENCE)
+    time.sleep(TRIM_SECONDS if soak.minutes else 0)
+    return baseline.measure(soak.rig)
+
+
+def return_to(soak, before):
+    rig, after = soak.rig, Counter()
+
+    def excess():
+        for node in NODES:
+            # They are kept for the operator, who deletes them.
+            for disk in ask(rig, "NodeService/GetNode", node=node).get("fencedDisks", []):
+                (rig.state_folder(node) / disk).unlink(missing_ok=True)
+        after.clear()
+        after.update(baseline.measure(rig))
+        return baseline.excess(before, after, caches_drain=soak.minutes > 0)
+
+    await_none(soak, excess, CACHE_PATIENCE if soak.minutes else PATIENCE)
+    return after
+
+
+def check_audit(soak):
+    page = {"nextPageToken": ""}
+    while "nextPageToken" in page:
+        page = soak.rig.must("AuditService/VerifyAudit", pageToken=page["nextPageToken"])
+        for chain in page.get("chains", []):
+            soak.count("audit entries verified", int(chain.get("entries", 0)))
+            for fault in chain.get("faults", []):
+                soak.object(f"audit chain {chain['name']}: {fault}")
+    if not soak.counts["audit entries verified"]:
+        soak.object("the audit log is empty")
+
+
+def check_logs(soak):
+    for program in soak.rig.processes:
+        for line in re.findall(r".*(?:GLib-CRITICAL|code=data_loss).*", soak.rig.log(program)):
+            soak.object(f"{program} logged {line}")
+
+
+def check_store(soak):
+    """Only the space that is everyone's may keep content, once the grace period is over."""
+    rig = soak.rig
+
+    def tenants_content():
+        spaces = {space: baseline.files_in(space) for space in rig.store_folder.glob("content/*/*")}
+        kept = [Counter(name for name in names if "/" in name) for names in spaces.values()]
+        kept = sorted(filter(None, kept), key=Counter.total)
+        return [f"a space in the store still has {dict(names)}" for names in kept[:-1]]
+
+    with rig.nodes_set(store_grace_seconds=0):
+        # A deletion starts a sweep.
+        rig.must("TenantService/CreateTenant", name="sweeper")
+        rig.must("TenantService/DeleteTenant", tenant="sweeper", confirm=True)
+        await_none(soak, tenants_content, PATIENCE)
+
+
+def figures(soak, before, after):
+    def listed(counts):
+        return ", ".join(f"{name} {number}" for name, number in sorted(counts.items()))
+
+    yield f"Soak with seed {soak.seed}: {listed(soak.counts)}"
+    yield f"Steps that succeeded: {listed(soak.succeeded)}"
+    yield f"Steps that were broken off: {listed(soak.broken)}"
+    yield f"Faults: {listed(soak.suffered)}"
+    yield f"Held after the warm-up: {listed(baseline.totals(before))}"
+    yield f"Held at the end: {listed(baseline.totals(after))}"
+    for key in sorted(after):
+        if soak.minutes and key[0] == baseline.MEMORY:
+            yield f"{key[2]} of {key[1]}: {before[key]} KiB, and then {after[key]} KiB"
