@@ -151,6 +151,8 @@ static bool sweep_space(struct sweep *self, bool thorough, GError **err)
     unsigned expired = 0, garbage = 0;
     g_autoptr(GArray) kept = judge_roots(self, true, &expired, err);
 
+    if (kept && !kept->len && !self->wanted && !turns_forget(&self->space, self->old_before, err))
+        return false;
     if (!kept || (!expired && !thorough))
         return kept != NULL;
     /* The slow work comes before the turn, which writers wait for. */

@@ -46,9 +46,6 @@ char *turns_read(const struct space *space, GError **err)
 
 char *turns_await_calm(const struct space *space, GError **err)
 {
-    g_autofree char *folder = object_key(space, SWEEPS, NULL);
-    g_autofree char *first = g_strconcat(folder, "/0", NULL);
-
     for (int pause_us = FIRST_POLL_US;; pause_us = MIN(2 * pause_us, LAST_POLL_US)) {
         g_auto(GStrv) marks = list_marks(space, err);
         bool calm = true;
@@ -56,8 +53,11 @@ char *turns_await_calm(const struct space *space, GError **err)
         if (!marks)
             return NULL;
         /* The first writer makes the folder, which a sweep could not once the disk is full. */
-        if (!*marks)
-            return mark_put(first, err) ? g_strdup("0") : NULL;
+        if (!*marks) {
+            g_autofree char *first = put_mark(space, 0, err);
+
+            return first ? g_path_get_basename(first) : NULL;
+        }
         for (char **mark = marks; *mark; mark++)
             calm = calm && !is_under_way(*mark);
         if (calm)
@@ -97,6 +97,28 @@ bool turn_end(const struct space *space, const turn *self, GError **err)
         if (!store_delete(*key, err))
             return false;
     return ended != NULL;
+}
+
+/* No mark's name comes twice, so the listing still never becomes what a writer saw before. */
+bool turns_forget(const struct space *space, int64_t old_before, GError **err)
+{
+    g_autofree char *folder = object_key(space, SWEEPS, NULL);
+    g_autoptr(GArray) marks = store_scan(folder, err);
+
+    for (unsigned i = 0; marks && i < marks->len; i++) {
+        const struct store_object *mark = &g_array_index(marks, struct store_object, i);
+
+        if (mark->put_seconds >= old_before || is_under_way(mark->name))
+            return true;
+    }
+    for (unsigned i = 0; marks && i < marks->len; i++) {
+        const char *name = g_array_index(marks, struct store_object, i).name;
+        g_autofree char *key = g_strconcat(folder, "/", name, NULL);
+
+        if (!store_delete(key, err))
+            return false;
+    }
+    return marks != NULL;
 }
 
 bool turn_is_over(const turn *self)

@@ -15,6 +15,9 @@ char *turns_await_calm(const struct space *space, GError **err);
 /* The same text without waiting. */
 char *turns_read(const struct space *space, GError **err);
 
+/* Deletes the marks if all are older than that, so that a deleted tenant leaves no object. */
+bool turns_forget(const struct space *space, int64_t old_before, GError **err);
+
 typedef struct turn {
     int64_t until_us; /* monotonic */
     GStrv earlier;    /* the keys to clear away as it ends */

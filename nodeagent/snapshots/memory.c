@@ -15,6 +15,7 @@
 #define PACKED_DIR PRIVATE_DIR "/packed"
 #define MERGED_DIR PRIVATE_DIR "/merged"
 
+#define PACKED_MAX 64
 #define SPARE_SECONDS 120
 #define REVIEW_MS 30000
 
@@ -58,7 +59,11 @@ static bool remember(void *arg, GError **err)
 {
     const struct job *job = arg;
     g_autoptr(GBytes) bytes = pb_pack(job->part);
+    g_auto(GStrv) others = folder_list(PACKED_DIR);
 
+    /* Most are then of images that are long gone. */
+    if (g_strv_length(others) >= PACKED_MAX)
+        remove_matching(PACKED_DIR "/*");
     return folder_make(PACKED_DIR, 0700, err) &&
            file_replace(job->path, g_bytes_get_data(bytes, NULL), (ssize_t)g_bytes_get_size(bytes),
                         0600, err);

@@ -72,6 +72,25 @@ static void what_is_unwanted_for_the_grace_period_goes(void **state)
     assert_whole(&acme, "back", gone);
 }
 
+static void a_deleted_tenant_leaves_no_mark(void **state)
+{
+    const char *part = file_of(noise(1, 100));
+
+    assert_true(put_state(&other, "state", part));
+    g_autofree char *seen = turns_read(&other, NULL);
+    for (int i = 0; i < 3; i++) {
+        age();
+        sweep(NULL);
+    }
+    g_autofree char *left = turns_read(&other, NULL);
+    assert_string_equal(left, "");
+
+    /* A writer from before all that must not take the space for unswept. */
+    assert_true(put_state(&other, "state", part));
+    g_autofree char *anew = turns_read(&other, NULL);
+    assert_string_not_equal(anew, seen);
+}
+
 static void being_wanted_or_stored_again_starts_the_period_anew(void **state)
 {
     const char *part = file_of(noise(1, 100));
@@ -168,6 +187,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         in_new_store(what_is_unwanted_for_the_grace_period_goes),
+        in_new_store(a_deleted_tenant_leaves_no_mark),
         in_new_store(being_wanted_or_stored_again_starts_the_period_anew),
         in_new_store(what_a_writer_left_goes_once_it_is_old),
         in_new_store(a_damaged_index_stops_the_sweep_of_its_own_space_only),
