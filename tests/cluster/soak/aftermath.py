@@ -68,20 +68,19 @@ def check_logs(soak):
 
 
 def check_store(soak):
-    """Only the space that is everyone's may keep content, once the grace period is over."""
+    """With no grace period, all that the tenants stored must go."""
     rig = soak.rig
 
-    def tenants_content():
-        spaces = {space: baseline.files_in(space) for space in rig.store_folder.glob("content/*/*")}
-        kept = [Counter(name for name in names if "/" in name) for names in spaces.values()]
-        kept = sorted(filter(None, kept), key=Counter.total)
-        return [f"a space in the store still has {dict(names)}" for names in kept[:-1]]
+    def content():
+        # A deletion starts a sweep.
+        rig.ask("TenantService/CreateTenant", name="sweeper")
+        rig.ask("TenantService/DeleteTenant", tenant="sweeper", confirm=True)
+        time.sleep(1)
+        kinds = Counter(path.parent.name for path in rig.store_folder.glob("content/*/*/*/*"))
+        return [f"the store still has {number} of its {kind}" for kind, number in kinds.items()]
 
     with rig.nodes_set(store_grace_seconds=0):
-        # A deletion starts a sweep.
-        rig.must("TenantService/CreateTenant", name="sweeper")
-        rig.must("TenantService/DeleteTenant", tenant="sweeper", confirm=True)
-        await_none(soak, tenants_content, PATIENCE)
+        await_none(soak, content, PATIENCE)
 
 
 def figures(soak, before, after):

@@ -4,6 +4,7 @@ import base64
 import shutil
 import time
 
+from harness import eventually
 from repositories import SMALL, Repository
 from soak.tenant import HOME, PATIENCE, Failed
 
@@ -53,14 +54,15 @@ def terminal(tenant, word):
 
 def files(tenant, word):
     draft = {"sandbox": HOME, "path": f"/workspace/drafts/{word}"}
-    watcher = tenant.call("FileService/CreateWatcher", sandbox=HOME, path=NOTES)["id"]
+    made = tenant.call("FileService/CreateWatcher", sandbox=HOME, path=NOTES)
+    watch = {"sandbox": HOME, "watcher": made["id"]}
     try:
         tenant.call("FileService/WriteFile", text=word, **draft)
         with tenant.home.writing(word):
             tenant.call("FileService/MoveFile", destination=f"{NOTES}/{word}", **draft)
-        assert word in str(tenant.call("FileService/PollWatcher", sandbox=HOME, watcher=watcher))
+        eventually(lambda: word in str(tenant.call("FileService/PollWatcher", **watch)), "an event")
     finally:
-        tenant.call("FileService/RemoveWatcher", sandbox=HOME, watcher=watcher)
+        tenant.call("FileService/RemoveWatcher", **watch)
     read = tenant.call("FileService/ReadFile", sandbox=HOME, path=f"{NOTES}/{word}")
     assert read["text"] == word
 
