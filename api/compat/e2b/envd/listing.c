@@ -39,9 +39,10 @@ static bool take_page(void **reply, void *arg, GError **err)
 {
     PbListFilesResponse *page = *reply;
     struct walk *self = arg;
-
-    self->cost +=
+    size_t cost =
         protobuf_c_message_get_packed_size(&page->base) + ENTRY_COST * (page->n_files + 1);
+
+    self->cost += MAX(cost, *page->next_page_token ? FULL_PAGE_COST : 0);
     self->call->visit->exchange->kept = self->cost;
     if (self->cost > LISTING_MAX)
         return fail(err, CODE_INVALID_ARGUMENT,
