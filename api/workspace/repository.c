@@ -1,6 +1,7 @@
 #include "api/workspace/repository.h"
 
 #include "api/git/git.h"
+#include "common/loop/fiber.h"
 #include "common/tree/path.h"
 
 static void add_rule_file(repository *self, const char *from, const char *path, unsigned depth)
@@ -20,6 +21,9 @@ static void add_named_file(repository *self, const char *top, const char *const 
 
 static void list_tracked(repository *self)
 {
+    /* Cut short, it would have a sync take tracked files for ignored ones. */
+    g_auto(fiber_scope) shield = fiber_shield(NO_DEADLINE);
+
     self->tracked = g_ptr_array_new();
     self->listing =
         git_bytes(&(struct git_call){ GIT_WORDS("ls-files", "-z", "--cached", "--",

@@ -141,6 +141,7 @@ def test_files_of_any_size_go_in_and_out(shared, tmp_path):
     files.write(f"{top}/a", io.BytesIO(b"\0more"), append=True)
     assert (files.read_text(f"{top}/a"), files.stat(f"{top}/a").mode) == ("é\0more", 0o600)
 
+    assert not files.exists(f"{top}/a/below")
     files.write(f"{top}/deep/big", BLOB)
     assert files.read(f"{top}/deep/big") == BLOB
     assert files.read(f"{top}/deep/big", offset=7, length=5) == BLOB[7:12]
