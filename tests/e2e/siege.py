@@ -172,8 +172,8 @@ class Http2:
                 self.answers += payload
         return bool(more)
 
-    def pour(self, body, end=False):
-        """Sends it on each stream, or as much as the server takes."""
+    def pour(self, body, end=False, patience=PATIENCE):
+        """Sends it on each stream, or as much as the server takes before it falls silent."""
         sent = dict.fromkeys(self.windows, 0)
         while left := [one for one in self.windows if sent[one] < len(body)]:
             ready = [one for one in left if self.windows[one] >= FRAME_MAX]
@@ -187,7 +187,7 @@ class Http2:
                 pieces = (body[at:at + FRAME_MAX] for at in starts)
                 self.send(b"".join(frame(DATA, 0, stream, piece) for piece in pieces))
                 self.listen(0)
-            if not ready and not self.listen(2):
+            if not ready and not self.listen(patience):
                 break
         if end:
             self.send(b"".join(frame(DATA, END_STREAM, stream) for stream in self.windows))

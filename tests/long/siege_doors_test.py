@@ -152,4 +152,4 @@ def test_a_port_where_neither_end_reads(target, tenant):
     tenant.ok("run", sandbox, "--detach", "--", "python3", "-c", SERVER)
     eventually(lambda: "1F40" in tenant.ok("run", sandbox, "--", "cat", "/proc/net/tcp"))
     for _ in range(4):
-        Http2(target, "/", headers, streams=25).pour(bytes(MIB)).await_answers()
+        Http2(target, "/", headers, streams=25).pour(bytes(MIB), patience=2).await_answers()
