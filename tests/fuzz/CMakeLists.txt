@@ -41,3 +41,5 @@ set(project_files base/pairs.c base/print.c base/stdio.c base/text_file.c base/v
   tools/choice.c)
 list(TRANSFORM project_files PREPEND ${CMAKE_SOURCE_DIR}/api/cli/)
 target_sources(policy_fuzz PRIVATE ${project_files})
+# Or cmocka would call the CLI's print_message for its own.
+set_target_properties(policy_fuzz PROPERTIES C_VISIBILITY_PRESET hidden)
