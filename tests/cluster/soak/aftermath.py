@@ -76,7 +76,9 @@ def check_store(soak):
         rig.ask("TenantService/CreateTenant", name="sweeper")
         rig.ask("TenantService/DeleteTenant", tenant="sweeper", confirm=True)
         time.sleep(1)
-        kinds = Counter(path.parent.name for path in rig.store_folder.glob("content/*/*/*/*"))
+        # A killed writer's draft starts with a dot, and waits a day. Everyone's space has a mark.
+        objects = rig.store_folder.glob("content/*/*/*/[!.]*")
+        kinds = Counter(path.parent.name for path in objects) - Counter(sweeps=1)
         return [f"the store still has {number} of its {kind}" for kind, number in kinds.items()]
 
     with rig.nodes_set(store_grace_seconds=0):
