@@ -5,37 +5,16 @@
 #include "nodeagent/processes/overseer.h"
 #include "nodeagent/runs/steps.h"
 #include "nodeagent/sandboxes/events.h"
+#include "nodeagent/sandboxes/input.h"
 #include "nodeagent/sandboxes/visit.h"
-
-struct input {
-    stream *from, *to;
-};
-
-static void relay_input(void *arg)
-{
-    const struct input *input = arg;
-
-    for (;;) {
-        g_autoptr(GBytes) message = NULL;
-
-        /* Input that was cut short must not pass for input that ended. */
-        if (!stream_recv(input->from, &message, NULL))
-            return;
-        if (!message)
-            break;
-        if (!stream_send(input->to, message, NULL))
-            return;
-    }
-    stream_end(input->to, NULL);
-}
 
 static bool relay(struct run *run, const PbOpening *launch, overseer *watch, PbEnded *ended,
                   GError **err)
 {
     if (!stream_send_pb(watch->events, launch, err))
         return false;
-    struct input ends = { run->call, watch->events };
-    g_autoptr(fiber) input = fiber_spawn(relay_input, &ends);
+    struct input ends = { run->target, run->call, watch->events, .past_first = true };
+    g_autoptr(fiber) input = fiber_spawn(input_relay, &ends);
 
     for (;;) {
         g_autoptr(GBytes) packed = NULL;

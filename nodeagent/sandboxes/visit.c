@@ -1,6 +1,7 @@
 #include "nodeagent/sandboxes/visit.h"
 
 #include "common/base/screen.h"
+#include "nodeagent/sandboxes/input.h"
 
 visit visit_begin(sandbox *target)
 {
@@ -82,7 +83,10 @@ bool visit_relay(sandbox *target, const struct method *method, stream *call, GEr
 
     if (!onward)
         return false;
-    if (!stream_pump(call, onward, screen_reply, &replies, &error))
+    struct input ends = { target, call, onward };
+    g_autoptr(fiber) input = fiber_spawn(input_relay, &ends);
+
+    if (!stream_relay(call, onward, screen_reply, &replies, &error))
         return visit_explain(target, error, "during the call", err);
     return replies.seen || fail_reply(err);
 }

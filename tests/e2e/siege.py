@@ -128,7 +128,9 @@ def envelope(message, promised=None):
 class Http2:
     """A client that opens all the streams it may, and gives the server no room to answer them."""
 
-    def __init__(self, target, path, headers, method="POST", streams=STREAMS, window=0):
+    def __init__(self, target, path, headers, method="POST", streams=STREAMS, window=0,
+                 duplex=False):
+        self.last_frames = (RESET,) if duplex else (HEADERS, RESET)
         self.socket = target.connect()
         self.windows = dict.fromkeys(range(1, 2 * streams, 2), STREAM_WINDOW)
         self.unread = b""
@@ -166,7 +168,7 @@ class Http2:
             payload, self.unread = self.unread[9:end], self.unread[end:]
             if kind == WINDOW_UPDATE and stream in self.windows:
                 self.windows[stream] += int.from_bytes(payload, "big")
-            elif kind in (HEADERS, RESET):
+            elif kind in self.last_frames:
                 self.windows.pop(stream, None)
             elif kind == DATA:
                 self.answers += payload

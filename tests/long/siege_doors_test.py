@@ -11,6 +11,7 @@ import pytest
 from harness import PATIENCE, eventually
 from siege import MIB, Http2, besieged, doors, e2b_sandbox, envelope, field, half_send
 
+NO_TIMEOUT = b"\x41" + bytes(8)
 NO_SUCH_KEY = {"authorization": "Bearer pdk_" + "0" * 48, "x-api-key": "e2b_" + "0" * 48}
 
 
@@ -133,6 +134,28 @@ def test_envd(target, tenant):
     bomb = gzip.compress(bytes(500 * MIB), 1)
     status, answer = target.post("/files?path=/dev/shm/big", packed, bomb)
     assert status == 507, answer
+
+
+def test_input_that_a_sandbox_never_reads_does_not_pile_up_on_its_node(cluster, new_tenant):
+    # With a lower bound, the API server would end the calls first.
+    with besieged(cluster, new_tenant(), 2048) as target, target.siege():
+        send_until_refused(target, new_tenant())
+
+
+def send_until_refused(target, tenant):
+    tenant.ok("create", "--name", "loud")
+    path, headers, _ = doors(tenant)["stream"]
+    start = field(1, field(1, b"loud") + field(4, b"sleep 999") + NO_TIMEOUT)
+    # These fill its pipe, and use up the call's credit.
+    body = b"".join(map(envelope, [start, field(2, bytes(1200000)), field(2, bytes(300000))]))
+    headers = headers | {"content-type": "application/connect+proto"}
+    clients = []
+    while not any(b"input unread on their node" in client.answers for client in clients):
+        assert len(clients) < 60
+        clients.append(Http2(target, path, headers, streams=1, window=MIB, duplex=True))
+        clients[-1].pour(body + envelope(field(2, bytes(9 * MIB))))
+        for client in clients:
+            client.listen(0)
 
 
 SERVER = """

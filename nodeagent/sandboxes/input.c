@@ -1,0 +1,57 @@
+#include "nodeagent/sandboxes/input.h"
+
+/* A call holds one message while it waits. Paddock's own clients send none this large. */
+#define LARGE_BYTES ((size_t)512 << 10)
+#define TENANT_WAITING_MAX ((size_t)256 << 20)
+
+/* By interned name. */
+static size_t count_waiting(const char *tenant, ssize_t change)
+{
+    static GHashTable *waiting;
+
+    waiting = waiting ?: g_hash_table_new(NULL, NULL);
+    size_t bytes = GPOINTER_TO_SIZE(g_hash_table_lookup(waiting, tenant)) + change;
+
+    g_hash_table_insert(waiting, (void *)tenant, GSIZE_TO_POINTER(bytes));
+    return bytes;
+}
+
+/* Sets *err only for a refusal. The reader learns by itself why a call is over. */
+static bool send_large(const struct input *self, GBytes *message, GError **err)
+{
+    const char *tenant = g_intern_string(self->target->placement->tenant);
+    ssize_t size = (ssize_t)g_bytes_get_size(message);
+    bool ok = count_waiting(tenant, size) <= TENANT_WAITING_MAX
+                  ? stream_send(self->to, message, NULL)
+                  : fail(err, CODE_RESOURCE_EXHAUSTED,
+                         "this tenant's sandboxes have %zu MiB of input unread on their node; send "
+                         "messages of up to %zu KiB, or fewer at once",
+                         TENANT_WAITING_MAX >> 20, LARGE_BYTES >> 10);
+
+    count_waiting(tenant, -size);
+    return ok;
+}
+
+void input_relay(void *input)
+{
+    struct input *self = input;
+    g_autoptr(GError) error = NULL;
+
+    for (bool more = true; more; self->past_first = true) {
+        g_autoptr(GBytes) message = NULL;
+
+        if (!stream_recv(self->from, &message, &error))
+            break;
+        if (!message) {
+            stream_end(self->to, NULL);
+            return;
+        }
+        /* An API server keeps each call's first message too, and so bounds those. */
+        more = self->past_first && g_bytes_get_size(message) > LARGE_BYTES
+                   ? send_large(self, message, &error)
+                   : stream_send(self->to, message, NULL);
+    }
+    /* Input that was cut short must not pass for input that ended. */
+    if (error)
+        stream_break(self->to, error);
+}
