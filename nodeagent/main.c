@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/audit/audit.h"
+#include "common/base/defaults.h"
 #include "common/daemon/daemon.h"
 #include "common/daemon/log.h"
 #include "nodeagent/cluster/join.h"
@@ -66,7 +67,9 @@ static struct {
     .doze_seconds = 60,
     .process_hours = 168,
     .templates = { .cache_mib = 20480, .image_max_mib = 32768 },
-    .vault = { .limit_mib = 20480, .recent_seconds = VAULT_RECENT_SECONDS },
+    .vault = { .limit_mib = 20480,
+               .recent_seconds = VAULT_RECENT_SECONDS,
+               .headroom_mib = DEFAULT_DISK_MIB },
     .store_grace_seconds = 3600,
 };
 

@@ -1,5 +1,7 @@
 #include "nodeagent/lifecycle/lifecycle.h"
 
+#include <math.h>
+
 #include "common/daemon/log.h"
 #include "nodeagent/egress/decisions.h"
 #include "nodeagent/egress/egress.h"
@@ -102,12 +104,12 @@ static bool class_of(const sandbox *self, struct size_class *class, GError **err
     return template != NULL;
 }
 
-static bool claim(sandbox *self, vm *target, const struct size_class *class, bool used_disk,
+static bool claim(sandbox *self, vm *target, const struct template *template, bool used_disk,
                   GError **err)
 {
-    double share = self->placement->settings->cpus / class->shape.vcpus;
+    double share = self->placement->settings->cpus / ceil(self->placement->settings->cpus);
 
-    self->claimed = guest_claim(target, class->shape.template, self->placement, used_disk, err) &&
+    self->claimed = guest_claim(target, template, self->placement, used_disk, err) &&
                     (!used_disk || volumes_remount(self->placement, target, err)) &&
                     (share == 1 || vm_limit_cpu(target, share, err));
     return self->claimed;
@@ -125,7 +127,7 @@ static bool start(sandbox *self, GError **err)
         !pool_take(&class, &fresh, err))
         return false;
     if ((disk_mib != class.disk_mib && !vm_grow_disk(fresh.vm, disk_mib, err)) ||
-        !claim(self, fresh.vm, &class, false, err) ||
+        !claim(self, fresh.vm, class.shape.template, false, err) ||
         !volumes_attach(placement, volumes, fresh, err) ||
         (sandbox_is_kept(self) && !disk_assign(fresh.disk, placement, err)) ||
         !sandbox_check_alive(self, err)) {
@@ -144,7 +146,7 @@ static bool boot(sandbox *self, const struct size_class *class, GError **err)
     g_auto(fiber_scope) patient = fiber_shield(NO_DEADLINE);
     g_autoptr(vm) booted = vm_start(&class->shape, VM_BOOTED, NULL, self->disk, err);
 
-    if (!booted || !claim(self, booted, class, true, err))
+    if (!booted || !claim(self, booted, class->shape.template, true, err))
         return fail_within(
             err, "the sandbox %s did not boot from its disk, which is kept: ", self->placement->id);
     if (!sandbox_check_alive(self, err))
@@ -155,19 +157,25 @@ static bool boot(sandbox *self, const struct size_class *class, GError **err)
     return true;
 }
 
+bool sandbox_finish_claim(sandbox *self, GError **err)
+{
+    if (self->claimed)
+        return true;
+    const struct template *template = catalog_find(self->placement->template_digest, err);
+
+    return template && claim(self, self->vm, template, true, err);
+}
+
 static bool make_running(sandbox *self, GError **err)
 {
     struct size_class class;
 
     if (self->pause && !wake_here(self, err))
         return false;
-    if (self->vm && self->claimed)
-        return true;
+    if (self->vm)
+        return sandbox_finish_claim(self, err);
     if (!class_of(self, &class, err))
         return false;
-    /* The process that we adopted it from may have died while it booted. */
-    if (self->vm)
-        return claim(self, self->vm, &class, true, err);
     if (!self->reserved && !capacity_check(self->placement->settings, err))
         return fail_within(err, "the stopped sandbox %s cannot start: ", self->placement->id);
     sandbox_reserve(self, true);

@@ -12,5 +12,11 @@ void sandbox_adopt(const PbDiskRecord *record, disk *found, vm *running);
 
 void sandbox_take_guest(sandbox *self, vm *running);
 
+/*
+ * With `busy` held and a guest there. The process that it was adopted from may have died while it
+ * booted, before it was hardened or had its volumes. A restore would do neither.
+ */
+bool sandbox_finish_claim(sandbox *self, GError **err);
+
 /* Whether its disk must outlast a restart. */
 bool sandbox_is_kept(const sandbox *self);

@@ -5,6 +5,7 @@
 #include "common/daemon/log.h"
 #include "nodeagent/cluster/link.h"
 #include "nodeagent/host/files.h"
+#include "nodeagent/lifecycle/lifecycle.h"
 #include "nodeagent/processes/carry.h"
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/report.h"
@@ -17,6 +18,7 @@
 #include "nodeagent/volumes/save.h"
 
 #define UNDO_MS 60000
+#define CLAIM_MS 15000
 
 static bool put_record(void *record, GError **err)
 {
@@ -71,8 +73,18 @@ void pause_empty_disk(const sandbox *self)
         fiber_offload(remove_files, self->disk, NULL);
 }
 
-static PbSavedState *capture(const sandbox *self, bool disk_only, bool for_good, GError **err)
+/* A guest that does not answer must still be saved. */
+static void try_to_claim(sandbox *self)
 {
+    g_auto(fiber_scope) limit = fiber_limit(CLAIM_MS);
+
+    sandbox_finish_claim(self, NULL);
+}
+
+static PbSavedState *capture(sandbox *self, bool disk_only, bool for_good, GError **err)
+{
+    if (self->vm && !disk_only)
+        try_to_claim(self);
     return snapshot_capture(
         &(struct capture_order){
             { self->vm, self->disk }, self->placement->template_digest, disk_only, for_good },

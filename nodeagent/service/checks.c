@@ -27,7 +27,10 @@ static void print_if_stranded(const PbDiskRecord *record, const char *series)
     if (placement && !placement->ephemeral && needs && !g_str_equal(needs->qemu, series))
         printf("tenant %s: %s is %s under QEMU %s\n", placement->tenant,
                *placement->name ? placement->name : placement->id,
-               record->pause ? "paused" : "running", needs->qemu);
+               record->dozing  ? "dozing"
+               : record->pause ? "paused"
+                               : "running",
+               needs->qemu);
 }
 
 bool stranded_print(const char *state, const char *images, const char *qemu, GError **err)

@@ -172,7 +172,8 @@ static void trim(uint64_t coming)
     if (!fiber_lock(&trimming, NULL))
         return;
     fiber_offload(take_survey, &survey, NULL);
-    drop_oldest(files, (int64_t)coming, lack_of(coming, survey.free_bytes));
+    drop_oldest(files, (int64_t)coming,
+                lack_of(MAX(coming, config.headroom_mib << 20), survey.free_bytes));
     g_strfreev(survey.names);
     g_hash_table_foreach_remove(uses, is_stale, NULL);
     fiber_offload(erase_dropped, NULL, NULL);

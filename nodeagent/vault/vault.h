@@ -13,6 +13,7 @@ struct vault_config {
     uint64_t limit_mib;
     uint64_t disk_reserve_mib;
     int64_t recent_seconds; /* the few minutes */
+    uint64_t headroom_mib;  /* past the reserve: what is only cached gives way to keep this free */
 };
 
 #define VAULT_RECENT_SECONDS 300

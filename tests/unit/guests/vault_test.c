@@ -120,15 +120,21 @@ static void what_is_held_or_linked_stays_until_it_is_released(void **state)
     assert_false(is_cached(held));
 }
 
-static void the_cache_keeps_to_its_limit(void **state)
+static void await_drop_under(struct vault_config config)
 {
     g_autoptr(PbPart) part = keep('a', false);
 
-    assert_true(vault_open(&(struct vault_config){ 0 }, NULL));
+    assert_true(vault_open(&config, NULL));
     shelf_trim_soon();
     g_auto(fiber_scope) limit = fiber_limit(60000);
     while (is_cached(part))
         assert_true(fiber_sleep(20, NULL));
+}
+
+static void the_cache_keeps_to_its_limit(void **state)
+{
+    await_drop_under((struct vault_config){ 0 });
+    await_drop_under((struct vault_config){ .limit_mib = 1, .headroom_mib = (uint64_t)1 << 40 });
 }
 
 static void a_damaged_copy_is_replaced_or_reported(void **state)
