@@ -42,7 +42,7 @@ async function typescript() {
     download: (path, local) => sandbox.files.download(path, local),
     sync: async (workspace) => (await client.get(sandbox.id, { workspace })).sync(),
     restore: (snapshot, name) => client.create({ snapshot, name }),
-    mount: (volume, name) => client.create({ volumes: { [volume]: "/mnt/data" }, name }),
+    mount: (volume, name) => client.create({ volumes: [{ name: volume, path: "/mnt/data" }], name }),
     fork: (count, labels) => sandbox.fork(count, { labels }),
     allow: (allow) => sandbox.setNetwork({ allow }),
     async connect(port, line) {

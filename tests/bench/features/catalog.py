@@ -221,7 +221,7 @@ def snapshot(stage, size):
     name = stage.name()
     with stage.sandbox(size) as sandbox:
         fields = {"sandbox": sandbox, "name": name}
-        yield call("CreateSnapshot", fields, f"snapshot create {name} {sandbox}")
+        yield call("CreateSnapshot", fields, f"snapshot create {name} --name {sandbox}")
     stage.call("DeleteSnapshot", name=name)
 
 
