@@ -326,6 +326,21 @@ def test_one_tenant_cannot_hold_all_of_a_servers_calls(operator, admin, second_s
         eventually(lambda: greedy.outcome("WhoAmI")[0] == "OK")
 
 
+def test_a_flood_waits_only_while_a_quieter_tenant_is_about(cluster, operator, admin, tmp_path):
+    # At one call a second, this takes ten minutes to pay for.
+    (large := tmp_path / "large").write_text("{}" + " " * 10_000_000)
+    with ApiServer(cluster, tenant_pace=1) as server:
+
+        def call(client, body="{}", deadline_ms=100_000):
+            headers = [f"Authorization: Bearer {client.key}", f"Connect-Timeout-Ms: {deadline_ms}"]
+            url = f"http://{server.address}/paddock.v1.TenantService/WhoAmI"
+            return fetch(url, "--json", body, "-H", headers[0], "-H", headers[1]).status
+
+        assert [call(admin, f"@{large}"), call(admin)] == [200, 200]
+        assert [call(operator), call(admin, f"@{large}")] == [200, 200]
+        assert [call(admin, deadline_ms=100), call(operator)] == [504, 200]
+
+
 def test_a_watcher_sees_its_own_tenants_events_and_can_resume(operator, admin):
     with admin.open("WatchEvents") as watch:
         watching = next(watch)
