@@ -3,7 +3,8 @@ import { InternalError } from "../errors.js";
 import { schema } from "../v1.js";
 
 type Message = Record<string, unknown>;
-type Layout = Map<number, { name: string; type: string; label: string | undefined }>;
+type Field = { name: string; type: string; label: string | undefined; wire: number; zero: unknown };
+type Layout = Map<number, Field>;
 
 const VARINT = 0;
 const FIXED64 = 1;
@@ -49,9 +50,29 @@ class Reader {
     return malformed();
   }
 
-  take(size = Number(this.varint())): Buffer {
+  /** For what is seldom over 2^53, since a bigint costs many times as much. */
+  number(): number {
+    let value = 0;
+    for (let scale = 1; scale < 2 ** 70; scale *= 128) {
+      const byte = this.bytes[this.#at++] ?? malformed();
+      value += (byte & 127) * scale;
+      if (byte < 128) return value;
+    }
+    return malformed();
+  }
+
+  /** Passes so many bytes, and gives where they start. */
+  #pass(size: number): number {
     if (size > this.bytes.length - this.#at) malformed();
-    return this.bytes.subarray(this.#at, (this.#at += size));
+    return (this.#at += size) - size;
+  }
+
+  take(size = this.number()): Buffer {
+    return this.bytes.subarray(this.#pass(size), this.#at);
+  }
+
+  text(): string {
+    return this.bytes.toString("utf8", this.#pass(this.number()), this.#at);
   }
 
   skip(wire: number): void {
@@ -69,7 +90,11 @@ function layoutOf(type: string): Layout {
   let layout = layouts.get(type);
   if (!layout) {
     const fields = Object.entries(WELL_KNOWN[type] ?? schema.messages[type] ?? {});
-    layout = new Map(fields.map(([name, [at, type, label]]) => [at, { name, type, label }]));
+    layout = new Map();
+    for (const [name, [at, type, label]] of fields) {
+      const zero = label ? undefined : (ZEROS[type] ?? schema.enums[type]?.[0]);
+      layout.set(at, { name, type, label, wire: wireOf(type), zero });
+    }
     layouts.set(type, layout);
   }
   return layout;
@@ -84,11 +109,11 @@ function wireOf(type: string): number {
 function readValue(from: Reader, type: string): unknown {
   switch (type) {
     case "string":
-      return from.take().toString();
+      return from.text();
     case "bytes":
       return from.take();
     case "bool":
-      return from.varint() !== 0n;
+      return from.number() !== 0;
     case "double":
       return from.take(8).readDoubleLE();
     case "fixed64":
@@ -98,6 +123,7 @@ function readValue(from: Reader, type: string): unknown {
     case "int64":
       return BigInt.asIntN(64, from.varint());
     case "uint32":
+      return from.number();
     case "uint64":
       return Number(from.varint());
     case "timestamp": {
@@ -108,14 +134,13 @@ function readValue(from: Reader, type: string): unknown {
   const words = schema.enums[type];
   if (!words) return decode(type, from.take());
   // A newer server may know more words.
-  const number = Number(from.varint());
+  const number = from.number();
   return words[number] ?? String(number);
 }
 
 function emptyMessage(layout: Layout): Message {
   const message: Message = {};
-  for (const { name, type, label } of layout.values()) {
-    const zero = label ? undefined : (ZEROS[type] ?? schema.enums[type]?.[0]);
+  for (const { name, type, label, zero } of layout.values()) {
     if (label === "repeated") message[name] = [];
     else if (type === "map") message[name] = {};
     else if (zero !== undefined) message[name] = zero;
@@ -127,12 +152,12 @@ export function decode<T>(type: string, bytes: Buffer): T {
   const layout = layoutOf(type);
   const message = emptyMessage(layout);
   for (const from = new Reader(bytes); !from.done;) {
-    const tag = Number(from.varint());
+    const tag = from.number();
     const wire = tag % 8;
     const field = layout.get(Math.floor(tag / 8));
     if (!field) {
       from.skip(wire);
-    } else if (wire !== wireOf(field.type)) {
+    } else if (wire !== field.wire) {
       if (wire !== BYTES || field.label !== "repeated") malformed();
       const items = message[field.name] as unknown[];
       for (const packed = new Reader(from.take()); !packed.done;) {
