@@ -96,4 +96,6 @@ parser.add_argument("features", nargs="*", help=f"of: {' '.join(FEATURES)}")
 arguments = parser.parse_args()
 if not FEATURES.keys() >= set(arguments.features):
     parser.error(f"the features are {', '.join(FEATURES)}")
-main(arguments.seed, arguments.seconds, [it for it in FEATURES if it in (arguments.features or [it])])
+# In their own order, since the last ones leave much behind.
+chosen = [name for name in FEATURES if name in (arguments.features or FEATURES)]
+main(arguments.seed, arguments.seconds, chosen)

@@ -82,7 +82,8 @@ class Cli(Front):
 
     @cache
     def forwarded(self, sandbox, port):
-        started = self.setting.cluster.spawn("forward", sandbox, f"0:{port}", stderr=subprocess.DEVNULL)
+        words = "forward", sandbox, f"0:{port}"
+        started = self.setting.cluster.spawn(*words, stderr=subprocess.DEVNULL)
         self.setting.stack.enter_context(started)
         self.setting.stack.callback(started.terminate)
         return tuple(started.stdout.readline().decode().strip().split(":"))

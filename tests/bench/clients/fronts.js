@@ -1,5 +1,5 @@
 // The front ends whose clients are Node's. Each line of stdin is a step, as in raw.py. The answer
-// is its seconds, those of CPU, its result's length, and the pid of any program that shares the work.
+// is its seconds, those of CPU, its result's length, and the pid of any program that helps.
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { createInterface } from "node:readline";
@@ -42,7 +42,8 @@ async function typescript() {
     download: (path, local) => sandbox.files.download(path, local),
     sync: async (workspace) => (await client.get(sandbox.id, { workspace })).sync(),
     restore: (snapshot, name) => client.create({ snapshot, name }),
-    mount: (volume, name) => client.create({ volumes: [{ name: volume, path: "/mnt/data" }], name }),
+    mount: (volume, name) =>
+      client.create({ volumes: [{ name: volume, path: "/mnt/data" }], name }),
     fork: (count, labels) => sandbox.fork(count, { labels }),
     allow: (allow) => sandbox.setNetwork({ allow }),
     async connect(port, line) {

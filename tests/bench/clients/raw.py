@@ -46,8 +46,8 @@ class Connect:
         return replies
 
 
-def pieces(data):
-    return [data[at : at + PIECE] for at in range(0, len(data), PIECE)]
+def pieces(data, size=PIECE):
+    return [data[at:at + size] for at in range(0, len(data), size)]
 
 
 def pages(call, fields, items):
@@ -119,8 +119,7 @@ class RawApi(Front):
             items.append({"path": bytes(each.relative_to(local)), "type": "FILE_TYPE_FOLDER"})
             if each.is_file():
                 items[-1] |= {"type": "FILE_TYPE_FILE", "data": each.read_bytes()}
-        starts = range(0, len(items), ITEMS_A_MESSAGE)
-        parts = ({"items": items[at : at + ITEMS_A_MESSAGE]} for at in starts)
+        parts = ({"items": part} for part in pieces(items, ITEMS_A_MESSAGE))
         self.api.stream("UploadFiles", {"sandbox": self.id, "path": path}, *parts)
 
     def download(self, path, local):

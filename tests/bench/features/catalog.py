@@ -150,7 +150,7 @@ def stat(stage):
 
 @feature(10, 300, "files")
 def list_files(stage, size):
-    stage.grow(("folder", size), 1, lambda: stage.sh(f"mkdir {size}; cd {size}; seq {size} | xargs touch"))
+    stage.sh(f"test -d {size} || (mkdir {size} && cd {size} && seq {size} | xargs touch)")
     yield step("list", str(size), expect=size)
 
 

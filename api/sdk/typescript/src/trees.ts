@@ -1,8 +1,9 @@
 /** Local files as the items of an upload, and the items of a download as local files. */
 import { randomUUID } from "node:crypto";
-import { createReadStream } from "node:fs";
+import * as blocking from "node:fs";
 import * as fs from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { InvalidArgumentError, PaddockError, printable, ResourceExhaustedError } from "./errors.js";
 import type * as v1 from "./v1.js";
 import type { Init } from "./wire/schema.js";
@@ -19,6 +20,8 @@ export interface CopyReport {
 type Item = Init<v1.TreeItem>;
 
 const PIECE = 1 << 20;
+const SMALL = 64 << 10;
+const TURN_MS = 5;
 const ENTRIES_MAX = 1_000_000;
 // Every spelling that some file system takes for `.git`, once it is in capitals.
 const GIT = /(^|[/\\])(\.GIT|GIT~1)[. ]*($|[/\\:])/;
@@ -27,6 +30,18 @@ const NO_NAME = process.platform === "win32" ? /^[. ]*$|[\\:]/ : /^\.{0,2}$/;
 // A name need not be UTF-8, so paths are held as strings with a character for each byte.
 const rawOf = (bytes: Uint8Array | string) => Buffer.from(bytes).toString("latin1");
 const bytesOf = (raw: string) => Buffer.from(raw, "latin1");
+
+let turnEnds = 0;
+
+/**
+ * Small files are handled by blocking calls, since a trip to Node's threads costs ten times as much
+ * as the call. Awaiting this before each lets the rest of the program run.
+ */
+async function takeTurn(): Promise<void> {
+  if (performance.now() < turnEnds) return;
+  await setImmediate();
+  turnEnds = performance.now() + TURN_MS;
+}
 
 /** What a source is called in a folder. Empty if what it holds is meant, as by `DIR/.`. */
 export function nameOf(base: string): string {
@@ -38,7 +53,8 @@ export async function* readTree(source: string, report: CopyReport): AsyncGenera
   const pending = [""];
   for (let below; (below = pending.pop()) !== undefined;) {
     const local = bytesOf(rawOf(source) + below);
-    const found = await (below ? fs.lstat : fs.stat)(local, { bigint: true });
+    await takeTurn();
+    const found = (below ? blocking.lstatSync : blocking.statSync)(local, { bigint: true });
     const head = { path: bytesOf(below.slice(1)), mode: Number(found.mode) & 0o777 };
     if (found.isDirectory()) {
       yield { ...head, type: "folder" };
@@ -48,9 +64,17 @@ export async function* readTree(source: string, report: CopyReport): AsyncGenera
       yield { path: head.path, type: "link", data: await fs.readlink(local, "buffer") };
     } else if (found.isFile()) {
       report.files++;
-      yield { ...head, type: "file", modifiedNanos: found.mtimeNs, more: true };
+      const file = { ...head, type: "file", modifiedNanos: found.mtimeNs } as const;
+      // One that claims to be empty, as in /proc, may be of any size.
+      if (found.size && found.size <= SMALL) {
+        const data = blocking.readFileSync(local);
+        report.bytes += data.length;
+        yield { ...file, data };
+        continue;
+      }
+      yield { ...file, more: true };
       const highWaterMark = found.size < PIECE ? undefined : PIECE;
-      for await (const data of createReadStream(local, { highWaterMark })) {
+      for await (const data of blocking.createReadStream(local, { highWaterMark })) {
         report.bytes += data.length;
         yield { data, more: true };
       }
@@ -157,12 +181,16 @@ export class Landing {
     }
   }
 
+  #counted({ data }: v1.TreeItem): Uint8Array {
+    if ((this.#report.bytes += data.length) > this.#maxBytes) {
+      throw new ResourceExhaustedError(`the download is over its ${this.#maxBytes} bytes`);
+    }
+    return data;
+  }
+
   async *#data(head: v1.TreeItem): AsyncGenerator<Uint8Array> {
     for (let item = head; ; ) {
-      if ((this.#report.bytes += item.data.length) > this.#maxBytes) {
-        throw new ResourceExhaustedError(`the download is over its ${this.#maxBytes} bytes`);
-      }
-      yield item.data;
+      yield this.#counted(item);
       if (!item.more) return;
       const next = await this.#items.next();
       if (next.done || next.value.type !== "unspecified" || next.value.path.length) {
@@ -175,15 +203,18 @@ export class Landing {
   /** It appears whole, and replaces a link that is there. */
   async #put(target: string, item: v1.TreeItem): Promise<void> {
     const draft = bytesOf(`${dirname(target)}/.paddock-${randomUUID()}`);
+    await takeTurn();
     try {
       if (item.type === "link") {
-        await fs.symlink(Buffer.from(item.data), draft);
+        blocking.symlinkSync(Buffer.from(item.data), draft);
       } else {
-        const mode = (item.mode ?? 0o644) & 0o777;
-        await fs.writeFile(draft, this.#data(item), { flag: "wx", mode });
-        await fs.utimes(draft, new Date(), new Date(Number(item.modifiedNanos / 1_000_000n)));
+        const options = { flag: "wx", mode: (item.mode ?? 0o644) & 0o777 };
+        if (item.more) await fs.writeFile(draft, this.#data(item), options);
+        else blocking.writeFileSync(draft, this.#counted(item), options);
+        blocking.utimesSync(draft, new Date(), new Date(Number(item.modifiedNanos / 1_000_000n)));
       }
-      await fs.rename(draft, bytesOf(target));
+      if (item.more) await fs.rename(draft, bytesOf(target));
+      else blocking.renameSync(draft, bytesOf(target));
     } catch (error) {
       await fs.unlink(draft).catch(() => {});
       throw error;
