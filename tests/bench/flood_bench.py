@@ -16,7 +16,7 @@ from types import SimpleNamespace
 from clients.raw import Connect
 from harness import Cluster
 from measure import accelerator_of, p99, report
-from outside import public_methods
+from outside import fetch, public_methods
 
 GOAL = 2
 PAUSE_SECONDS = 0.004
@@ -79,17 +79,27 @@ def start_flood(loud, kind, seconds):
     return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
-def under_flood(api, loud, kind, seconds):
+def count_calls(metrics_url):
+    """Those served and those refused. h2load cannot tell them apart over HTTP/1."""
+    counts = [0, 0]
+    pattern = r'^paddock_api_calls_total{.*code="(\w+)".*} (\S+)'
+    for code, count in re.findall(pattern, fetch(metrics_url).body, re.M):
+        counts[code != "ok"] += 0 if code == "canceled" else int(float(count))
+    return counts
+
+
+def under_flood(api, loud, kind, seconds, metrics_url):
     """The quiet tenant's times, and how many of the flood's calls were served and refused."""
-    lasts = RAMP_SECONDS + seconds + 1
-    with start_flood(loud, kind, lasts) as generator:
+    with start_flood(loud, kind, RAMP_SECONDS + seconds + 1) as generator:
         go_quietly(api, RAMP_SECONDS, defaultdict(list))
+        before = count_calls(metrics_url)
         samples = go_quietly(api, seconds, defaultdict(list))
+        served, refused = (now - then for now, then in zip(count_calls(metrics_url), before))
         output = generator.communicate()[0]
-    served, _, *refused = map(int, re.findall(r"(\d+) [2-5]xx", output))
-    assert served or kind.key or kind.method == "CreateSandbox", output
+    served -= sum(map(len, samples.values()))
+    assert generator.returncode == 0, output
     loud.ok("destroy", "--label", "flood=yes")
-    return samples, {"served_a_s": served // lasts, "refused_a_s": sum(refused) // lasts}
+    return samples, {"served_a_s": round(served / seconds, 1), "refused_a_s": refused // seconds}
 
 
 def row_of(name, samples, alone, counts):
@@ -105,7 +115,7 @@ def row_of(name, samples, alone, counts):
 
 def main(seconds, chosen):
     with Cluster() as local:
-        local.up("--memory", "4G")
+        metrics_url = local.up("--memory", "4G")["metrics"]["api"]
         quiet, loud = (
             local.using(PADDOCK_TOKEN=local.ok("tenant", "create", name).strip())
             for name in ("quiet", "loud")
@@ -120,7 +130,7 @@ def main(seconds, chosen):
             # A spell alone before each, so that both meet the same noise.
             local.settle()
             go_quietly(api, max(seconds / len(chosen), seconds / 4), alone)
-            flooded[name] = under_flood(api, loud, FLOODS[name], seconds)
+            flooded[name] = under_flood(api, loud, FLOODS[name], seconds, metrics_url)
     rows = [row_of(name, samples, alone, counts) for name, (samples, counts) in flooded.items()]
     worst = max(rows, key=lambda row: row["times_alone"])
     target = {
