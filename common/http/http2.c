@@ -12,6 +12,7 @@
 /* Just after a rest, a client is read a few requests at a time, so that it cannot fill a turn. */
 #define WARY_MS 1000
 #define WARY_BATCH 1024
+#define WAVE_REQUESTS 256
 
 struct http2 {
     struct http2_session session;
@@ -87,6 +88,39 @@ static bool bear_silence(struct http2 *self, GError **err)
     return true;
 }
 
+static void end_wave(void *unused);
+
+/*
+ * Many connections' requests can come in one turn, before any handler has run to refuse one, and
+ * would take every place on the server. So they are let in a wave at a time.
+ */
+static struct {
+    unsigned requests;
+    struct deferred end;
+    struct waitq ended;
+} wave = { .end.fn = end_wave };
+
+static void end_wave(void *unused)
+{
+    wave.requests = 0;
+    waitq_wake(&wave.ended);
+}
+
+static bool feed_in_wave(struct http2 *self, const void *data, size_t size, GError **err)
+{
+    while (wave.requests >= WAVE_REQUESTS)
+        if (!waitq_wait(&wave.ended, err))
+            return false;
+    unsigned before = self->session.begun;
+    bool ok = feed(self, data, size, err);
+
+    wave.requests += self->session.begun - MIN(before, self->session.begun);
+    /* Behind the handlers that have just been started. */
+    if (wave.requests >= WAVE_REQUESTS)
+        loop_defer(&wave.end);
+    return ok;
+}
+
 static bool read_within_tick(struct http2 *self, void *data, size_t *size, GError **err)
 {
     g_auto(fiber_scope) tick = fiber_limit(TICK_MS);
@@ -110,7 +144,7 @@ static bool read_frames(struct http2 *self, GError **err)
     if (self->session.dispatch)
         pressure_wait_for_backlog();
     pressure_wait();
-    return feed(self, data, size, err);
+    return feed_in_wave(self, data, size, err);
 }
 
 static bool is_idle(const struct http2 *self)
@@ -125,7 +159,7 @@ void http2_run(struct http2 *self, const void *early, size_t early_size)
 {
     fiber *writer = fiber_spawn(write_frames, self);
     g_autoptr(GError) cause = NULL;
-    bool ok = feed(self, early, early_size, &cause);
+    bool ok = feed_in_wave(self, early, early_size, &cause);
 
     while (ok && !is_idle(self))
         ok = read_frames(self, &cause);

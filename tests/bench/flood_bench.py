@@ -11,6 +11,7 @@ import re
 import subprocess
 import time
 from collections import defaultdict
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 from clients.raw import Connect
@@ -67,16 +68,16 @@ def go_quietly(api, seconds, samples):
     return samples
 
 
-def start_flood(loud, kind, seconds):
+def start_flood(loud, kind):
     body = loud.scratch / "body.json"
     body.write_text(json.dumps(kind.body))
     words = [
-        "h2load", *kind.options, "--duration", str(seconds), "--data", body,
+        "h2load", *kind.options, "--duration", "1h", "--data", body,
         "-H", "content-type: application/json",
         "-H", f"authorization: Bearer {kind.key or loud.env['PADDOCK_TOKEN']}",
         loud.url + public_methods()[kind.method].path,
     ]
-    return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    return subprocess.Popen(words, stdout=subprocess.DEVNULL)
 
 
 def count_calls(metrics_url):
@@ -90,14 +91,15 @@ def count_calls(metrics_url):
 
 def under_flood(api, loud, kind, seconds, metrics_url):
     """The quiet tenant's times, and how many of the flood's calls were served and refused."""
-    with start_flood(loud, kind, RAMP_SECONDS + seconds + 1) as generator:
+    with start_flood(loud, kind) as generator, ExitStack() as stack:
+        # h2load that is reconnecting may not stop at the end of its duration.
+        stack.callback(generator.kill)
         go_quietly(api, RAMP_SECONDS, defaultdict(list))
         before = count_calls(metrics_url)
         samples = go_quietly(api, seconds, defaultdict(list))
         served, refused = (now - then for now, then in zip(count_calls(metrics_url), before))
-        output = generator.communicate()[0]
+        assert generator.poll() is None, "the flood ended early"
     served -= sum(map(len, samples.values()))
-    assert generator.returncode == 0, output
     loud.ok("destroy", "--label", "flood=yes")
     return samples, {"served_a_s": round(served / seconds, 1), "refused_a_s": refused // seconds}
 
