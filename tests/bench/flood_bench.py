@@ -54,6 +54,8 @@ FLOODS = {
     "fresh-sandboxes": flood("Run", {"cmd": "true"}, "-c 1 -m 32"),
     "creates": flood("CreateSandbox", {"labels": {"flood": "yes"}}, "-c 10 -m 100"),
 }
+# These keep guests busy, which compete for the host's cores and not for the API server.
+GUESTS_WORK = {"commands", "fresh-sandboxes"}
 
 
 def go_quietly(api, seconds, samples):
@@ -115,6 +117,16 @@ def row_of(name, samples, alone, counts):
     }
 
 
+def target_of(what, worst):
+    return {
+        "work": f"A quiet tenant's p99 while another floods {what} ({worst['flood']})",
+        "against": "its p99 alone",
+        "measured": worst["times_alone"],
+        "unit": "x",
+        "goal": f"within {GOAL}x",
+    }
+
+
 def main(seconds, chosen):
     with Cluster() as local:
         metrics_url = local.up("--memory", "4G")["metrics"]["api"]
@@ -134,16 +146,13 @@ def main(seconds, chosen):
             go_quietly(api, max(seconds / len(chosen), seconds / 4), alone)
             flooded[name] = under_flood(api, loud, FLOODS[name], seconds, metrics_url)
     rows = [row_of(name, samples, alone, counts) for name, (samples, counts) in flooded.items()]
-    worst = max(rows, key=lambda row: row["times_alone"])
-    target = {
-        "work": f"A quiet tenant's p99 under the worst flood ({worst['flood']})",
-        "against": "its p99 alone",
-        "measured": worst["times_alone"],
-        "unit": "x",
-        "goal": f"within {GOAL}x",
-    }
+    targets = [
+        target_of(what, max(group, key=lambda row: row["times_alone"]))
+        for what, busy in (("the API", False), ("its own guests", True))
+        if (group := [row for row in rows if (row["flood"] in GUESTS_WORK) == busy])
+    ]
     rows.insert(0, row_of("none", alone, alone, {"served_a_s": 0, "refused_a_s": 0}))
-    report("flood", rows, accelerator=accelerator, targets=[target])
+    report("flood", rows, accelerator=accelerator, targets=targets)
 
 
 parser = argparse.ArgumentParser()
