@@ -73,18 +73,19 @@ void pause_empty_disk(const sandbox *self)
         fiber_offload(remove_files, self->disk, NULL);
 }
 
-/* A guest that does not answer must still be saved. */
-static void try_to_claim(sandbox *self)
+/* A guest that does not answer is still saved, unless it might come back without its hardening. */
+static bool try_to_claim(sandbox *self, GError **err)
 {
     g_auto(fiber_scope) limit = fiber_limit(CLAIM_MS);
+    bool needed = self->placement->settings->hardened;
 
-    sandbox_finish_claim(self, NULL);
+    return sandbox_finish_claim(self, needed ? err : NULL) || !needed;
 }
 
 static PbSavedState *capture(sandbox *self, bool disk_only, bool for_good, GError **err)
 {
-    if (self->vm && !disk_only)
-        try_to_claim(self);
+    if (self->vm && !disk_only && !try_to_claim(self, err))
+        return NULL;
     return snapshot_capture(
         &(struct capture_order){
             { self->vm, self->disk }, self->placement->template_digest, disk_only, for_good },
