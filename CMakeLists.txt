@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(paddock VERSION 0.3.0 LANGUAGES C)
+project(paddock VERSION 0.4.0 LANGUAGES C)
 
 option(PADDOCK_SANITIZE "Build with ASan and UBSan" OFF)
 option(PADDOCK_CLI_ONLY "Build only the CLI, which needs none of the servers' libraries" OFF)

@@ -84,7 +84,8 @@ targets = [
     for goal in (
         target(f"Memory of each of {COUNT} idle: {row['work']}", f"runsc: {used} MiB",
                row["mib_each"], "MiB", "20 at most"),
-        target(f"CPU of {COUNT} idle: {row['work']}", "", row["cores_in_all"], "cores", "under 0.25"),
+        target(f"CPU of {COUNT} idle: {row['work']}", "",
+               row["cores_in_all"], "cores", "under 0.25"),
     )
 ]
 facts = {"count": COUNT, "waking_ms": round(statistics.median(wakings)), "runsc": peer.version}

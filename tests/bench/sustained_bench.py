@@ -1,4 +1,4 @@
-"""Fresh sandboxes a second, each with a command's result and its removal, once the pool is empty."""
+"""Fresh sandboxes a second, each with a command and its removal, once the pool is empty."""
 
 import os
 import statistics
