@@ -7,6 +7,7 @@
 #define BURST_MS 250
 /* A refusal serves nobody, so it is given less of the server than a call. */
 #define REFUSAL_CALLS 2
+#define OWED_CALLS_MAX 10000
 #define NOBODY ""
 
 /* Each time is when all that it has been charged for would be done, at the pace. */
@@ -88,9 +89,13 @@ void pace_charge(const char *tenant, uint64_t calls, int64_t now)
 {
     struct party *self = party_of(tenant);
 
-    if (self->calls_done_ms <= (double)now + BURST_MS / 2.0)
+    /* Anyone may ask to enrol a node, and does so as no tenant. */
+    if (*tenant && self->calls_done_ms <= (double)now + BURST_MS / 2.0)
         note_modest(self, now);
     add_work(&self->calls_done_ms, calls, now);
+    /* Replies are charged afterwards, and many large ones would hold the next call for minutes. */
+    self->calls_done_ms =
+        MIN(self->calls_done_ms, (double)now + BURST_MS + OWED_CALLS_MAX * pace.call_ms);
     (void)delay_of(self, &self->calls_done_ms, now);
 }
 

@@ -52,6 +52,14 @@ static void a_large_request_delays_its_tenants_next_and_nobody_elses(void **stat
     assert_int_equal(pace_delay("loud", 1000), 500);
     assert_int_equal(pace_delay("loud", 1500), 0);
     assert_int_equal(pace_delay("quiet", 1000), 0);
+    pace_charge("loud", 1000000, 2000);
+    assert_int_equal(pace_delay("loud", 2000), 10000);
+}
+
+static void a_caller_of_no_tenant_slows_nobody(void **state)
+{
+    pace_charge("", 1, 1000);
+    assert_int_equal(flood("loud", 1000, 2000), 100000);
 }
 
 static void refusals_earn_a_bounded_rest_and_cost_no_calls(void **state)
@@ -114,6 +122,7 @@ int main(void)
         cmocka_unit_test_setup(floods_do_not_slow_each_other_for_long, set_up),
         cmocka_unit_test_setup(a_large_request_delays_its_tenants_next_and_nobody_elses, set_up),
         cmocka_unit_test_setup(refusals_earn_a_bounded_rest_and_cost_no_calls, set_up),
+        cmocka_unit_test_setup(a_caller_of_no_tenant_slows_nobody, set_up),
         cmocka_unit_test_setup(a_pace_of_nothing_holds_nobody, set_up),
         cmocka_unit_test_setup(calls_go_in_order_and_one_that_leaves_holds_none_up, set_up),
     };
