@@ -3,6 +3,7 @@
 #include "api/cli/files/bound.h"
 #include "api/cli/files/piping.h"
 #include "api/cli/options/interrupt.h"
+#include "common/base/marks.h"
 #include "common/tree/git_name.h"
 #include "common/tree/reader.h"
 #include "common/tree/writer.h"
@@ -91,14 +92,26 @@ static bool copy_in(struct copy *self, const char *source, GError **err)
     return call && upload_finish(call, NULL, 0, err);
 }
 
+/* The writer words a bad item as its caller's slip, which here it is not. */
+static bool blame_sandbox(GError **err)
+{
+    if (error_code(*err) != CODE_INVALID_ARGUMENT || g_str_has_prefix((*err)->message, FILE_ERROR))
+        return false;
+    g_autoptr(GError) cause = g_steal_pointer(err);
+    return fail(err, CODE_INTERNAL,
+                "the sandbox sent a malformed tree (%s); if this goes on, destroy the sandbox",
+                cause->message);
+}
+
 static bool take_part(void **reply, void *arg, GError **err)
 {
     const PbTreePart *part = *reply;
     struct copy *self = arg;
 
-    if (!bound_admit(&self->bound, &self->remote.peer, part, err) ||
-        !tree_write(self->writer, part->items, part->n_items, err))
+    if (!bound_admit(&self->bound, &self->remote.peer, part, err))
         return false;
+    if (!tree_write(self->writer, part->items, part->n_items, err))
+        return blame_sandbox(err);
     self->total = part->total_bytes ?: self->total;
     count(self, part);
     return true;
@@ -114,7 +127,7 @@ static bool copy_out(struct copy *self, const char *destination, GError **err)
     request.measure = isatty(STDERR_FILENO);
     self->top = g_strdup(tree_writer_top(writer));
     return peer_ask(&self->remote.peer, METHOD_DOWNLOAD_FILES, &request, take_part, self, err) &&
-           tree_writer_finish(writer, err);
+           (tree_writer_finish(writer, err) || blame_sandbox(err));
 }
 
 static bool copy(void *arg, GError **err)
