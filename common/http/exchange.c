@@ -151,7 +151,7 @@ void http_respond(http_exchange *self, int status, const char *const *headers, b
 {
     g_assert(!self->responded);
     self->responded = true;
-    self->status = status;
+    self->refused = status >= 400;
     self->out_ended = !has_body || g_str_equal(http_header(self, ":method"), "HEAD");
     if (self->connection)
         self->ops->respond(self, status, headers);

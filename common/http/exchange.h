@@ -22,7 +22,7 @@ struct http_exchange {
     GError *failure;   /* it was reset, or its connection lost */
     char *peer;        /* on a server: the name in the client's verified certificate, or NULL */
     bool has_trailers; /* false in HTTP/1 */
-    int status;        /* on a server: of the response, once that has begun */
+    bool refused;      /* on a server: the answer is a failure of its own, not a relayed one */
 
     /* For the user to set. A callback for any change to the above, or to http_writable. */
     loop_fn changed;

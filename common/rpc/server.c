@@ -155,7 +155,7 @@ static bool answer(const struct rpc_server *server, http_exchange *http)
 
     adopt_request_id(http_header(http, HEADER_REQUEST_ID));
     if (server->config.serve_other && server->config.serve_other(http))
-        return http->status < 400;
+        return !http->refused;
     served_init(&self, http, dialect ?: dialects, method);
     bool is_call = admit(&self, dialect);
     if (is_call) {

@@ -1,8 +1,11 @@
 #include "nodeagent/sandboxes/input.h"
 
-/* A call holds one message while it waits. Paddock's own clients send none this large. */
+/* A call holds one message while it waits. Smaller ones are bounded by the number of calls. */
 #define LARGE_BYTES ((size_t)512 << 10)
 #define TENANT_WAITING_MAX ((size_t)256 << 20)
+/* The SDKs upload in messages of 1 to 2 MiB, and may do so to every sandbox on a node at once. */
+#define UPLOAD_BYTES ((size_t)3 << 20)
+#define TENANT_UPLOADING_MAX ((size_t)1 << 30)
 
 /* By interned name. */
 static size_t count_waiting(const char *tenant, ssize_t change)
@@ -21,12 +24,13 @@ static bool send_large(const struct input *self, GBytes *message, GError **err)
 {
     const char *tenant = g_intern_string(self->target->placement->tenant);
     ssize_t size = (ssize_t)g_bytes_get_size(message);
-    bool ok = count_waiting(tenant, size) <= TENANT_WAITING_MAX
+    size_t most = (size_t)size <= UPLOAD_BYTES ? TENANT_UPLOADING_MAX : TENANT_WAITING_MAX;
+    bool ok = count_waiting(tenant, size) <= most
                   ? stream_send(self->to, message, NULL)
                   : fail(err, CODE_RESOURCE_EXHAUSTED,
                          "this tenant's sandboxes have %zu MiB of input unread on their node; send "
                          "messages of up to %zu KiB, or fewer at once",
-                         TENANT_WAITING_MAX >> 20, LARGE_BYTES >> 10);
+                         most >> 20, LARGE_BYTES >> 10);
 
     count_waiting(tenant, -size);
     return ok;

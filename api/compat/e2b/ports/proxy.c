@@ -137,6 +137,8 @@ static bool respond(struct proxy *self, const port_answer *answer, GError **err)
     g_auto(GStrv) headers = g_strv_builder_end(builder);
 
     http_respond(self->exchange, answer->status, (const char *const *)headers, answer->has_body);
+    /* A visitor is not to be slowed for the sandbox's own 404. */
+    self->exchange->refused = false;
     self->responded = true;
     return true;
 }
