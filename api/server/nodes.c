@@ -4,7 +4,7 @@
 
 #include "api/server/routes.h"
 #include "api/server/trail.h"
-#include "common/base/machine_kind.h"
+#include "common/base/marks.h"
 #include "common/rpc/nodes.h"
 
 /* A route may be stale, and the sandbox paused, and then paused again. */

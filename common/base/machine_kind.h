@@ -5,8 +5,5 @@
 /* Fails with FAILED_PRECONDITION, saying what differs. Either may be NULL: no memory, no news. */
 bool machine_can_load(const PbMachineKind *node, const PbMachineKind *memory, GError **err);
 
-/* Starts a node's error for a paused sandbox that it cannot wake, though the scheduler may. */
-#define ASLEEP "the paused sandbox "
-
 /* "10.1", from "10.1.2" or a Debian package's "1:10.1.2+ds-1". */
 char *qemu_series_of(const char *version, GError **err);

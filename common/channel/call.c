@@ -158,6 +158,16 @@ static bool receive_message(struct call *call, const struct frame *frame)
     return true;
 }
 
+static bool speaks_as_cluster(const char *message)
+{
+    static const char *const marks[] = { CLUSTER_MARKS };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
+        if (g_str_has_prefix(message, marks[i]))
+            return true;
+    return false;
+}
+
 static bool receive_end(struct call *call, const struct frame *frame)
 {
     g_autoptr(GBytes) packed = g_bytes_new_static(frame->payload, frame->size);
@@ -166,8 +176,7 @@ static bool receive_end(struct call *call, const struct frame *frame)
     if (!status)
         return false;
     GError *error = status->code ? error_from_wire(status->code, status->message) : NULL;
-    /* Clients take a rate limit to mean that nothing was done, and would run a command again. */
-    if (error_is_throttling(error))
+    if (error && call->channel->is_node && speaks_as_cluster(error->message))
         g_prefix_error(&error, "the guest says: ");
     stream_deliver_end(&call->stream, error);
     return true;

@@ -1,5 +1,7 @@
 #include "common/policy/charter.h"
 
+#include "common/base/marks.h"
+
 #define CACHE_MAX 128
 
 static void clear(void *arg)
@@ -71,6 +73,6 @@ void charter_set_denial(const charters *all, int which, GError **err, const char
     g_autofree char *name = g_utf8_substring(all->of[which]->name, 0,
                                              MIN(g_utf8_strlen(all->of[which]->name, -1), 100));
 
-    error_set(err, CODE_PERMISSION_DENIED, "denied by policy \"%s\"%s: %s", name,
+    error_set(err, CODE_PERMISSION_DENIED, POLICY_DENIAL "\"%s\"%s: %s", name,
               which == CHARTER_OF_TENANT ? ", which the operator set for this tenant" : "", why);
 }

@@ -12,9 +12,6 @@ typedef struct rpc_client rpc_client;
 #define HEADER_SANDBOX "paddock-sandbox"
 #define HEADER_EPOCH "paddock-epoch"
 
-/* Starts a node's NOT_FOUND for a placement that it does not hold, so nothing has run. */
-#define MISROUTED "stale route: "
-
 struct rpc_client_config {
     const char *url;          /* http://HOST[:PORT] or https://HOST[:PORT] */
     const identity *identity; /* if set, it is shown to the server and only its CA is trusted */

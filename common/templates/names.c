@@ -1,5 +1,7 @@
 #include "common/templates/names.h"
 
+#include "common/base/marks.h"
+
 const char *const built_in_templates[] = { "agents",  DEFAULT_TEMPLATE, "data",     "go",
                                            "mariadb", "node",           "postgres", "python",
                                            "redis",   "rust",           NULL };

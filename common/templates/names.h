@@ -6,9 +6,6 @@
 
 #define AUTO_TEMPLATE "auto"
 
-/* Starts the FAILED_PRECONDITION of `fail_if_unbuilt`. The name and a space follow. */
-#define UNBUILT "unbuilt template "
-
 /* Sorted, and ends with NULL. */
 extern const char *const built_in_templates[];
 

@@ -1,6 +1,6 @@
 #include "nodeagent/companions/reach.h"
 
-#include "common/base/machine_kind.h"
+#include "common/base/marks.h"
 #include "common/base/screen.h"
 #include "common/network/companion.h"
 #include "common/rpc/nodes.h"

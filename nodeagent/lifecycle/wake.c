@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/base/machine_kind.h"
+#include "common/base/marks.h"
 #include "nodeagent/lifecycle/lifecycle.h"
 #include "nodeagent/lifecycle/pause.h"
 #include "nodeagent/processes/carry.h"

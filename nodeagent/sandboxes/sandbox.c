@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/base/defaults.h"
-#include "common/base/machine_kind.h"
+#include "common/base/marks.h"
 #include "nodeagent/guests/guest.h"
 #include "nodeagent/sandboxes/capacity.h"
 #include "nodeagent/sandboxes/report.h"

@@ -1,6 +1,7 @@
 #include "nodeagent/service/service.h"
 
 #include "common/audit/audit.h"
+#include "common/base/marks.h"
 #include "common/rpc/client.h"
 #include "common/rpc/server.h"
 #include "nodeagent/cluster/link.h"

@@ -21,7 +21,8 @@ def test_false_answers_to_a_command_are_refused(rogue):
         for lie in ("nothing garbage empty chatter absurd wrong_event huge_offset huge_fd "
                     "huge_status reset bad_key").split():
             assert_refused(rogue.lie(name, lie), "the sandbox", REMEDY)
-        assert_refused(rogue.lie(name, "rate_limit"), "the guest says")
+        for lie in ("rate_limit", "stale_route"):
+            assert_refused(rogue.lie(name, lie), "the guest says")
         late = rogue.lie(name, "after_exit")
         assert (late.returncode, late.stdout) == (3, b"")
         flood = rogue.lie(name, "endless_output", "--timeout", "0.2", stdout=subprocess.DEVNULL)
@@ -38,7 +39,7 @@ def test_a_guest_that_breaks_its_channel_is_stopped(rogue, lie):
 def test_a_download_stays_in_its_place_and_ends(rogue, tmp_path):
     with rogue.liar() as name:
         for lie, words in [
-            ("climb", ".."), ("climb_by_link", "up/escaped"), ("absurd", "out of turn"),
+            ("climb", REMEDY), ("climb_by_link", "up/escaped"), ("absurd", REMEDY),
             ("endless_file", "--max-size"), ("endless_tree", "--max-size"),
         ]:
             rogue.arm(name, lie, "DownloadFiles")

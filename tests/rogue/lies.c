@@ -1,6 +1,6 @@
 /* The ways in which a guest misbehaves. */
+#include "common/base/marks.h"
 #include "common/channel/frame.h"
-#include "common/rpc/client.h"
 #include "tests/rogue/rogue.h"
 
 #define LIE(name) static bool name(const struct victim *to, GError **err)

@@ -1,6 +1,6 @@
 #include "scheduler/core/sandboxes/move.h"
 
-#include "common/base/machine_kind.h"
+#include "common/base/marks.h"
 #include "scheduler/core/nodes/drain.h"
 #include "scheduler/core/nodes/silence.h"
 #include "scheduler/core/sandboxes/lease.h"

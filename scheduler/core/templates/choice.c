@@ -1,5 +1,6 @@
 #include "scheduler/core/templates/choice.h"
 
+#include "common/base/marks.h"
 #include "common/templates/hint.h"
 #include "common/templates/names.h"
 #include "common/templates/reference.h"

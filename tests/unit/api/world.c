@@ -5,6 +5,7 @@
 #include "api/server/forget.h"
 #include "api/server/nodes.h"
 #include "api/server/scheduler.h"
+#include "common/base/marks.h"
 
 struct world world;
 static unsigned forgets_unanswered;

@@ -5,20 +5,22 @@
 #include <sys/socket.h>
 
 #include "common/base/fd.h"
+#include "common/base/marks.h"
 #include "common/channel/channel.h"
 #include "common/channel/frame.h"
 #include "common/loop/io.h"
 
 static unsigned serving;
 static unsigned heard;
+static const char *feigned = "";
 
-/* Exec echoes each message, Flush never reads, Claim fails, and Ping feigns a rate limit. */
+/* Exec echoes each message, Flush never reads, Claim fails, and Ping says `feigned`. */
 static bool behave(const struct method *method, stream *call, GError **err)
 {
     if (method->id == METHOD_CLAIM)
         return fail(err, CODE_DATA_LOSS, "no \xff disk");
     if (method->id == METHOD_PING)
-        return fail(err, CODE_RESOURCE_EXHAUSTED, THROTTLED "again");
+        return fail(err, CODE_RESOURCE_EXHAUSTED, "%sagain", feigned);
     if (method->id == METHOD_FLUSH)
         return fiber_sleep(NO_DEADLINE, err);
     for (;;) {
@@ -137,9 +139,15 @@ static void an_error_crosses_as_text_with_its_code(void **state)
         channel_call(pair->node, METHOD_CLAIM, &(PbClaimRequest)PB_INIT(ClaimRequest), &error));
     assert_error(&error, CODE_DATA_LOSS, "no \xef\xbf\xbd disk");
 
-    assert_null(channel_call(pair->node, METHOD_PING, &(PbNothing)PB_INIT(Nothing), &error));
-    assert_false(error_is_throttling(error));
-    assert_error(&error, CODE_RESOURCE_EXHAUSTED, "the guest says: ");
+    const char *const marks[] = { THROTTLED,      MISROUTED,     ASLEEP,    UNBUILT,
+                                  NO_SUCH_METHOD, POLICY_DENIAL, FILE_ERROR };
+    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
+        bool its_own = g_str_equal(feigned = marks[i], FILE_ERROR);
+
+        assert_null(channel_call(pair->node, METHOD_PING, &(PbNothing)PB_INIT(Nothing), &error));
+        assert_true(g_str_has_prefix(error->message, its_own ? feigned : "the guest says: "));
+        assert_error(&error, CODE_RESOURCE_EXHAUSTED, feigned);
+    }
 }
 
 static unsigned send_until_blocked(stream *call, size_t size)

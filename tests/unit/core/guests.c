@@ -1,6 +1,7 @@
 #include "tests/unit/core/guests.h"
 
 #include "common/base/machine_kind.h"
+#include "common/base/marks.h"
 
 struct sim_guest *guest_on(const struct sim_node *node, const char *id)
 {
