@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import select
 import time
 
@@ -9,6 +10,7 @@ import grpc
 import pytest
 
 from harness import PATIENCE, eventually
+from outside import ApiServer, fetch
 from siege import MIB, Http2, besieged, doors, e2b_sandbox, envelope, field, half_send
 
 NO_TIMEOUT = b"\x41" + bytes(8)
@@ -149,13 +151,23 @@ def send_until_refused(target, tenant):
     # These fill its pipe, and use up the call's credit.
     body = b"".join(map(envelope, [start, field(2, bytes(1200000)), field(2, bytes(300000))]))
     headers = headers | {"content-type": "application/connect+proto"}
+
+    def send(size):
+        client = Http2(target, path, headers, streams=1, window=MIB, duplex=True)
+        return client.pour(body + envelope(field(2, bytes(size))))
+
+    def is_refused(client):
+        client.listen(0)
+        return b"input unread on their node" in client.answers
+
     clients = []
-    while not any(b"input unread on their node" in client.answers for client in clients):
+    while not any([is_refused(client) for client in clients]):
         assert len(clients) < 60
-        clients.append(Http2(target, path, headers, streams=1, window=MIB, duplex=True))
-        clients[-1].pour(body + envelope(field(2, bytes(9 * MIB))))
-        for client in clients:
-            client.listen(0)
+        clients.append(send(9 * MIB))
+    # There is still room for messages of the size that the SDKs upload.
+    uploads, last = [send(2 * MIB) for _ in range(6)], send(9 * MIB)
+    eventually(lambda: is_refused(last), "another large message to be refused")
+    assert not any(map(is_refused, uploads))
 
 
 SERVER = """
@@ -176,3 +188,23 @@ def test_a_port_where_neither_end_reads(target, tenant):
     eventually(lambda: "1F40" in tenant.ok("run", sandbox, "--", "cat", "/proc/net/tcp"))
     for _ in range(4):
         Http2(target, "/", headers, streams=25).pour(bytes(MIB), patience=2).await_answers()
+
+
+def test_a_public_ports_own_failures_are_no_refusals(cluster, tenant):
+    with ApiServer(cluster, tenant_pace=1) as server:
+        url = f"http://{server.address}"
+        key = "x-api-key: " + tenant.json("env", "--e2b")["E2B_API_KEY"]
+        order = json.dumps({"templateID": "base", "network": {"allowPublicTraffic": True}})
+        made = fetch(f"{url}/v2/sandboxes", "-H", key, "--json", order)
+        public = ["-H", "e2b-sandbox-id: " + json.loads(made.body)["sandboxID"],
+                  "-H", "e2b-sandbox-port: 8000"]
+        sandbox = tenant.json("list")[0]["id"]
+        tenant.ok("run", sandbox, "--detach", "--", "python3", "-m", "http.server", "8000")
+        eventually(lambda: "1F40" in tenant.ok("run", sandbox, "--", "cat", "/proc/net/tcp"))
+        metrics = "http://" + re.search(r'serving metrics on (\S+)"', server.log)[1] + "/metrics"
+        none_held = 'paddock_api_paced_total{what="refusal"} 0\n'
+
+        assert [fetch(f"{url}/absent", *public).status for _ in range(3)] == [404] * 3
+        assert none_held in fetch(metrics).body
+        assert [fetch(f"{url}/absent").status for _ in range(2)] == [404] * 2
+        assert none_held not in fetch(metrics).body
