@@ -113,30 +113,31 @@ void stream_close(stream *s)
     g_clear_error(&failure);
 }
 
-struct pump {
-    stream *served;
-    stream *onward;
-    GError *failure;
-};
+void stream_carry(stream *from, stream *to, stream_send_fn send, void *arg)
+{
+    g_autoptr(GError) error = NULL;
+
+    for (bool more = true; more;) {
+        g_autoptr(GBytes) message = NULL;
+
+        if (!stream_recv(from, &message, &error))
+            break;
+        if (!message) {
+            stream_end(to, NULL);
+            return;
+        }
+        more = send ? send(message, arg, &error) : stream_send(to, message, NULL);
+    }
+    /* Input that was cut short must not pass for input that ended. */
+    if (error)
+        stream_break(to, error);
+}
 
 static void pump_requests(void *arg)
 {
-    struct pump *pump = arg;
+    stream **ends = arg;
 
-    for (;;) {
-        g_autoptr(GBytes) request = NULL;
-
-        if (!stream_recv(pump->served, &request, &pump->failure)) {
-            /* Input that was cut short must not pass for input that ended. */
-            stream_break(pump->onward, pump->failure);
-            return;
-        }
-        if (!request)
-            break;
-        if (!stream_send(pump->onward, request, NULL))
-            return;
-    }
-    stream_end(pump->onward, NULL);
+    stream_carry(ends[0], ends[1], NULL, NULL);
 }
 
 bool stream_relay(stream *served, stream *onward, stream_check_fn check, void *arg, GError **err)
@@ -155,13 +156,10 @@ bool stream_relay(stream *served, stream *onward, stream_check_fn check, void *a
 
 bool stream_pump(stream *served, stream *onward, stream_check_fn check, void *arg, GError **err)
 {
-    struct pump pump = { served, onward };
-    fiber *requests = fiber_spawn(pump_requests, &pump);
-    bool ok = stream_relay(served, onward, check, arg, err);
+    stream *ends[] = { served, onward };
+    g_autoptr(fiber) requests = fiber_spawn(pump_requests, ends);
 
-    fiber_stop(requests);
-    g_clear_error(&pump.failure);
-    return ok;
+    return stream_relay(served, onward, check, arg, err);
 }
 
 void stream_deliver(stream *s, GBytes *message)

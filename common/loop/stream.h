@@ -51,7 +51,13 @@ bool stream_pump(stream *served, stream *onward, stream_check_fn check, void *ar
 /* The half of that which brings replies back, for an onward call whose requests have ended. */
 bool stream_relay(stream *served, stream *onward, stream_check_fn check, void *arg, GError **err);
 
-/* The rest is for transports, which embed a struct stream. None of it waits. */
+/* Sends a message on. It sets *err only to refuse one. */
+typedef bool (*stream_send_fn)(GBytes *message, void *arg, GError **err);
+
+/* The other half. A failure breaks `to`, whose reader then has the reason. `send` may be NULL. */
+void stream_carry(stream *from, stream *to, stream_send_fn send, void *arg);
+
+/* The rest is for transports, which embed a struct stream. Only `write` may wait. */
 
 struct stream_ops {
     /* Whether write may be called. Call stream_wake when that turns true. */

@@ -36,26 +36,19 @@ static bool send_large(const struct input *self, GBytes *message, GError **err)
     return ok;
 }
 
-void input_relay(void *input)
+static bool send_one(GBytes *message, void *input, GError **err)
 {
     struct input *self = input;
-    g_autoptr(GError) error = NULL;
+    /* An API server keeps each call's first message too, and so bounds those. */
+    bool counted = self->past_first && g_bytes_get_size(message) > LARGE_BYTES;
 
-    for (bool more = true; more; self->past_first = true) {
-        g_autoptr(GBytes) message = NULL;
+    self->past_first = true;
+    return counted ? send_large(self, message, err) : stream_send(self->to, message, NULL);
+}
 
-        if (!stream_recv(self->from, &message, &error))
-            break;
-        if (!message) {
-            stream_end(self->to, NULL);
-            return;
-        }
-        /* An API server keeps each call's first message too, and so bounds those. */
-        more = self->past_first && g_bytes_get_size(message) > LARGE_BYTES
-                   ? send_large(self, message, &error)
-                   : stream_send(self->to, message, NULL);
-    }
-    /* Input that was cut short must not pass for input that ended. */
-    if (error)
-        stream_break(self->to, error);
+void input_relay(void *input)
+{
+    const struct input *self = input;
+
+    stream_carry(self->from, self->to, send_one, input);
 }
