@@ -62,9 +62,11 @@ def check_audit(soak):
 
 
 def check_logs(soak):
-    for program in soak.rig.processes:
-        for line in re.findall(r".*(?:GLib-CRITICAL|code=data_loss).*", soak.rig.log(program)):
-            soak.object(f"{program} logged {line}")
+    """The CLI and the front ends give no codes, so their worst failures show only here."""
+    for program, start in soak.log_starts.items():
+        for line in soak.rig.log(program)[start:].splitlines():
+            if re.search(r"GLib-CRITICAL|code=(data_loss|internal)", line):
+                soak.object(f"{program} logged {line}")
 
 
 def check_store(soak):

@@ -38,6 +38,7 @@ class Soak:
     def __init__(self, rig, hosts, seed, minutes):
         self.rig, self.hosts, self.seed, self.minutes = rig, hosts, seed, minutes
         self.faults = FAULTS | (FURTHER_FAULTS if minutes else {})
+        self.log_starts = {program: len(rig.log(program)) for program in rig.processes}
         self.lock = threading.Lock()
         self.counts, self.succeeded, self.broken, self.suffered = (Counter() for _ in range(4))
         self.last_loss, self.wrongs = Span(0, 0), {}
