@@ -31,6 +31,8 @@ enum code error_code(const GError *error)
 {
     if (!error)
         return CODE_OK;
+    if (g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOSPC))
+        return CODE_RESOURCE_EXHAUSTED;
     return error->domain == PADDOCK_ERROR ? (enum code)error->code : CODE_INTERNAL;
 }
 

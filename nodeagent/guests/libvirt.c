@@ -187,7 +187,10 @@ char *libvirt_qemu_series(void)
 
 bool fail_libvirt(GError **err, const char *doing)
 {
-    return fail(err, CODE_INTERNAL, "%s: %s", doing, virGetLastErrorMessage());
+    const char *cause = virGetLastErrorMessage();
+
+    return fail(err, strstr(cause, "No space") ? CODE_RESOURCE_EXHAUSTED : CODE_INTERNAL, "%s: %s",
+                doing, cause);
 }
 
 char *libvirt_monitor(virDomain *domain, const char *command, GError **err)

@@ -34,16 +34,6 @@ GPtrArray *carry_list_running(const sandbox *of, GError **err)
     return all;
 }
 
-static bool write_file(void *arg, GError **err)
-{
-    const struct file *file = arg;
-    gsize size;
-    const char *data = g_bytes_get_data(file->content, &size);
-
-    return g_file_set_contents_full(file->path, data, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600,
-                                    err);
-}
-
 /* Empties the list. */
 static bool keep_part(GPtrArray *commands, PbSavedManifest *into, GError **err)
 {
@@ -53,10 +43,7 @@ static bool keep_part(GPtrArray *commands, PbSavedManifest *into, GError **err)
     ledger.commands = (PbSavedCommand **)commands->pdata;
     ledger.n_commands = commands->len;
     g_autoptr(GBytes) packed = pb_pack(&ledger);
-    g_autofree char *path = vault_scratch();
-    PbPart *part = fiber_offload(write_file, &(struct file){ path, packed }, err)
-                       ? vault_keep(path, false, err)
-                       : NULL;
+    PbPart *part = vault_keep_bytes(packed, err);
 
     g_ptr_array_set_size(commands, 0);
     if (part)

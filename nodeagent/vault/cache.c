@@ -127,7 +127,7 @@ static bool write_scratch(const char *path, GBytes *bytes, GError **err)
     for (ssize_t count = 0; fd >= 0 && count >= 0; data += count, size -= count)
         if (!size || (count = write(fd, data, size)) < 0)
             break;
-    return (fd >= 0 && !size) || fail_errno(err, "write a saved state's manifest");
+    return (fd >= 0 && !size) || fail_errno(err, "write a saved state to the node's disk");
 }
 
 static bool copy_from_store(const struct arrival *part, GError **err)
@@ -221,16 +221,35 @@ char *vault_fetch(const PbPart *part, const PbSavedKeys *keys, GError **err)
     return fetch(part, false, keys, err);
 }
 
-char *vault_keep_manifest(const PbSavedManifest *manifest, GError **err)
+struct draft {
+    const char *path;
+    GBytes *bytes;
+};
+
+static bool write_draft(void *arg, GError **err)
+{
+    const struct draft *draft = arg;
+
+    if (write_scratch(draft->path, draft->bytes, err))
+        return true;
+    unlink(draft->path);
+    return false;
+}
+
+PbPart *vault_keep_bytes(GBytes *bytes, GError **err)
 {
     g_autofree char *path = vault_scratch();
-    g_autoptr(GBytes) bytes = pb_pack(manifest);
 
-    if (!write_scratch(path, bytes, err)) {
-        unlink(path);
-        return NULL;
-    }
-    g_autoptr(PbPart) part = vault_keep(path, false, err);
+    return fiber_offload(write_draft, &(struct draft){ path, bytes }, err)
+               ? vault_keep(path, false, err)
+               : NULL;
+}
+
+char *vault_keep_manifest(const PbSavedManifest *manifest, GError **err)
+{
+    g_autoptr(GBytes) bytes = pb_pack(manifest);
+    g_autoptr(PbPart) part = vault_keep_bytes(bytes, err);
+
     /* Its first parts may have been kept long before its last. */
     for (size_t i = 0; i < manifest->n_parts; i++)
         shelf_touch(manifest->parts[i]->digest);

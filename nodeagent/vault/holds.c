@@ -79,8 +79,11 @@ bool vault_hold(const char *owner, const char *digest, GError **err)
 
     if (!manifest)
         return false;
-    if (symlink(digest, draft) < 0 || rename(draft, link) < 0)
-        return fail_errno(err, "hold the saved state of %s", owner);
+    if (symlink(digest, draft) < 0 || rename(draft, link) < 0) {
+        error_set_errno(err, "hold the saved state of %s", owner);
+        unlink(draft);
+        return false;
+    }
     g_hash_table_insert(by_owner, g_strdup(owner), digests_of(digest, manifest));
     return fiber_offload(sync_holds, NULL, err);
 }

@@ -29,6 +29,7 @@ bool vault_make_room(uint64_t size, GError **err);
 
 /* Syncs a finished file, and moves it into the cache. On failure it is deleted. */
 PbPart *vault_keep(const char *path, bool shared, GError **err);
+PbPart *vault_keep_bytes(GBytes *bytes, GError **err);
 
 /* `path` is a hard link to what was this part. Puts it back if the cache has dropped it. */
 bool vault_relink(const PbPart *part, const char *path, GError **err);

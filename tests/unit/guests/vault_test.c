@@ -1,6 +1,9 @@
 /* The node's cache of parts, over a real store. Needs root. */
 #include "tests/unit/support.h"
 
+#include <sys/mount.h>
+
+#include "common/base/file.h"
 #include "common/loop/fiber.h"
 #include "common/store/store.h"
 #include "nodeagent/host/files.h"
@@ -165,6 +168,22 @@ static void storing_outlasts_a_caller_who_gives_up(void **state)
     assert_fetches(part, 'a');
 }
 
+static void a_full_disk_is_named_as_such_and_keeps_no_draft(void **state)
+{
+    g_autoptr(GBytes) bytes = g_bytes_new_take(g_malloc0(PART_SIZE), PART_SIZE);
+
+    assert_int_equal(mount("small", SCRATCH_DIR, "tmpfs", 0, "size=4k"), 0);
+    assert_null(vault_keep_bytes(bytes, &error));
+    assert_error(&error, CODE_RESOURCE_EXHAUSTED, "No space");
+    assert_false(file_replace(SCRATCH_DIR "/record", g_bytes_get_data(bytes, NULL), PART_SIZE, 0600,
+                              &error));
+    assert_int_equal(error_code(error), CODE_RESOURCE_EXHAUSTED);
+    g_clear_error(&error);
+    g_auto(GStrv) left = folder_list(SCRATCH_DIR);
+    assert_null(*left);
+    assert_int_equal(umount(SCRATCH_DIR), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -173,6 +192,7 @@ int main(void)
         cmocka_unit_test_setup(the_cache_keeps_to_its_limit, start),
         cmocka_unit_test_setup(a_damaged_copy_is_replaced_or_reported, start),
         cmocka_unit_test_setup(storing_outlasts_a_caller_who_gives_up, start),
+        cmocka_unit_test_setup(a_full_disk_is_named_as_such_and_keeps_no_draft, start),
     };
     char state[] = "/var/tmp/paddock-vault-XXXXXX";
 
