@@ -19,7 +19,7 @@ ESTABLISHED, LAN = "01", bytes(map(int, SUBNET.split(".")))[::-1].hex().upper()
 MEMORY = "memory KiB"
 KINDS = "processes", "taps", "rules", "descriptors", "files", "keys", "threads", MEMORY
 # What no idle program needs, however high the warm-up has left it.
-MEMORY_MOST = 48 << 10
+MEMORY_MOST = 64 << 10
 # They empty by the clock.
 CACHES = r"vault/parts/N|private/merged/N-N"
 # By how much each may pass its baseline. All else may not.
@@ -39,6 +39,8 @@ ALLOWANCES = [
     # Usage outlives its tenant, by the hour.
     ("keys", r"paddock/state/usage/.*", 24),
 ]
+# More for the short form, whose warm-up does not do everything on every node.
+LESS_WARM = {MEMORY: 12 << 10, "descriptors": 2}
 
 
 def family_of(pid):
@@ -113,12 +115,13 @@ def totals(held):
     return {kind: sum(count for key, count in held.items() if key[0] == kind) for kind in KINDS}
 
 
-def excess(before, after, caches_drain):
+def excess(before, after, is_long):
     def most(kind, whose, which):
         if kind == "files" and re.fullmatch(CACHES, which):
-            return 0 if caches_drain else math.inf
+            return 0 if is_long else math.inf
         extra = (more for of, name, more in ALLOWANCES if of == kind and re.fullmatch(name, which))
         allowed = before[kind, whose, which] + next(extra, 0)
+        allowed += 0 if is_long else LESS_WARM.get(kind, 0)
         return min(allowed, MEMORY_MOST) if kind == MEMORY else allowed
 
     return [

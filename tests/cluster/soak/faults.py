@@ -38,15 +38,22 @@ def busiest(rig, nodes):
 
 @contextmanager
 def harm_etcd(harm, rig, dice):
-    victim = rig.etcd_roles()[0]
-    other = next(member for member in ETCD if member != victim)
+    def status_of(member):
+        try:
+            return rig.etcd_status(member)
+        except subprocess.CalledProcessError:
+            return {}
 
     def leader():
-        return rig.etcd_status(other).get("leader")
+        for member in ETCD:
+            own = status_of(member)
+            if "leader" in own and own["leader"] == own["header"]["member_id"]:
+                return member, own["leader"]
 
-    before = leader()
+    victim, its_id = eventually(leader, "a member to lead")
+    other = next(member for member in ETCD if member != victim)
     with harm(rig, victim):
-        eventually(lambda: leader() not in (before, None), "another member to lead")
+        eventually(lambda: status_of(other).get("leader", its_id) != its_id, "another to lead")
         yield
 
 

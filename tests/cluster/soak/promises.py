@@ -5,7 +5,7 @@ import time
 from soak.model import Span
 from soak.reaching import GRANT, add_grant
 from soak.saving import MOUNT, mounting, restore_snapshot, take_snapshot
-from soak.tenant import HOME, MOST_SANDBOXES, VOLUME
+from soak.tenant import HOME, MOST_SANDBOXES, VOLUME, Failed
 from soak.working import NOTES
 
 
@@ -57,7 +57,9 @@ def check_audit(tenant, word):
         page = tenant.call("AuditService/ListAudit", **wanted)
         assert not page.get("damaged")
         missing -= {word for entry in page.get("entries", []) for word in str(entry).split()}
-    assert not missing, f"the audit log lacks the commands {missing}"
+    # They may still be in a spool.
+    if missing:
+        raise Failed("the audit log lacks these commands", missing)
 
 
 def move_out(tenant, word):

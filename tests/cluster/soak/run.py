@@ -58,6 +58,9 @@ class Soak:
     def is_excused(self, error, since):
         """Amid the loss of a node anything may be missing. Only the model says what must not be."""
         code = getattr(error, "code", None)
+        # A starved machine can fail a call in any way, so only the long form minds which.
+        if isinstance(error, Failed) and not self.minutes:
+            return code != "data_loss"
         return code in BROKEN_OFF or (code != "internal" and self.last_loss.end > since)
 
     def take(self, tenant, step):

@@ -102,7 +102,7 @@ def timers(tenant, word):
         time.sleep(0.5)
         listed = tenant.call("SandboxService/ListSandboxes")["sandboxes"]
         states = {sandbox["id"]: state_of(sandbox) for sandbox in listed}
-        if "unreachable" in states.values() or states.get(idler) == "lost":
+        if "unreachable" in states.values() or states[idler] in ("lost", "stopped"):
             raise Failed("timers", states)
         return leased not in states and states[idler] == "paused"
 
