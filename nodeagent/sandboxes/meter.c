@@ -50,9 +50,14 @@ static int64_t cpu_ns_of(pid_t pid)
     return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
+static struct meter *meter_of(sandbox *one)
+{
+    return one->meter = one->meter ?: g_new0(struct meter, 1);
+}
+
 void meter_begin(sandbox *one)
 {
-    struct meter *self = one->meter = one->meter ?: g_new0(struct meter, 1);
+    struct meter *self = meter_of(one);
 
     self->pid = vm_pid(one->vm);
     self->read_ms = now_ms();
@@ -124,10 +129,8 @@ static void ask_and_keep(void *arg)
 }
 
 /* Nothing in it changes. After a restart of the node, what it holds is not known. */
-static void sample_dozing(sandbox *one)
+static void sample_dozing(struct meter *self)
 {
-    struct meter *self = one->meter = one->meter ?: g_new0(struct meter, 1);
-
     self->latest.time_us = g_get_real_time();
     self->latest.cpus = 0;
     keep_latest(self);
@@ -135,14 +138,12 @@ static void sample_dozing(sandbox *one)
 
 static void take_sample(sandbox *one)
 {
-    struct meter *self = one->meter;
+    if (one->dozing)
+        sample_dozing(meter_of(one));
+    if (one->dozing || !is_running(one) || meter_of(one)->reading.held)
+        return;
+    struct meter *self = meter_of(one);
 
-    if (one->dozing) {
-        sample_dozing(one);
-        return;
-    }
-    if (!is_running(one) || self->reading.held)
-        return;
     if (!self->latest.time_us || now_ms() - self->read_ms >= FRESH_MS)
         read_cpu(one);
     if (is_stirred(one) && fiber_lock(&self->reading, NULL))
@@ -230,7 +231,7 @@ static void take_first_samples(const GPtrArray *held)
     g_auto(fiber_scope) limit = fiber_limit(FIRST_SAMPLE_MS);
 
     for (unsigned i = 0; i < held->len; i++)
-        if (!((sandbox *)held->pdata[i])->meter || !((sandbox *)held->pdata[i])->meter->count)
+        if (!meter_of(held->pdata[i])->count)
             take_sample(held->pdata[i]);
     for (unsigned i = 0; i < held->len; i++) {
         struct meter *self = ((sandbox *)held->pdata[i])->meter;

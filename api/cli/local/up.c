@@ -36,7 +36,7 @@ static const GOptionEntry options[] = {
     OPTION_TEXT("pool", &given.pool, "N",
                 "The least number of warm guests on each node; 0 keeps none"),
     OPTION_TEXT("doze", &given.doze, "SECONDS",
-                "Until a sandbox with no processes gives up its memory; 0 is never (60)"),
+                "Until a sandbox with no processes frees its memory; 0: never (60)"),
     OPTION_TEXT("store", &given.store, "WHERE",
                 "For snapshots: a folder, an s3:// address, or \"default\""),
     OPTION_TEXT("store-grace", &given.store_grace, "SECONDS",
