@@ -82,7 +82,8 @@ def test_a_program_that_is_not_listed_cannot_be_run_by_any_path(cluster, hard):
 
 
 def test_an_interpreter_gains_nothing_and_has_256_processes(cluster, hard):
-    result = cluster.cli("run", "--name", hard, "--", "python3", "-u", "-c", ATTEMPTS)
+    program = ("python3", "-u", "-c", ATTEMPTS)
+    result = cluster.cli("run", "--name", hard, "--timeout", "0", "--", *program)
     assert result.stdout.split() == [b"ENOSYS", b"ENOSPC", b"255"]
 
 

@@ -7,7 +7,7 @@ FORK_BOMB = "perl -e 'fork while 1' >/dev/null 2>&1 &"
 def test_a_fork_bomb_leaves_room_for_the_command_that_ends_it(cluster, box, name):
     cluster.sh(name, FORK_BOMB)
     at_its_limit = "until grep -qs '^max [1-9]' /sys/fs/cgroup/commands/*/pids.events; do :; done"
-    cluster.sh(name, at_its_limit)
+    cluster.sh(name, at_its_limit, "--timeout", "0")
     assert cluster.sh(box, "echo fine") == "fine\n"
     assert cluster.sh(name, "seq 3 | sort -r | head -n 1; kill -9 -1") == "3\n"
 
