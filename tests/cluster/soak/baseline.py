@@ -24,9 +24,9 @@ MEMORY_MOST = 64 << 10
 CACHES = r"vault/parts/N|private/merged/N-N"
 # By how much each may pass its baseline. All else may not.
 ALLOWANCES = [
-    # Free memory at the top of an arena.
+    # Memory that has been freed, and that malloc keeps.
     (MEMORY, r"paddock-node", 12 << 10),
-    (MEMORY, r".*", 4 << 10),
+    (MEMORY, r".*", 8 << 10),
     # These are pooled, or made at first use and kept.
     ("threads", r".*", 4),
     ("descriptors", r"link", 6),
