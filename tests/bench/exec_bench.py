@@ -18,7 +18,7 @@ SHARE_ROUNDS = 500
 
 def timed_runs(cluster):
     """Milliseconds and reply of each Run, from a client that does nothing while it is timed."""
-    body = json.dumps({"name": "live", "cmd": "true"})
+    body = json.dumps({"sandbox": "live", "cmd": "true"})
     request = (
         "POST /paddock.v1.SandboxService/Run HTTP/1.1\r\nHost: bench\r\n"
         f"Authorization: Bearer {cluster.token}\r\nContent-Type: application/json\r\n"
