@@ -92,17 +92,24 @@ void index_drop(workspace_index *self, const char *path)
         g_hash_table_remove(parent->children, tree_name(path));
 }
 
+/* One that was cut at a NUL would name another file. */
+static bool is_whole_name(ProtobufCBinaryData name)
+{
+    return name.len && !memchr(name.data, '\0', name.len);
+}
+
 static workspace_index *from_record(const PbWorkspaceRecord *record)
 {
     g_autofree char *folder = g_strndup((const char *)record->folder.data, record->folder.len);
-    g_autoptr(workspace_index) self = folder ? index_new(folder, record->fresh) : NULL;
+    g_autoptr(workspace_index) self =
+        is_whole_name(record->folder) ? index_new(folder, record->fresh) : NULL;
     struct entry *chain[TREE_DEPTH_MAX + 1] = { self ? self->top : NULL };
 
     for (size_t i = 0; self && i < record->n_entries; i++) {
         const PbWorkspaceEntry *stored = record->entries[i];
         struct entry *parent = stored->depth < TREE_DEPTH_MAX ? chain[stored->depth] : NULL;
 
-        if (!parent || !parent->children || !stored->name.len ||
+        if (!parent || !parent->children || !is_whole_name(stored->name) ||
             stored->depth > (i ? record->entries[i - 1]->depth + 1 : 0) ||
             stored->digest.len != DIGEST_SIZE)
             return NULL;
