@@ -4,6 +4,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/base/fd.h"
+#include "common/base/resident.h"
 #include "common/daemon/metrics.h"
 
 static struct metric build = {
@@ -21,13 +23,9 @@ static struct metric max_fds = { METRIC_GAUGE, "process_max_fds",
 
 static void read_resident(void)
 {
-    g_autofree char *text = NULL;
-    char *second;
+    scoped_fd int fd = resident_open(getpid());
 
-    if (!g_file_get_contents("/proc/self/statm", &text, NULL, NULL))
-        return;
-    g_ascii_strtod(text, &second);
-    metric_set(&resident, g_ascii_strtod(second, NULL) * getpagesize());
+    metric_set(&resident, (double)resident_read(fd).all);
 }
 
 static void read_open_fds(void)

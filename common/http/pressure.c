@@ -1,9 +1,9 @@
 #include "common/http/pressure.h"
 
-#include <fcntl.h>
 #include <malloc.h>
 
 #include "common/base/fd.h"
+#include "common/base/resident.h"
 
 /* A look is one system call, and this is too short to fill more than a few MiB. */
 #define LOOK_EVERY_MS 5
@@ -26,19 +26,10 @@ static struct {
     struct waitq caught_up;
 } pressure;
 
-/* Without the pages of files, which the kernel can drop. */
 static size_t measure(void)
 {
-    char text[128] = "";
-    char *rest = text;
-
     pressure.looked_ms = now_ms();
-    if (pread(pressure.statm, text, sizeof text - 1, 0) > 0)
-        rest += strcspn(text, " ");
-    size_t resident = g_ascii_strtoull(rest, &rest, 10);
-    size_t shared = g_ascii_strtoull(rest, NULL, 10);
-
-    return (resident - shared) * getpagesize() + pressure.reserved;
+    return resident_read(pressure.statm).own + pressure.reserved;
 }
 
 static void relieve(void)
@@ -66,8 +57,8 @@ static void keep_relieving(void *unused)
 bool pressure_start(size_t memory_max, pressure_relief_fn relief, void *arg, GError **err)
 {
     g_assert(!pressure.reliever);
-    if ((pressure.statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC)) < 0)
-        return fail_errno(err, "open /proc/self/statm");
+    if ((pressure.statm = resident_open(getpid())) < 0)
+        return fail_errno(err, "open this process's memory figures");
     pressure.memory_max = memory_max;
     pressure.relieve = relief;
     pressure.arg = arg;

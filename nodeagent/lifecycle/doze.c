@@ -2,10 +2,11 @@
 
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "common/base/defaults.h"
+#include "common/base/fd.h"
 #include "common/base/machine_kind.h"
+#include "common/base/resident.h"
 #include "common/daemon/log.h"
 #include "nodeagent/guests/claim.h"
 #include "nodeagent/guests/machine.h"
@@ -32,15 +33,8 @@ void doze_after(uint64_t seconds)
 /* No less than a capture would copy: QEMU's own pages, and the top of each drive. */
 static int64_t weight_of(const sandbox *one)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/statm", vm_pid(one->vm));
-    g_autofree char *text = NULL;
-    g_auto(GStrv) pages =
-        g_strsplit(g_file_get_contents(path, &text, NULL, NULL) ? text : "", " ", 0);
-
-    if (g_strv_length(pages) < 3)
-        return 0;
-    int64_t own = g_ascii_strtoll(pages[1], NULL, 10) - g_ascii_strtoll(pages[2], NULL, 10);
-    int64_t weight = own * getpagesize();
+    scoped_fd int memory = resident_open(vm_pid(one->vm));
+    int64_t weight = (int64_t)resident_read(memory).own;
 
     for (unsigned number = 0; number <= one->placement->settings->n_volumes; number++) {
         g_autofree char *drive = drive_path(one->disk->id, number);
