@@ -15,7 +15,7 @@ from clients.front import Setting
 from clients.fronts import FRONTS
 from clients.raw import RawApi, RawLogin
 from harness import Cluster
-from measure import accelerator_of, report
+from measure import accelerator_of, parse_with_names, report
 
 SMALL, LARGE = 1024, 1 << 20
 # MCP gives a model a file in parts, of which this fits in one.
@@ -110,8 +110,5 @@ def main(scale, chosen):
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--scale", type=float, default=1, help="a share of the usual rounds")
-parser.add_argument("fronts", nargs="*", help=f"of: {' '.join(FRONTS)}")
-arguments = parser.parse_args()
-if not FRONTS.keys() >= set(arguments.fronts):
-    parser.error(f"the front ends are {', '.join(FRONTS)}")
-main(arguments.scale, arguments.fronts or FRONTS)
+arguments = parse_with_names(parser, FRONTS, "front ends")
+main(arguments.scale, arguments.names)

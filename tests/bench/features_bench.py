@@ -18,7 +18,7 @@ from clients.raw import RawApi
 from features.catalog import FEATURES
 from features.stage import Stage
 from harness import Cluster
-from measure import accelerator_of, report
+from measure import accelerator_of, parse_with_names, report
 
 ROUNDS_MAX = 30
 # About what starting a program costs. Without it the quickest calls would fill the ranking.
@@ -92,10 +92,7 @@ def main(seed, seconds, chosen):
 parser = argparse.ArgumentParser()
 parser.add_argument("--seed", type=int, default=random.getrandbits(32))
 parser.add_argument("--seconds", type=float, default=0.5, help="for each row, at least")
-parser.add_argument("features", nargs="*", help=f"of: {' '.join(FEATURES)}")
-arguments = parser.parse_args()
-if not FEATURES.keys() >= set(arguments.features):
-    parser.error(f"the features are {', '.join(FEATURES)}")
+arguments = parse_with_names(parser, FEATURES, "features")
 # In their own order, since the last ones leave much behind.
-chosen = [name for name in FEATURES if name in (arguments.features or FEATURES)]
+chosen = [name for name in FEATURES if name in arguments.names]
 main(arguments.seed, arguments.seconds, chosen)

@@ -16,7 +16,7 @@ from types import SimpleNamespace
 
 from clients.raw import Connect
 from harness import Cluster
-from measure import accelerator_of, p99, report
+from measure import accelerator_of, p99, parse_with_names, report, target
 from outside import fetch, public_methods
 
 GOAL = 2
@@ -118,13 +118,8 @@ def row_of(name, samples, alone, counts):
 
 
 def target_of(what, worst):
-    return {
-        "work": f"A quiet tenant's p99 while another floods {what} ({worst['flood']})",
-        "against": "its p99 alone",
-        "measured": worst["times_alone"],
-        "unit": "x",
-        "goal": f"within {GOAL}x",
-    }
+    work = f"A quiet tenant's p99 while another floods {what} ({worst['flood']})"
+    return target(work, "its p99 alone", worst["times_alone"], "x", f"within {GOAL}x")
 
 
 def main(seconds, chosen):
@@ -157,8 +152,5 @@ def main(seconds, chosen):
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--seconds", type=int, default=5, help="for each flood")
-parser.add_argument("floods", nargs="*", help=f"of: {' '.join(FLOODS)}")
-arguments = parser.parse_args()
-if not FLOODS.keys() >= set(arguments.floods):
-    parser.error(f"the floods are {', '.join(FLOODS)}")
-main(arguments.seconds, arguments.floods or FLOODS)
+arguments = parse_with_names(parser, FLOODS, "floods")
+main(arguments.seconds, arguments.names)

@@ -52,6 +52,16 @@ def target(work, against, measured, unit, goal):
     return {"work": work, "against": against, "measured": measured, "unit": unit, "goal": goal}
 
 
+def parse_with_names(parser, known, plural):
+    """The command line, whose `names` are some of those known, or else all of them."""
+    parser.add_argument("names", nargs="*", help=f"of: {' '.join(known)}")
+    arguments = parser.parse_args()
+    if not set(known) >= set(arguments.names):
+        parser.error(f"the {plural} are {', '.join(known)}")
+    arguments.names = arguments.names or list(known)
+    return arguments
+
+
 def report(bench, rows, **facts):
     table = [list(rows[0]), *([str(cell) for cell in row.values()] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*table)]
