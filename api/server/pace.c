@@ -44,8 +44,6 @@ void pace_start(uint64_t per_second)
 
 static struct party *party_of(const char *tenant)
 {
-    if (!pace.parties)
-        pace_start(0);
     struct party *self = g_hash_table_lookup(pace.parties, tenant);
 
     if (!self)

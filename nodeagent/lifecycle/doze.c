@@ -51,7 +51,7 @@ static bool is_unused(const sandbox *one)
 {
     return one->vm && !one->ended && !one->pause && !one->busy.held && !one->commands &&
            !one->detached && !one->placement->ephemeral && !volumes_are_held(one->placement) &&
-           !channel_is_lost(vm_channel(one->vm)) && now_ms() - one->used_ms >= after_ms;
+           !channel_is_lost(vm_channel(one->vm));
 }
 
 /* A guest outlives an upgrade of QEMU and a change of the node's settings. Its memory does not. */
@@ -79,7 +79,7 @@ static bool try_doze(sandbox *one, GError **err)
     bool ok = true;
 
     /* Asked without the lock, so that a guest that is slow to answer holds up no caller. */
-    if (!is_unused(one) || now_ms() - used_ms < after_ms * (weight_of(one) / LIGHT_BYTES) ||
+    if (!is_unused(one) || now_ms() - used_ms < after_ms * MAX(weight_of(one) / LIGHT_BYTES, 1) ||
         !guest_is_vacant(one->vm))
         return true;
     /* One at a time: there is no hurry, and other guests need the cores. */

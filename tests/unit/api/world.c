@@ -4,6 +4,7 @@
 #include "api/server/dispatch.h"
 #include "api/server/forget.h"
 #include "api/server/nodes.h"
+#include "api/server/pace.h"
 #include "api/server/scheduler.h"
 #include "common/base/marks.h"
 
@@ -183,6 +184,7 @@ static void start_world(void)
     api = identity_issue(authority, API_IDENTITY, NULL, NULL);
     nodes_init(api);
     admission_start(TENANT_CALLS);
+    pace_start(0);
     assert_true(scheduler_start(
         &(struct scheduler_config){ urls, api, forget_everything, dispatch_link }, NULL));
     world.front = rpc_server_start(
