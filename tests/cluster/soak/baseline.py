@@ -60,9 +60,18 @@ def descriptors(pid):
     """A link is an open connection to another of the cluster's machines."""
     tables = ignoring_the_departed(Path.read_text, [Path(f"/proc/{pid}/net/tcp")])
     rows = [line.split() for table in tables for line in table.splitlines()]
-    links = {f"socket:[{row[9]}]" for row in rows if row[3] == ESTABLISHED and row[2][2:8] == LAN}
-    targets = ignoring_the_departed(os.readlink, Path(f"/proc/{pid}/fd").glob("*"))
-    return ["link" if target in links else VARYING.sub("N", target) for target in targets]
+    by_target = {f"socket:[{row[9]}]": row for row in rows}
+
+    def describe(descriptor):
+        target = os.readlink(descriptor)
+        if row := by_target.get(target):
+            is_link = row[3] == ESTABLISHED and row[2][2:8] == LAN
+            return "link" if is_link else f"TCP socket in state {row[3]}"
+        if target.startswith("socket:"):
+            return os.getxattr(descriptor, "system.sockprotoname")[:-1].decode() + " socket"
+        return VARYING.sub("N", target)
+
+    return ignoring_the_departed(describe, Path(f"/proc/{pid}/fd").glob("*"))
 
 
 def status(pid, field):
