@@ -142,7 +142,7 @@ static bool open_driver(void *unused, GError **err)
 {
     g_autofree char *text = g_strdup_printf(settings, slots_spare_uid(), slots_spare_uid());
 
-    if (!folder_make(LIBVIRT_DIR "/etc", 0700, err) ||
+    if (!folder_make(LIBVIRT_DIR "/etc", 0700, err) || !folder_make(LOGS_DIR, 0700, err) ||
         !g_file_set_contents(LIBVIRT_DIR "/etc/qemu.conf", text, -1, err))
         return false;
     drop_stale_records();
@@ -205,6 +205,13 @@ char *libvirt_monitor(virDomain *domain, const char *command, GError **err)
     else
         return g_steal_pointer(&reply);
     return NULL;
+}
+
+bool libvirt_leave_trace(const char *name, GError **err)
+{
+    g_autofree char *log = g_strconcat(LOGS_DIR "/", name, LOG_SUFFIX, NULL);
+
+    return mknod(log, S_IFREG | 0600, 0) == 0 || errno == EEXIST || fail_errno(err, "make %s", log);
 }
 
 void libvirt_sweep(const char *name, bool crashed)

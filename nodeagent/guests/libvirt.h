@@ -31,8 +31,11 @@ char *libvirt_monitor(virDomain *domain, const char *command, GError **err);
 /* Of a domain's QEMU; 0 if there is no record of one. */
 pid_t libvirt_pid(const char *name);
 
+/* Before all else that is made for a domain: libvirt would make its folders first. */
+bool libvirt_leave_trace(const char *name, GError **err);
+
 /* Removes what libvirt leaves of a domain that has ended, or that it never finished starting. */
 void libvirt_sweep(const char *name, bool crashed);
 
-/* The names of all domains that have left anything. */
+/* The names of all domains that have left a trace, and have not been swept. */
 GStrv libvirt_traces(void);

@@ -147,7 +147,7 @@ static vm *create(const struct vm_shape *shape, enum vm_origin origin, const cha
         return NULL;
     }
     /* QEMU inherits the namespace, so even one that is broken into has no network. */
-    if (!disk_give(writable->id, slot_uid(slot), err) ||
+    if (!libvirt_leave_trace(self->name, err) || !disk_give(writable->id, slot_uid(slot), err) ||
         !note_begin(self, shape, origin == VM_CLONE ? image : NULL, err) ||
         !tap_create(slot, err) ||
         !namespace_offload(create_domain, &(struct job){ self, xml, shape->memory_mib }, err) ||

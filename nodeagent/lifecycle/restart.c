@@ -54,6 +54,9 @@ static bool recover_one(const struct find *found, GHashTable *vms, GError **err)
     /* A pause that was cut off before its guest was killed never took place. */
     if (running && record->pause && !disk_assign(found->disk, record->placement, err))
         return false;
+    /* It may have been lent to a uid, which will be another guest's. */
+    if (!running)
+        disk_give(found->disk->id, 0, NULL);
     if (running || !record->pause || record->sealed)
         vault_release(found->disk->id);
     sandbox_adopt(record, found->disk, running);

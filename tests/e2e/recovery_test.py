@@ -121,6 +121,30 @@ def test_a_kill_amid_creates_and_destroys_loses_and_leaks_nothing(new_cluster, p
     assert_holds_only(local, 0)
 
 
+def test_a_node_killed_at_each_step_of_a_boot_leaves_nothing_of_it(new_cluster):
+    local = new_cluster("--pool", "0")
+    state = local.home / "cluster/nodes/node1"
+    local.cli("run", "--name", "a", "--cmd", "echo b | sudo tee /proc/sysrq-trigger")
+    eventually(lambda: not any((state / "libvirt/log/qemu").iterdir()), "the guest to be swept")
+    (disk,) = (state / "disks").iterdir()
+    for is_under_way in (
+        lambda: disk.stat().st_uid,
+        lambda: any((state / "libvirt/lib/qemu").glob("domain-*")),
+    ):
+        node, deadline = local.pid("node1"), time.monotonic() + 60
+        (worker,) = Path(f"/proc/{node}/task/{node}/children").read_text().split()
+        with local.spawn("run", "--name", "a", "--cmd", "true") as client:
+            while not is_under_way():
+                assert time.monotonic() < deadline
+            os.kill(int(worker), signal.SIGSTOP)
+            client.kill()
+        local.kill("node1")
+        local.up()
+        # The uid will be another guest's.
+        assert disk.stat().st_uid == 0 or local.census().guests
+        assert holdings(local)["folders"] == len(local.census().guests)
+
+
 def test_a_node_killed_in_heavy_traffic_gets_its_guest_back(new_cluster):
     local = new_cluster("--pool", "0")
     for round in range(4):
