@@ -24,6 +24,7 @@
 #include "nodeagent/processes/journal.h"
 #include "nodeagent/processes/remnants.h"
 #include "nodeagent/sandboxes/capacity.h"
+#include "nodeagent/sandboxes/fairness.h"
 #include "nodeagent/sandboxes/gauges.h"
 #include "nodeagent/sandboxes/meter.h"
 #include "nodeagent/sandboxes/report.h"
@@ -238,6 +239,7 @@ static bool shut_down(GError **err)
 static bool run(GError **err)
 {
     sandboxes_live_by(&node_lifecycle);
+    fairness_start();
     config.vault.disk_reserve_mib = config.capacity.disk_reserve_mib;
     sweeping_start(MIN(config.store_grace_seconds, UINT32_MAX));
     if (!vault_open(&config.vault, err))

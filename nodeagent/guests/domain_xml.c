@@ -41,7 +41,8 @@ static G_GNUC_PRINTF(2, 3) void add(GString *xml, const char *format, ...)
 static void add_limits(GString *xml, const struct vm_shape *shape)
 {
     add(xml, "<memory unit='MiB'>%u</memory><vcpu>%u</vcpu>", shape->memory_mib, shape->vcpus);
-    add(xml, "<cputune><period>%d</period><quota>%d</quota>", CPU_PERIOD_US, CPU_PERIOD_US);
+    add(xml, "<cputune><shares>%d</shares><period>%d</period><quota>%d</quota>", CPU_WEIGHT,
+        CPU_PERIOD_US, CPU_PERIOD_US);
     add(xml, "<emulator_period>%d</emulator_period><emulator_quota>%d</emulator_quota></cputune>",
         CPU_PERIOD_US, CPU_PERIOD_US);
 }

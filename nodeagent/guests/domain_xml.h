@@ -12,6 +12,8 @@
 
 #define WRITABLE_DISK "vdb"
 #define CPU_PERIOD_US 100000
+/* Both versions of cgroups take this, and its share for each of the most guests that a node has. */
+#define CPU_WEIGHT 8192
 
 /* The files of a memory image. */
 #define IMAGE_RAM "/ram"

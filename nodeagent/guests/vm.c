@@ -1,7 +1,6 @@
 #include "nodeagent/guests/vm.h"
 
 #include <fcntl.h>
-#include <math.h>
 #include <signal.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
@@ -153,6 +152,7 @@ static vm *create(const struct vm_shape *shape, enum vm_origin origin, const cha
         !namespace_offload(create_domain, &(struct job){ self, xml, shape->memory_mib }, err) ||
         !vm_connect(self, torn, err))
         return NULL;
+    self->weight = CPU_WEIGHT;
     return g_steal_pointer(&self);
 }
 
@@ -274,26 +274,6 @@ bool vm_grow_disk(vm *self, uint32_t size_mib, GError **err)
     return fiber_offload(grow_disk, &(struct job){ self, .number = size_mib }, err);
 }
 
-static bool set_quota(void *arg, GError **err)
-{
-    const struct job *job = arg;
-    virTypedParameter quotas[] = {
-        { VIR_DOMAIN_SCHEDULER_VCPU_QUOTA, VIR_TYPED_PARAM_LLONG, .value.l = (int64_t)job->number },
-        { VIR_DOMAIN_SCHEDULER_EMULATOR_QUOTA, VIR_TYPED_PARAM_LLONG,
-          .value.l = (int64_t)job->number },
-    };
-
-    return virDomainSetSchedulerParametersFlags(job->vm->domain, quotas, G_N_ELEMENTS(quotas),
-                                                VIR_DOMAIN_AFFECT_LIVE) == 0 ||
-           fail_libvirt(err, "limit a guest's CPU");
-}
-
-bool vm_limit_cpu(vm *self, double share, GError **err)
-{
-    return fiber_offload(set_quota, &(struct job){ self, .number = lround(share * CPU_PERIOD_US) },
-                         err);
-}
-
 static bool waits_for_room(void *domain, GError **err)
 {
     g_autofree char *reply = libvirt_monitor(domain, QUERY_STATUS, err);
@@ -307,41 +287,6 @@ bool vm_waits_for_room(vm *self)
     return fiber_offload(waits_for_room, self->domain, NULL) ||
            (fiber_sleep(RETRY_GLIMPSE_MS, NULL) &&
             fiber_offload(waits_for_room, self->domain, NULL));
-}
-
-struct reading {
-    virDomain *domain;
-    struct vm_limits *limits;
-};
-
-static bool read_limits(void *arg, GError **err)
-{
-    const struct reading *reading = arg;
-    virTypedParameter cpu[16];
-    virTypedParameter memory[4];
-    int cpu_count = G_N_ELEMENTS(cpu);
-    int memory_count = G_N_ELEMENTS(memory);
-    long long quota = 0;
-    unsigned long long kib = 0;
-
-    if (virDomainGetSchedulerParametersFlags(reading->domain, cpu, &cpu_count,
-                                             VIR_DOMAIN_AFFECT_LIVE) < 0 ||
-        virDomainGetMemoryParameters(reading->domain, memory, &memory_count,
-                                     VIR_DOMAIN_AFFECT_LIVE) < 0)
-        return fail_libvirt(err, "read a guest's limits");
-    g_autofree char *xml = virDomainGetXMLDesc(reading->domain, 0);
-    if (!xml)
-        return fail_libvirt(err, "read a guest's definition");
-    virTypedParamsGetLLong(cpu, cpu_count, VIR_DOMAIN_SCHEDULER_VCPU_QUOTA, &quota);
-    virTypedParamsGetULLong(memory, memory_count, VIR_DOMAIN_MEMORY_HARD_LIMIT, &kib);
-    *reading->limits = (struct vm_limits){ g_str_has_prefix(xml, "<domain type='kvm'"),
-                                           (double)quota / CPU_PERIOD_US, kib >> 10 };
-    return true;
-}
-
-bool vm_read_limits(vm *self, struct vm_limits *limits, GError **err)
-{
-    return fiber_offload(read_limits, &(struct reading){ self->domain, limits }, err);
 }
 
 /* libvirt reconnects to each QEMU in the background. A monitor call waits for that. */

@@ -40,18 +40,6 @@ bool vm_grow_disk(vm *self, uint32_t size_mib, GError **err);
 /* Whether it is paused, with writes in hand, because the host's disk is full. */
 bool vm_waits_for_room(vm *self);
 
-/* Lets each vCPU run for this share of the time. */
-bool vm_limit_cpu(vm *self, double share, GError **err);
-
-/* As its domain and its cgroup have them. */
-struct vm_limits {
-    bool kvm;
-    double cpu_share;
-    uint32_t host_memory_mib;
-};
-
-bool vm_read_limits(vm *self, struct vm_limits *limits, GError **err);
-
 /*
  * Finds the guests that an earlier process left running: a table from disk id to vm. Everything
  * else that it left, half-started guests included, is removed.

@@ -12,6 +12,7 @@ struct vm {
     virDomain *domain;
     io *process;
     pid_t pid;
+    unsigned weight;
     channel *channel;
     PbGuestNote *note;
     int image_ram;

@@ -1,15 +1,15 @@
 #include "nodeagent/lifecycle/lifecycle.h"
 
-#include <math.h>
-
 #include "common/daemon/log.h"
 #include "nodeagent/egress/decisions.h"
 #include "nodeagent/egress/egress.h"
 #include "nodeagent/guests/claim.h"
+#include "nodeagent/guests/limits.h"
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/lifecycle/pause.h"
 #include "nodeagent/lifecycle/wake.h"
 #include "nodeagent/sandboxes/capacity.h"
+#include "nodeagent/sandboxes/fairness.h"
 #include "nodeagent/sandboxes/meter.h"
 #include "nodeagent/sandboxes/stop.h"
 #include "nodeagent/sandboxes/witness.h"
@@ -107,11 +107,10 @@ static bool class_of(const sandbox *self, struct size_class *class, GError **err
 static bool claim(sandbox *self, vm *target, const struct template *template, bool used_disk,
                   GError **err)
 {
-    double share = self->placement->settings->cpus / ceil(self->placement->settings->cpus);
-
+    fairness_admit(self, target);
     self->claimed = guest_claim(target, template, self->placement, used_disk, err) &&
                     (!used_disk || volumes_remount(self->placement, target, err)) &&
-                    (share == 1 || vm_limit_cpu(target, share, err));
+                    vm_limit_cpu(target, self->placement->settings->cpus, err);
     return self->claimed;
 }
 

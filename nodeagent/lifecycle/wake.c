@@ -1,13 +1,13 @@
 #include "nodeagent/lifecycle/wake.h"
 
-#include <math.h>
-
 #include "common/base/marks.h"
+#include "nodeagent/guests/limits.h"
 #include "nodeagent/lifecycle/lifecycle.h"
 #include "nodeagent/lifecycle/pause.h"
 #include "nodeagent/processes/carry.h"
 #include "nodeagent/processes/detached.h"
 #include "nodeagent/sandboxes/capacity.h"
+#include "nodeagent/sandboxes/fairness.h"
 #include "nodeagent/sandboxes/report.h"
 #include "nodeagent/sandboxes/witness.h"
 #include "nodeagent/snapshots/snapshot.h"
@@ -18,13 +18,14 @@ static bool restore(sandbox *self, const PbSavedStart *from, const PbVolumeStart
 {
     g_autoptr(PbPlacement) placement = pb_copy(self->placement);
     PbPlacement restoring = *placement;
-    double share = placement->settings->cpus / ceil(placement->settings->cpus);
     guest fresh;
 
     restoring.saved = (PbSavedStart *)from;
     if (!snapshot_restore(&restoring, &fresh, err))
         return false;
-    if ((fresh.vm && share != 1 && !vm_limit_cpu(fresh.vm, share, err)) ||
+    if (fresh.vm)
+        fairness_admit(self, fresh.vm);
+    if ((fresh.vm && !vm_limit_cpu(fresh.vm, placement->settings->cpus, err)) ||
         !volumes_attach(placement, volumes, fresh, err) || !sandbox_check_alive(self, err) ||
         (sandbox_is_kept(self) && !disk_assign(fresh.disk, placement, err)) ||
         !sandbox_check_alive(self, err)) {

@@ -4,6 +4,7 @@
 #include "common/base/defaults.h"
 #include "nodeagent/cluster/link.h"
 #include "nodeagent/egress/egress.h"
+#include "nodeagent/guests/limits.h"
 #include "nodeagent/host/slots.h"
 #include "nodeagent/network/firewall.h"
 #include "nodeagent/sandboxes/handlers.h"

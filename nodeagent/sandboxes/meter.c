@@ -1,9 +1,7 @@
 #include "nodeagent/sandboxes/meter.h"
 
-#include <time.h>
-
 #include "nodeagent/cluster/link.h"
-#include "nodeagent/guests/suspend.h"
+#include "nodeagent/guests/limits.h"
 #include "nodeagent/sandboxes/events.h"
 #include "nodeagent/sandboxes/handlers.h"
 
@@ -28,7 +26,6 @@ struct meter {
     struct sample ring[SAMPLES_MAX];
     unsigned count; /* ever */
     struct sample latest;
-    pid_t pid; /* of its QEMU */
     int64_t read_ms, cpu_ns;
     int64_t asked_ms, asked_cpu_ns;
     struct fiber_lock reading;
@@ -37,17 +34,6 @@ struct meter {
 static bool is_running(const sandbox *one)
 {
     return one->vm && !one->pause && !one->ended && !channel_is_lost(vm_channel(one->vm));
-}
-
-/* Of all of QEMU's threads, and so with what its devices cost. */
-static int64_t cpu_ns_of(pid_t pid)
-{
-    struct timespec time = { 0 };
-    clockid_t clock;
-
-    if (clock_getcpuclockid(pid, &clock) == 0)
-        clock_gettime(clock, &time);
-    return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
 static struct meter *meter_of(sandbox *one)
@@ -59,16 +45,15 @@ void meter_begin(sandbox *one)
 {
     struct meter *self = meter_of(one);
 
-    self->pid = vm_pid(one->vm);
     self->read_ms = now_ms();
-    self->cpu_ns = cpu_ns_of(self->pid);
+    self->cpu_ns = vm_cpu_ns(one->vm);
     self->asked_ms = 0;
 }
 
 static void read_cpu(sandbox *one)
 {
     struct meter *self = one->meter;
-    int64_t cpu_ns = cpu_ns_of(self->pid);
+    int64_t cpu_ns = vm_cpu_ns(one->vm);
     int64_t now = now_ms();
     double cpus = (double)(cpu_ns - self->cpu_ns) / 1e6 / (double)MAX(now - self->read_ms, 1);
 

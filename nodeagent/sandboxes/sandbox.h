@@ -36,6 +36,11 @@ typedef struct sandbox {
     unsigned installs;   /* of packages: under way, or waiting for `installing` */
     struct fiber_lock installing;
     struct {
+        int64_t cpu_ns; /* of its guest */
+        bool busy;
+        bool weighing;
+    } turn; /* at the last review; see fairness.h */
+    struct {
         struct fiber_lock lock; /* for one save; taken before `busy` */
         unsigned captures;      /* so far */
         int64_t saved_us;       /* when the last save that worked began */

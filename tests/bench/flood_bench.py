@@ -52,10 +52,11 @@ FLOODS = {
     "large-bodies": flood("WriteFile", large(1 << 20), "-c 4 -m 4"),
     "huge-bodies": flood("WriteFile", large(7 << 20), "--h1 -c 4"),
     "fresh-sandboxes": flood("Run", {"cmd": "true"}, "-c 1 -m 32"),
+    "busy-sandboxes": flood("Run", {"cmd": "timeout 3 yes >/dev/null"}, "-c 1 -m 32"),
     "creates": flood("CreateSandbox", {"labels": {"flood": "yes"}}, "-c 10 -m 100"),
 }
 # These keep guests busy, which compete for the host's cores and not for the API server.
-GUESTS_WORK = {"commands", "fresh-sandboxes"}
+GUESTS_WORK = {"commands", "fresh-sandboxes", "busy-sandboxes"}
 
 
 def go_quietly(api, seconds, samples):

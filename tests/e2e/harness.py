@@ -87,7 +87,7 @@ class Cluster:
         self.down()
         logs = b"".join(path.read_bytes() for path in self.home.glob("cluster/logs/*.log"))
         shutil.rmtree(self.scratch)
-        assert not re.findall(rb"GLib-CRITICAL.*", logs)
+        assert not (found := re.findall(rb"GLib-CRITICAL.*", logs)), found[:5]
 
     def cli(self, *args, env=None, timeout=PATIENCE, program=PADDOCK, **options):
         """Runs paddock to its end. Output is bytes; options are those of subprocess.run."""

@@ -1,0 +1,100 @@
+#include "nodeagent/guests/limits.h"
+
+#include <math.h>
+#include <time.h>
+
+#include "nodeagent/guests/vm_private.h"
+
+struct tuning {
+    virDomain *domain;
+    virTypedParameter values[2];
+    int count;
+};
+
+static bool tune(void *arg, GError **err)
+{
+    struct tuning *tuning = arg;
+
+    return virDomainSetSchedulerParametersFlags(tuning->domain, tuning->values, tuning->count,
+                                                VIR_DOMAIN_AFFECT_LIVE) == 0 ||
+           fail_libvirt(err, "limit a guest's CPU");
+}
+
+bool vm_limit_cpu(vm *self, double cpus, GError **err)
+{
+    long long quota = llround(cpus / ceil(cpus) * CPU_PERIOD_US);
+    struct tuning quotas = {
+        self->domain,
+        { { VIR_DOMAIN_SCHEDULER_VCPU_QUOTA, VIR_TYPED_PARAM_LLONG, .value.l = quota },
+          { VIR_DOMAIN_SCHEDULER_EMULATOR_QUOTA, VIR_TYPED_PARAM_LLONG, .value.l = quota } },
+        2,
+    };
+
+    return quota == CPU_PERIOD_US || fiber_offload(tune, &quotas, err);
+}
+
+void vm_weigh(vm *self, unsigned weight)
+{
+    struct tuning shares = {
+        self->domain,
+        { { VIR_DOMAIN_SCHEDULER_CPU_SHARES, VIR_TYPED_PARAM_ULLONG, .value.ul = weight } },
+        1,
+    };
+
+    if (weight == self->weight)
+        return;
+    self->weight = weight;
+    virDomainRef(shares.domain);
+    fiber_offload(tune, &shares, NULL);
+    virDomainFree(shares.domain);
+}
+
+unsigned vm_weight(const vm *self)
+{
+    return self->weight;
+}
+
+int64_t vm_cpu_ns(const vm *self)
+{
+    struct timespec time = { 0 };
+    clockid_t clock;
+
+    if (clock_getcpuclockid(self->pid, &clock) == 0)
+        clock_gettime(clock, &time);
+    return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+struct reading {
+    virDomain *domain;
+    struct vm_limits *limits;
+};
+
+static bool read_limits(void *arg, GError **err)
+{
+    const struct reading *reading = arg;
+    virTypedParameter cpu[16];
+    virTypedParameter memory[4];
+    int cpu_count = G_N_ELEMENTS(cpu);
+    int memory_count = G_N_ELEMENTS(memory);
+    long long quota = 0;
+    unsigned long long kib = 0;
+
+    if (virDomainGetSchedulerParametersFlags(reading->domain, cpu, &cpu_count,
+                                             VIR_DOMAIN_AFFECT_LIVE) < 0 ||
+        virDomainGetMemoryParameters(reading->domain, memory, &memory_count,
+                                     VIR_DOMAIN_AFFECT_LIVE) < 0)
+        return fail_libvirt(err, "read a guest's limits");
+    g_autofree char *xml = virDomainGetXMLDesc(reading->domain, 0);
+    if (!xml)
+        return fail_libvirt(err, "read a guest's definition");
+    virTypedParamsGetLLong(cpu, cpu_count, VIR_DOMAIN_SCHEDULER_VCPU_QUOTA, &quota);
+    virTypedParamsGetULLong(memory, memory_count, VIR_DOMAIN_MEMORY_HARD_LIMIT, &kib);
+    *reading->limits = (struct vm_limits){ g_str_has_prefix(xml, "<domain type='kvm'"),
+                                           (double)quota / CPU_PERIOD_US, kib >> 10 };
+    return true;
+}
+
+bool vm_read_limits(vm *self, struct vm_limits *limits, GError **err)
+{
+    return fiber_offload(read_limits, &(struct reading){ self->domain, limits }, err);
+}
