@@ -121,7 +121,9 @@ static bool decode_bytes(struct decoder *d, const json_t *json, ProtobufCBinaryD
     if (length == 0)
         return true;
     char *padded = g_strconcat(text, text[length] ? "" : padding, NULL);
-    g_strdelimit(g_strdelimit(padded, "-", '+'), "_", '/');
+    /* g_strdelimit would take longer than all the rest. */
+    for (char *at = padded; (at = strpbrk(at, "-_")); at++)
+        *at = *at == '-' ? '+' : '/';
     out->data = g_base64_decode_inplace(padded, &out->len);
     return true;
 }

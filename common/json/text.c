@@ -4,19 +4,31 @@
 #include "common/base/text.h"
 #include "common/json/json.h"
 
+/* Where the string that opens at `at` closes, or `size` if it never does. */
+static size_t string_end(const char *text, size_t size, size_t at)
+{
+    for (const char *quote; (quote = memchr(text + at + 1, '"', size - at - 1));) {
+        bool escaped = false;
+
+        at = quote - text;
+        while (*--quote == '\\')
+            escaped = !escaped;
+        if (!escaped)
+            return at;
+    }
+    return size;
+}
+
 /* jansson has no such limits, and spends hundreds of bytes on each "{}," and a frame on each "[".
  */
 static bool is_modest(const char *text, size_t size)
 {
-    bool quoted = false;
     size_t values = 0;
     long depth = 0;
 
     for (size_t i = 0; i < size && values <= MESSAGE_VALUES_MAX; i++) {
         if (text[i] == '"')
-            quoted = !quoted;
-        else if (quoted)
-            i += text[i] == '\\';
+            i = string_end(text, size, i);
         else if (text[i] == ',')
             values++;
         else if (text[i] == '}' || text[i] == ']')

@@ -110,6 +110,13 @@ static void only_structure_counts_towards_the_limits(void **state)
     assert_int_equal(strlen(request->cmd), 1 + (1 << 20));
     assert_null(decode(PB_TYPE(RunRequest), brackets, &error));
     assert_error(&error, CODE_RESOURCE_EXHAUSTED, "levels");
+    for (int slashes = 0; slashes < 6; slashes++) {
+        g_autofree char *text = g_strdup_printf("['%.*s',%s", slashes, "\\\\\\\\\\", brackets);
+
+        /* An odd number leaves the string open. */
+        assert_null(decode(PB_TYPE(RunRequest), text, &error));
+        assert_error(&error, slashes % 2 ? CODE_INVALID_ARGUMENT : CODE_RESOURCE_EXHAUSTED, "JSON");
+    }
     while (wide->len < 1 << 20)
         g_string_append(wide, "{},");
     assert_null(decode(PB_TYPE(RunRequest), wide->str, &error));
