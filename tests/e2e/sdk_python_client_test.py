@@ -89,6 +89,18 @@ def test_the_codec_agrees_with_protobuf_on_every_message_and_survives_damage():
     assert (made.name, made.labels, made.settings, made.kind) == ("", {}, None, "unspecified")
 
 
+@pytest.mark.parametrize("key, complaint", [
+    (b"\x0a\x02k", "cut short"),
+    (b"\x20\x80", "cut short"),
+    (b"\xfa\x7f\x02x", "cut short"),
+    (b"\x08\x01", "another type"),
+    (b"\x20" + b"\x80" * 10 + b"\0", "too long"),
+])
+def test_a_damaged_entry_is_not_made_whole_from_the_next(key, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        codec.decode(pb.ListKeysResponse, bytes([0x0a, len(key)]) + key + b"\x0a\0")
+
+
 @pytest.mark.parametrize("fields, complaint", [
     ({"settings": pb.Settings(memory_mib=-1)}, "settings: memory_mib: -1 is not from 0"),
     ({"settings": pb.Settings(network=pb.NetworkPolicy(mode="all"))}, "none, allowlist, full"),

@@ -44,6 +44,7 @@ class Field:
         self.number, self.kind, self.repeated, self.oneof = number, kind, repeated, oneof
         counted = kind in RANGES or kind in _words or kind == "bool"
         self.wire_type = VARINT if counted else FIXED64 if kind in FIXED else SIZED
+        self.single = not repeated and kind != "map"
         self.tag = varint(number << 3 | self.wire_type)
         self.zero = None if oneof else _words[kind][0] if kind in _words else ZEROS.get(kind)
 
@@ -51,7 +52,7 @@ class Field:
         self.name = name
 
     def __get__(self, message: Message | None, owner: type) -> Any:
-        if message is not None and (self.repeated or self.kind == "map"):
+        if message is not None and not self.single:
             return vars(message).setdefault(self.name, [] if self.repeated else {})
         return self.zero
 
@@ -59,10 +60,12 @@ class Field:
 class Message:
     _by_name: dict[str, Field]
     _by_number: dict[int, Field]
+    _by_tag: dict[int, Field]
 
     def __init_subclass__(cls) -> None:
         cls._by_name = {name: it for name, it in vars(cls).items() if isinstance(it, Field)}
         cls._by_number = {it.number: it for it in cls._by_name.values()}
+        cls._by_tag = {it.number << 3 | it.wire_type: it for it in cls._by_name.values()}
         _messages[cls.__name__] = cls
 
     def __init__(self, **values: Any) -> None:
@@ -186,16 +189,13 @@ def encode(message: Message) -> Pieces:
 
 
 def _read_varint(data: bytes, at: int) -> tuple[int, int]:
-    value = data[at]
-    if value < 128:
-        return value, at + 1
-    value &= 127
-    for shift in range(7, 70, 7):
-        at += 1
-        value |= (data[at] & 127) << shift
-        if data[at] < 128:
-            return value, at + 1
-    raise ValueError("a number is too long")
+    value = shift = 0
+    while (byte := data[at]) > 127:
+        value |= (byte & 127) << shift
+        at, shift = at + 1, shift + 7
+        if shift > 63:
+            raise ValueError("a number is too long")
+    return value | (byte << shift), at + 1
 
 
 def _decode_number(kind: str, data: bytes, at: int) -> tuple[Any, int]:
@@ -211,8 +211,6 @@ def _decode_number(kind: str, data: bytes, at: int) -> tuple[Any, int]:
 
 
 def _decode_sized(kind: str, data: bytes, at: int, end: int) -> Any:
-    if kind == "string":
-        return data[at:end].decode(errors="replace")
     if kind == "bytes":
         return data[at:end]
     if kind == "timestamp":
@@ -232,29 +230,52 @@ def _store(values: dict[str, Any], field: Field, value: Any) -> None:
         values[field.name] = value
 
 
+def _decode_other(message: Message, tag: int, data: bytes, at: int) -> int:
+    """Skips a newer server's field, or reads a packed run of numbers. Returns where it ends."""
+    field, wire_type = message._by_number.get(tag >> 3), tag & 7
+    if wire_type == SIZED:
+        size, at = _read_varint(data, at)
+        stop = at + size
+        while field and at < stop:
+            number, at = _decode_number(field.kind, data, at)
+            _store(vars(message), field, number)
+        return stop
+    if field:
+        raise ValueError("a field is of another type")
+    if wire_type == VARINT:
+        return _read_varint(data, at)[1]
+    return at + {FIXED64: 8, FIXED32: 4}[wire_type]
+
+
 def _decode(kind: type[M], data: bytes, at: int, end: int) -> M:
+    """Calls are most of what a long list costs, so one-byte tags and sizes are read inline."""
     message = kind.__new__(kind)
-    values = vars(message)
+    values, fields = vars(message), kind._by_tag
     while at < end:
-        tag, at = _read_varint(data, at)
-        field, wire_type = kind._by_number.get(tag >> 3), tag & 7
-        if wire_type == SIZED:
-            size, at = _read_varint(data, at)
-            stop = at + size
-        elif wire_type == VARINT:
-            stop = _read_varint(data, at)[1]
+        tag, at = data[at], at + 1
+        if tag > 127:
+            tag, at = _read_varint(data, at - 1)
+        if not (field := fields.get(tag)):
+            at = _decode_other(message, tag, data, at)
+            continue
+        if field.wire_type == SIZED:
+            size, start = data[at], at + 1
+            if size > 127:
+                size, start = _read_varint(data, at)
+            if (at := start + size) > end:
+                break
+            if field.kind == "string":
+                value = data[start:at].decode("utf-8", "replace")
+            else:
+                value = _decode_sized(field.kind, data, start, at)
         else:
-            stop = at + {FIXED64: 8, FIXED32: 4}[wire_type]
-        if stop > end or field and wire_type not in (field.wire_type, SIZED):
-            raise ValueError("a field is cut short, or of another type")
-        if field and field.wire_type == SIZED:
-            _store(values, field, _decode_sized(field.kind, data, at, stop))
-        elif field:
-            # One number, or a packed run of them.
-            while at < stop:
-                number, at = _decode_number(field.kind, data, at)
-                _store(values, field, number)
-        at = stop
+            value, at = _decode_number(field.kind, data, at)
+        if field.single:
+            values[field.name] = value
+        else:
+            _store(values, field, value)
+    if at > end:
+        raise ValueError("a field is cut short")
     return message
 
 
