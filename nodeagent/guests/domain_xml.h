@@ -12,7 +12,7 @@
 
 #define WRITABLE_DISK "vdb"
 #define CPU_PERIOD_US 100000
-/* Both versions of cgroups take this, and its share for each of the most guests that a node has. */
+/* Both versions of cgroups take this, and as little as a 4,096th of it. */
 #define CPU_WEIGHT 8192
 
 /* The files of a memory image. */

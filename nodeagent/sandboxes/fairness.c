@@ -5,42 +5,70 @@
 #include "nodeagent/guests/limits.h"
 
 #define REVIEW_MS 1000
+/* Of a tenant's use, at each review. Forgetting faster would make the weights swing. */
+#define REMEMBERED 0.75
+/* Use of up to this share of the node costs no weight. */
+#define FREE_SHARE (1.0 / 16)
+/* So tenants' times are as the fourth roots of their numbers of busy guests. */
+#define STEEPNESS 3
+/* Each change is a call to libvirt, so a smaller one than this factor is not made. */
+#define LEAST_CHANGE 3
 /* In one review's time. Far more than an idle guest uses, and little enough for a starved one. */
-#define BUSY_NS (2L * 1000 * 1000)
+#define ACTIVE_NS (2L * 1000 * 1000)
 
-/* How many of each tenant's guests were busy. A tenant with no guests is left out. */
-static GHashTable *busy_by_tenant;
+struct tenant {
+    int64_t new_ns;
+    double share; /* of the node's cores, lately */
+    bool has_guests;
+};
 
-static unsigned busy_count(const char *tenant)
-{
-    return GPOINTER_TO_UINT(g_hash_table_lookup(busy_by_tenant, tenant));
-}
+static GHashTable *tenants;
 
-static unsigned weight_when_busy(const sandbox *one)
-{
-    unsigned count = busy_count(one->placement->tenant);
-
-    /* By halves, so that a count that wavers seldom changes every guest's weight. */
-    return count && g_hash_table_size(busy_by_tenant) > 1 ? CPU_WEIGHT >> lround(log2(count))
-                                                          : CPU_WEIGHT;
-}
-
-/* An idle guest has it whole, so that it answers its next call at once. */
 static unsigned weight_of(const sandbox *one)
 {
-    return one->turn.busy ? weight_when_busy(one) : CPU_WEIGHT;
+    const struct tenant *tenant = g_hash_table_lookup(tenants, one->placement->tenant);
+
+    if (!tenant || g_hash_table_size(tenants) == 1)
+        return CPU_WEIGHT;
+    return (unsigned)(CPU_WEIGHT *
+                      pow(FREE_SHARE / CLAMP(tenant->share, FREE_SHARE, 1), STEEPNESS));
 }
 
-static void count_guest(sandbox *one)
+void fairness_charge(sandbox *one)
 {
-    const char *tenant = one->placement->tenant;
+    struct tenant *tenant = g_hash_table_lookup(tenants, one->placement->tenant);
     int64_t cpu_ns = vm_cpu_ns(one->vm);
+    /* It falls when a sandbox is given another guest. */
+    int64_t used_ns = MAX(cpu_ns - one->turn.cpu_ns, 0);
 
-    /* The time falls when a sandbox is given another guest. */
-    one->turn.busy = ABS(cpu_ns - one->turn.cpu_ns) >= BUSY_NS;
+    if (!tenant)
+        g_hash_table_insert(tenants, g_strdup(one->placement->tenant),
+                            tenant = g_new0(struct tenant, 1));
+    tenant->new_ns += used_ns;
+    tenant->has_guests = true;
     one->turn.cpu_ns = cpu_ns;
-    g_hash_table_insert(busy_by_tenant, g_strdup(tenant),
-                        GUINT_TO_POINTER(busy_count(tenant) + one->turn.busy));
+    one->turn.active = used_ns >= ACTIVE_NS;
+}
+
+/* True if there is no more need to know of the tenant. */
+static gboolean update_share(void *name, void *value, void *cores_ns)
+{
+    struct tenant *tenant = value;
+    double latest = MIN((double)tenant->new_ns / *(double *)cores_ns, 1);
+    bool has_guests = tenant->has_guests;
+
+    *tenant = (struct tenant){ .share = tenant->share * REMEMBERED + latest * (1 - REMEMBERED) };
+    return !has_guests && tenant->share < FREE_SHARE;
+}
+
+/* An idle guest is left until its tenant is light again, or it could gain by resting. */
+static bool is_due(const sandbox *one)
+{
+    unsigned has = vm_weight(one->vm), wants = weight_of(one);
+
+    if (wants == CPU_WEIGHT && has * LEAST_CHANGE < wants)
+        return true;
+    return one->turn.active && MAX(has, wants) > LEAST_CHANGE * MIN(has, wants);
 }
 
 /* In a fiber of its own, since libvirt waits for whatever else the guest is doing. */
@@ -55,17 +83,18 @@ static void weigh(void *arg)
 
 static void review(void *unused)
 {
-    while (fiber_sleep(REVIEW_MS, NULL)) {
+    for (int64_t last = now_ms(); fiber_sleep(REVIEW_MS, NULL); last = now_ms()) {
         g_autoptr(GList) all = sandboxes_list();
+        double cores_ns = (double)(now_ms() - last) * 1e6 * g_get_num_processors();
 
-        g_hash_table_remove_all(busy_by_tenant);
         for (const GList *link = all; link; link = link->next)
             if (((sandbox *)link->data)->vm)
-                count_guest(link->data);
+                fairness_charge(link->data);
+        g_hash_table_foreach_remove(tenants, update_share, &cores_ns);
         for (const GList *link = all; link; link = link->next) {
             sandbox *one = link->data;
 
-            if (!one->vm || one->turn.weighing || vm_weight(one->vm) == weight_of(one))
+            if (!one->vm || one->turn.weighing || !is_due(one))
                 continue;
             one->turn.weighing = true;
             fiber_go(weigh, sandbox_ref(one));
@@ -75,11 +104,12 @@ static void review(void *unused)
 
 void fairness_start(void)
 {
-    busy_by_tenant = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    tenants = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     fiber_go(review, NULL);
 }
 
 void fairness_admit(const sandbox *one, vm *fresh)
 {
-    vm_weigh(fresh, weight_when_busy(one));
+    if (weight_of(one) * LEAST_CHANGE < CPU_WEIGHT)
+        vm_weigh(fresh, weight_of(one));
 }

@@ -1,7 +1,7 @@
 /*
- * When the cores are short, tenants have equal turns at them, however many guests each keeps busy.
- * A guest's cgroup is made before its tenant is known, so they cannot be nested by tenant. Instead,
- * a tenant's busy guests split one weight.
+ * When the cores are short, a tenant gains little by keeping more guests busy. A guest's cgroup is
+ * made before its tenant is known, so cgroups cannot be nested by tenant. Instead, a guest weighs
+ * less the more of the node its tenant has used in the last few seconds.
  */
 #pragma once
 
@@ -9,5 +9,6 @@
 
 void fairness_start(void);
 
-/* For a guest that is about to be the sandbox's. It may well end before the next review. */
+/* These two are for guests that live for less than the time between two reviews. */
 void fairness_admit(const sandbox *one, vm *fresh);
+void fairness_charge(sandbox *one);

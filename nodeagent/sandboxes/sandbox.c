@@ -6,6 +6,7 @@
 #include "common/base/marks.h"
 #include "nodeagent/guests/guest.h"
 #include "nodeagent/sandboxes/capacity.h"
+#include "nodeagent/sandboxes/fairness.h"
 #include "nodeagent/sandboxes/report.h"
 
 static const struct accelerator *accelerator;
@@ -95,8 +96,10 @@ void sandbox_end(sandbox *self)
     if (self->ended)
         return;
     self->ended = true;
-    if (self->vm)
+    if (self->vm) {
+        fairness_charge(self);
         vm_kill(self->vm);
+    }
     sandbox_reserve(self, false);
     lifecycle->ended(self);
     report_sandbox(self->placement, self->state, true);

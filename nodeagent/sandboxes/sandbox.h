@@ -37,7 +37,7 @@ typedef struct sandbox {
     struct fiber_lock installing;
     struct {
         int64_t cpu_ns; /* of its guest */
-        bool busy;
+        bool active;
         bool weighing;
     } turn; /* at the last review; see fairness.h */
     struct {

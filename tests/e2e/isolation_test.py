@@ -57,13 +57,14 @@ def status_of(process):
     return dict(line.split(":\t") for line in (process / "status").read_text().splitlines())
 
 
-def cgroup_file(process, controller, v1_name, v2_name):
-    """The nearest such file at or above the process's group, with a limit in it."""
+def cgroup_file(process, controller, v1_name, v2_name, above=0):
+    """The nearest such file with a limit in it, from so many groups above the process's own."""
     groups = dict(line.split(":")[1:] for line in (process / "cgroup").read_text().splitlines())
     v1 = [key for key in groups if controller in key.split(",")]
     folder = Path("/sys/fs/cgroup", *v1, groups[v1[0] if v1 else ""].lstrip("/"))
     texts = (
-        (path / (v1_name if v1 else v2_name)).read_text() for path in (folder, *folder.parents)
+        (path / (v1_name if v1 else v2_name)).read_text()
+        for path in (folder, *folder.parents)[above:]
     )
     return int(next(text for text in texts if text[0].isdigit()).split()[0])
 
@@ -102,6 +103,20 @@ def test_limits_are_in_the_guests_cgroup(cluster, name):
     (vcpu,) = (task for task in (process / "task").iterdir() if "CPU" in status_of(task)["Name"])
     assert cgroup_file(vcpu, "cpu", "cpu.cfs_quota_us", "cpu.max") == 50000
     assert isolation["cpus"] == 0.5
+
+
+def test_a_tenant_that_takes_the_cores_yields_them_to_others_until_it_stops(cluster, new_tenant):
+    def weight(process):
+        return cgroup_file(process, "cpu", "cpu.shares", "cpu.weight", above=1)
+
+    quiet, loud = new_tenant(), new_tenant()
+    names = [f"loud{number}" for number in range(os.cpu_count() // 4 + 1)]
+    light, heavy = qemu_of(quiet, "quiet"), qemu_of(loud, names[0])
+    loops = [loud.sh(name, "while :; do :; done", "--detach").strip() for name in names]
+    eventually(lambda: weight(heavy) * 3 < weight(light), "the busy guest to weigh less")
+    for loop in loops:
+        loud.ok("cancel", loop)
+    eventually(lambda: weight(heavy) * 3 >= weight(light), "it to regain its weight")
 
 
 def test_taps_and_qemu_are_in_a_namespace_with_no_uplink(cluster, box):
