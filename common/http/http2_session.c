@@ -4,20 +4,28 @@
 
 /* Also what a client assumes until the server's settings come. */
 #define STREAMS_MAX 100
-#define HEADERS_MAX 16
 
-struct header_list {
-    nghttp2_nv items[HEADERS_MAX];
+typedef struct {
+    nghttp2_nv *items;
     size_t count;
-};
+} header_list;
 
-static void add_headers(struct header_list *list, const char *const *headers)
+static void header_list_clear(header_list *list)
 {
-    for (; headers && *headers; headers += 2) {
-        g_assert(list->count < HEADERS_MAX);
+    g_free(list->items);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(header_list, header_list_clear)
+
+/* They may be hundreds, if they are those of a server in a sandbox. */
+static void add_headers(header_list *list, const char *const *headers)
+{
+    if (!headers)
+        return;
+    list->items =
+        g_renew(nghttp2_nv, list->items, list->count + g_strv_length((char **)headers) / 2);
+    for (; *headers; headers += 2)
         list->items[list->count++] = (nghttp2_nv){ (uint8_t *)headers[0], (uint8_t *)headers[1],
                                                    strlen(headers[0]), strlen(headers[1]) };
-    }
 }
 
 static ssize_t read_body(nghttp2_session *nghttp2, int32_t id, uint8_t *to, size_t room,
@@ -25,7 +33,7 @@ static ssize_t read_body(nghttp2_session *nghttp2, int32_t id, uint8_t *to, size
 {
     http_exchange *exchange = source->ptr;
     size_t size = MIN(room, exchange->out.size);
-    struct header_list trailers = { 0 };
+    g_auto(header_list) trailers = { 0 };
 
     if (size > 0) {
         memcpy(to, exchange->out.data, size);
@@ -56,7 +64,7 @@ static void respond(http_exchange *exchange, int status, const char *const *head
 {
     g_autofree char *digits = g_strdup_printf("%d", status);
     const nghttp2_data_provider body = { { .ptr = exchange }, read_body };
-    struct header_list list = { 0 };
+    g_auto(header_list) list = { 0 };
 
     add_headers(&list, (const char *[]){ ":status", digits, NULL });
     add_headers(&list, headers);
@@ -280,7 +288,7 @@ http_exchange *http2_session_request(struct http2_session *self, const char *con
 {
     http_exchange *exchange = add_exchange(self);
     const nghttp2_data_provider body = { { .ptr = exchange }, read_body };
-    struct header_list list = { 0 };
+    g_auto(header_list) list = { 0 };
 
     add_headers(&list, headers);
     exchange->id =
