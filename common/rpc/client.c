@@ -48,6 +48,23 @@ static bool deliver_replies(struct call *call, GError **err)
     return true;
 }
 
+/* Bad framing is never the caller's fault. A proxy that cuts a reply short says why after it. */
+static GError *explain_framing(const struct call *call, GError *flaw)
+{
+    const http_exchange *http = call->framing.http;
+    GError *status =
+        http->in_ended && http_header(http, "grpc-status") ? grpc_status_of(http) : NULL;
+
+    if (status) {
+        g_error_free(flaw);
+        return status;
+    }
+    if (flaw->code == CODE_INVALID_ARGUMENT)
+        flaw->code = CODE_INTERNAL;
+    fail_within(&flaw, "the reply from %s: ", call->address);
+    return flaw;
+}
+
 static void advance(void *arg)
 {
     struct call *call = arg;
@@ -60,7 +77,7 @@ static void advance(void *arg)
     if (s->peer_ended)
         return;
     if (!foreign && !deliver_replies(call, &error)) {
-        stream_deliver_end(s, error);
+        stream_deliver_end(s, explain_framing(call, error));
     } else if (foreign || http->in_ended) {
         stream_deliver_end(s, grpc_status_of(http));
     } else if (http->failure) {

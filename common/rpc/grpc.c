@@ -84,12 +84,15 @@ GError *grpc_status_of(const http_exchange *response)
     const char *code = http_header(response, "grpc-status");
     const char *escaped = http_header(response, "grpc-message") ?: "the call failed";
     const char *http = http_header(response, ":status") ?: "";
+    uint64_t number = CODE_UNKNOWN;
 
-    if (!code)
+    /* The body of what is not gRPC is never read, so that cannot have succeeded. */
+    if (!code || (g_str_equal(code, "0") && !grpc_is_response(response)))
         return g_error_new(PADDOCK_ERROR, code_of_http(http),
                            "the server answered HTTP %s, with no gRPC status", http);
     if (g_str_equal(code, "0"))
         return NULL;
     g_autofree char *message = g_uri_unescape_string(escaped, NULL);
-    return error_from_wire(g_ascii_strtoull(code, NULL, 10), message ?: escaped);
+    g_ascii_string_to_unsigned(code, 10, 0, UINT32_MAX, &number, NULL);
+    return error_from_wire(number, message ?: escaped);
 }
