@@ -58,7 +58,8 @@ bool xml_walk(GBytes *document, element_fn visit, void *arg)
     static const GMarkupParser parser = { on_start, on_end, on_text };
     g_autoptr(GString) text = g_string_new(NULL);
     struct walk walk = { visit, arg, text };
-    g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(&parser, 0, &walk, NULL);
+    g_autoptr(GMarkupParseContext) context =
+        g_markup_parse_context_new(&parser, G_MARKUP_TREAT_CDATA_AS_TEXT, &walk, NULL);
     size_t size;
     const char *data = g_bytes_get_data(document, &size);
 

@@ -5,13 +5,22 @@
 #include "common/store/request.h"
 
 #define PAGE_BYTES_MAX ((size_t)16 << 20)
+/* A time that is missing or cannot be read counts as the latest, so that nothing is taken for old.
+ */
+#define UNDATED G_MAXUINT32
 
 struct page {
     const char *prefix;
     bool scan;
     GArray *into;
     struct store_object object; /* the one being read */
-    bool is_listing, truncated;
+    enum {
+        UNSAID,
+        LAST,
+        TRUNCATED
+    } ending;
+    bool is_listing;
+    bool strayed; /* a key is not under the prefix, so the service spells keys in some other way */
     char *next;
 };
 
@@ -60,20 +69,22 @@ static bool delete_object(const char *key, GError **err)
            error->code == CODE_NOT_FOUND || fail_with(err, error);
 }
 
-/* A time that cannot be read counts as the latest, so that nothing is taken for old. */
 static int64_t seconds_of(const char *text)
 {
     g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, NULL);
 
-    return time ? g_date_time_to_unix(time) : G_MAXUINT32;
+    return time ? g_date_time_to_unix(time) : UNDATED;
 }
 
 static void take_name(struct page *page, const char *key)
 {
     const char *rest = g_str_has_prefix(key, page->prefix) ? key + strlen(page->prefix) : "";
 
+    page->strayed |= !g_str_has_prefix(key, page->prefix);
     g_free(page->object.name);
-    page->object.name = *rest && *rest != '/' ? g_strndup(rest, strcspn(rest, "/")) : NULL;
+    /* As in a folder, none starts with a dot. In a URL, ".." would name the prefix's parent. */
+    page->object.name =
+        *rest && *rest != '/' && *rest != '.' ? g_strndup(rest, strcspn(rest, "/")) : NULL;
 }
 
 static void read_element(const char *parent, const char *name, const char *text, void *arg)
@@ -88,15 +99,16 @@ static void read_element(const char *parent, const char *name, const char *text,
     else if (in_object && g_str_equal(name, "LastModified"))
         page->object.put_seconds = seconds_of(text);
     else if (g_str_equal(name, "IsTruncated"))
-        page->truncated = g_str_equal(text, "true");
+        page->ending = g_ascii_strcasecmp(text, "false") == 0 ? LAST : TRUNCATED;
     else if (g_str_equal(name, "NextContinuationToken") && *text && !page->next)
         page->next = g_uri_escape_string(text, NULL, FALSE);
     else if (g_str_equal(name, "ListBucketResult"))
         page->is_listing = true;
-    if (page->object.name && g_str_equal(parent, "ListBucketResult")) {
+    if (!g_str_equal(parent, "ListBucketResult"))
+        return;
+    if (page->object.name)
         g_array_append_val(page->into, page->object);
-        page->object.name = NULL;
-    }
+    page->object = (struct store_object){ .put_seconds = UNDATED };
 }
 
 /* Moves *token on, to NULL after the last page. */
@@ -109,17 +121,18 @@ static bool read_page(struct page page, char **token, GError **err)
                         sent ? "continuation-token=" : "", sent ?: "", sent ? "&" : "", prefix);
     g_autoptr(GBytes) body =
         s3_send(opened, &(struct s3_request){ "GET", .query = query, .most = PAGE_BYTES_MAX }, err);
-    bool whole = body && xml_walk(body, read_element, &page) && page.is_listing;
+    bool whole = body && xml_walk(body, read_element, &page) && page.is_listing && !page.strayed;
     g_autofree char *next = page.next;
+    bool more = page.ending == UNSAID ? next != NULL : page.ending == TRUNCATED;
 
     g_free(page.object.name);
     if (!body)
         return false;
     /* Half a listing would have a sweep delete what the other half still needs. */
-    if (!whole || (page.truncated && (!next || g_strcmp0(next, sent) == 0)))
+    if (!whole || (more && (!next || g_strcmp0(next, sent) == 0)))
         return fail(err, CODE_UNAVAILABLE,
                     "the store's listing is incomplete; check that its endpoint is an S3 service");
-    *token = page.truncated ? g_steal_pointer(&next) : NULL;
+    *token = more ? g_steal_pointer(&next) : NULL;
     return true;
 }
 
@@ -129,7 +142,7 @@ static bool list(const char *prefix, bool scan, GArray *into, GError **err)
     g_autofree char *token = NULL;
 
     do {
-        if (!read_page((struct page){ full, scan, into }, &token, err))
+        if (!read_page((struct page){ full, scan, into, { .put_seconds = UNDATED } }, &token, err))
             return false;
     } while (token);
     return true;
