@@ -46,15 +46,27 @@ pen *pen_resume(const char *name, PbOpenedChain *opened, GError **err)
     return g_steal_pointer(&self);
 }
 
+/*
+ * Zeros in place of its last text still unpack, as a shorter text. And a file's number is never
+ * less than the time of its first entry.
+ */
+static bool is_sound(const PbAuditRecord *record, GBytes *packed, uint64_t file)
+{
+    return record &&
+           protobuf_c_message_get_packed_size(&record->base) == g_bytes_get_size(packed) &&
+           record->time_us > 0 && hour_of(record->time_us) <= hour_of((int64_t)file);
+}
+
 /* Leaves out what a power cut has garbled, and says what the rest is. */
-static struct span survey(const pen *self, GPtrArray *records, bool groups[static GROUPS])
+static struct span survey(const pen *self, uint64_t file, GPtrArray *records,
+                          bool groups[static GROUPS])
 {
     struct span span = { 0 };
 
     for (unsigned i = 0; i < records->len;) {
         g_autoptr(PbAuditRecord) record = pb_unpack(PB_TYPE(AuditRecord), records->pdata[i], NULL);
 
-        if (!record || record->time_us <= 0 ||
+        if (!is_sound(record, records->pdata[i], file) ||
             (i && hour_of(record->time_us) != hour_of(span.earliest_us))) {
             g_ptr_array_remove_index(records, i);
             continue;
@@ -95,7 +107,7 @@ static void compact_if_due(pen *self, int64_t earlier_hour)
 static bool put_batch(pen *self, uint64_t file, GPtrArray *records, GError **err)
 {
     bool groups[GROUPS] = { 0 };
-    struct span span = survey(self, records, groups);
+    struct span span = survey(self, file, records, groups);
     int64_t hour = hour_of(span.earliest_us), earlier_hour = self->head.hour;
     struct link_in_chain link;
 
