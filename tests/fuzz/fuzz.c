@@ -36,9 +36,43 @@ GPtrArray *pieces_of(GBytes *input)
     return pieces;
 }
 
+GBytes *piece_at(const GPtrArray *pieces, unsigned index)
+{
+    static GBytes *empty;
+
+    empty = empty ?: g_bytes_new_static("", 0);
+    return index < pieces->len && g_bytes_get_size(pieces->pdata[index]) ? pieces->pdata[index]
+                                                                         : empty;
+}
+
+char **headers_in(GBytes *lines)
+{
+    g_autoptr(GStrvBuilder) headers = g_strv_builder_new();
+    g_autofree char *text = text_of(lines);
+    g_auto(GStrv) each = g_strsplit(text, "\n", -1);
+
+    for (char **line = each; *line; line++) {
+        g_auto(GStrv) pair = g_strsplit(*line, " ", 2);
+
+        if (g_strv_length(pair) == 2)
+            g_strv_builder_addv(headers, (const char **)pair);
+    }
+    return g_strv_builder_end(headers);
+}
+
 char *text_of(GBytes *input)
 {
     return g_strndup(g_bytes_get_data(input, NULL) ?: "", g_bytes_get_size(input));
+}
+
+unsigned count_of(const char *word, GBytes *input)
+{
+    const char *at = g_bytes_get_data(input, NULL) ?: "", *end = at + g_bytes_get_size(input);
+    unsigned count = 0;
+
+    for (; (at = memmem(at, end - at, word, strlen(word))); at++)
+        count++;
+    return count;
 }
 
 struct errand {

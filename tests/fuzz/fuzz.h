@@ -5,6 +5,9 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+/* What takes this long has hung. */
+#define HUNG_MS 60000
+
 /* One decoder of a target that has several. */
 struct decoder {
     char letter;
@@ -17,8 +20,16 @@ int decode_by_letter(const struct decoder *decoders, const uint8_t *data, size_t
 /* Of GBytes, at least one. A line of one tilde parts them. */
 GPtrArray *pieces_of(GBytes *input);
 
+/* Empty if there are not so many. */
+GBytes *piece_at(const GPtrArray *pieces, unsigned index);
+
+/* Name, value, ..., NULL. Each line is a name, a space and a value. */
+char **headers_in(GBytes *lines);
+
 /* Up to the first NUL. */
 char *text_of(GBytes *input);
+
+unsigned count_of(const char *word, GBytes *input);
 
 /* Runs it in a fiber. */
 void on_loop(void (*decode)(GBytes *input), GBytes *input);

@@ -14,7 +14,6 @@
 #include "tests/fuzz/fuzz.h"
 
 #define BODY_MAX 256
-#define HUNG_MS 60000
 
 static unsigned handlers;
 
