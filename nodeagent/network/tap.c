@@ -1,5 +1,6 @@
 #include "nodeagent/network/tap.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/if_tun.h>
 #include <net/if_arp.h>
@@ -27,15 +28,36 @@ struct tap tap_of(int slot)
     return tap;
 }
 
-static bool set_persistent(const struct tap *tap, bool persistent)
+struct persistence {
+    const struct tap *tap;
+    bool wanted;
+    int cause;
+};
+
+/* A child that another thread forked would have the descriptor too, and keep the tap busy. */
+static void *set_in_private(void *arg)
 {
-    scoped_fd int fd = open("/dev/net/tun", O_RDWR | O_CLOEXEC);
+    struct persistence *job = arg;
+    scoped_fd int fd = close_range(0, ~0U, CLOSE_RANGE_UNSHARE) < 0
+                           ? -1
+                           : open("/dev/net/tun", O_RDWR | O_CLOEXEC);
     struct ifreq request = { .ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR };
 
-    g_strlcpy(request.ifr_name, tap->name, sizeof request.ifr_name);
+    g_strlcpy(request.ifr_name, job->tap->name, sizeof request.ifr_name);
     /* With no owner, any QEMU could attach to it while its own guest's is not running. */
-    return fd >= 0 && ioctl(fd, TUNSETIFF, &request) == 0 && ioctl(fd, TUNSETOWNER, 0) == 0 &&
-           ioctl(fd, TUNSETPERSIST, persistent) == 0;
+    if (fd < 0 || ioctl(fd, TUNSETIFF, &request) < 0 || ioctl(fd, TUNSETOWNER, 0) < 0 ||
+        ioctl(fd, TUNSETPERSIST, job->wanted) < 0)
+        job->cause = errno;
+    return NULL;
+}
+
+static bool set_persistent(const struct tap *tap, bool persistent)
+{
+    struct persistence job = { tap, persistent };
+
+    g_thread_join(g_thread_new("tap", set_in_private, &job));
+    errno = job.cause;
+    return !job.cause;
 }
 
 /* Learnt entries are capped at 1,024 for the whole host, and a guest could leave one unanswered. */

@@ -5,6 +5,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/wait.h>
 
 #include "common/base/defaults.h"
 #include "common/base/fd.h"
@@ -12,6 +13,8 @@
 #include "nodeagent/guests/note.h"
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/guests/suspend.h"
+#include "nodeagent/host/slots.h"
+#include "nodeagent/network/tap.h"
 #include "nodeagent/snapshots/chain.h"
 #include "nodeagent/snapshots/snapshot.h"
 #include "nodeagent/snapshots/state.h"
@@ -409,6 +412,32 @@ static void a_full_disk_leaves_the_source_running_and_loses_no_change(void **sta
     assert_says(copy, FORGET_CACHES "seq 400000 | cmp - second && cat first", "first");
 }
 
+static void *keep_forking(void *left)
+{
+    do {
+        pid_t child = fork();
+
+        if (!child)
+            _exit(usleep(20000));
+        waitpid(child, NULL, 0);
+    } while (!g_atomic_int_dec_and_test((int *)left));
+    return NULL;
+}
+
+static void no_child_of_another_thread_keeps_a_tap_busy(void **state)
+{
+    int slot = slot_take(NULL), left = 60;
+    GThread *forker = g_thread_new("forker", keep_forking, &left);
+    g_autoptr(GError) error = NULL;
+
+    while (g_atomic_int_get(&left) && tap_create(slot, &error))
+        tap_remove(slot);
+    g_thread_join(forker);
+    tap_remove(slot);
+    slot_release(slot);
+    assert_no_error(error);
+}
+
 static void a_guest_that_does_not_answer_is_captured_all_the_same(void **state)
 {
     g_auto(guest) source = new_guest();
@@ -435,6 +464,7 @@ static int run_suite(void *unused)
         cmocka_unit_test(what_cannot_load_is_refused_with_the_reason),
         cmocka_unit_test(a_guest_that_will_not_reseed_is_not_restored),
         cmocka_unit_test(a_full_disk_leaves_the_source_running_and_loses_no_change),
+        cmocka_unit_test(no_child_of_another_thread_keeps_a_tap_busy),
         cmocka_unit_test(a_guest_that_does_not_answer_is_captured_all_the_same),
         cmocka_unit_test(a_guest_that_waited_takes_any_state_of_its_kind),
     };
