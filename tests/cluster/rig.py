@@ -222,7 +222,7 @@ class Rig(Fleet):
         """A node is two processes. Its guests go on."""
         pid = self.processes[program].pid
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        family = [pid, *(int(one) for one in children if is_node(one))]
+        family = [pid, int(children[0])] if program in NODES else [pid]
         for one in family:
             os.kill(one, signal.SIGSTOP)
         try:
@@ -255,10 +255,6 @@ class Rig(Fleet):
             yield
         finally:
             self.network.mend(self.machine(program))
-
-
-def is_node(pid):
-    return Path(f"/proc/{pid}/comm").read_text() == "paddock-node\n"
 
 
 def on(node):

@@ -20,6 +20,7 @@ def test_the_pool_follows_demand_up_and_down(new_cluster):
 
 def test_a_sandbox_gets_a_guest_that_was_already_running(new_cluster):
     local = new_cluster("--pool", "1")
+    eventually(lambda: local.census().guests, "the warm guest")
     local.settle()
     (warm,) = local.census().guests
     local.ok("create", "--name", "a")
