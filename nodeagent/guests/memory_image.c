@@ -11,6 +11,7 @@
 #include "nodeagent/guests/accelerator.h"
 #include "nodeagent/guests/claim.h"
 #include "nodeagent/host/files.h"
+#include "nodeagent/host/slots.h"
 
 #define MEMORY_DIR IMAGES_DIR "/memory"
 #define UNFINISHED ".new"
@@ -103,6 +104,8 @@ static bool make(const memory_image *self, GError **err)
 
     log_info("making a memory image: %u vCPUs, %u MiB", class->shape.vcpus,
              class->shape.memory_mib);
+    if (fchown(self->folder, 0, 0) < 0)
+        return fail_errno(err, "take back %s", self->path);
     remove_matching("%s/*", self->path);
     if (!(source.disk = disk_format(class->disk_mib, err)) ||
         !(source.vm = vm_start(&class->shape, VM_SOURCE, self->path, source.disk, err)) ||
@@ -113,8 +116,14 @@ static bool make(const memory_image *self, GError **err)
         log_console(self);
         return fail_within(err, "boot the template: ");
     }
+    int slot = vm_slot(source.vm);
+
     g_clear_pointer(&source.vm, vm_stop);
-    return fiber_offload(seal, &(struct capture){ self, source.disk }, err);
+    /* Until they are sealed, the files are that uid's. */
+    slot_hold(slot);
+    bool ok = fiber_offload(seal, &(struct capture){ self, source.disk }, err);
+    slot_release(slot);
+    return ok;
 }
 
 /* Each new size costs a boot, and tenants choose the sizes: they may take one core, not all. */
@@ -160,6 +169,21 @@ static bool evict(void *unused, GError **err)
             remove_matching("%s{" IMAGE_DEVICES ",}", path);
     }
     return true;
+}
+
+void memory_images_recover(void)
+{
+    g_auto(GStrv) names = folder_list(MEMORY_DIR);
+
+    for (char **name = names; *name; name++) {
+        g_autofree char *path = g_build_filename(MEMORY_DIR, *name, NULL);
+        struct stat info;
+        scoped_fd int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+        if (flock(folder, LOCK_EX | LOCK_NB) == 0 && fstat(folder, &info) == 0 && info.st_uid &&
+            info.st_nlink)
+            remove_matching("%s", path);
+    }
 }
 
 static bool is_whole(const memory_image *self)

@@ -15,6 +15,9 @@ struct size_class {
 
 typedef struct memory_image memory_image;
 
+/* Removes those that a node died while making: they belong to a uid that another guest will get. */
+void memory_images_recover(void);
+
 bool memory_image_exists(const struct size_class *class);
 
 /* Finds or makes it. It is not evicted while it is open. */

@@ -12,10 +12,11 @@
 #include "nodeagent/network/namespace.h"
 #include "nodeagent/storage/records.h"
 
-#define LOCK_TRIES 100
+#define LOCK_TRIES 750
 #define LOCK_RETRY_US 20000
 
-/* Held until the process ends. One that was just killed may still have it. */
+/* Held until the process ends. One that was just killed may still have it, until an fsync returns.
+ */
 static bool lock_state(const char *state, GError **err)
 {
     int folder = open(state, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -70,19 +70,24 @@ bool vm_connect(vm *self, bool torn, GError **err)
     return open_process(self, err) && open_channel(self, torn, err);
 }
 
-static bool create_domain(void *arg, GError **err)
+/* Not in the XML, where it would also let QEMU lock that much memory. */
+static bool limit_memory(virDomain *domain, uint64_t guest_mib, GError **err)
 {
-    const struct job *job = arg;
-    uint64_t mib = job->number + job->number / PAGE_TABLES_SHARE + QEMU_OVERHEAD_MIB;
-    /* Not in the XML, where it would also let QEMU lock that much memory. */
+    uint64_t mib = guest_mib + guest_mib / PAGE_TABLES_SHARE + QEMU_OVERHEAD_MIB;
     virTypedParameter limit = { VIR_DOMAIN_MEMORY_HARD_LIMIT, VIR_TYPED_PARAM_ULLONG,
                                 .value.ul = mib << 10 };
 
-    job->vm->domain = virDomainCreateXML(libvirt_connection(), job->text, 0);
-    if (!job->vm->domain)
-        return fail_libvirt(err, "start a guest");
-    return virDomainSetMemoryParameters(job->vm->domain, &limit, 1, VIR_DOMAIN_AFFECT_LIVE) == 0 ||
+    return virDomainSetMemoryParameters(domain, &limit, 1, VIR_DOMAIN_AFFECT_LIVE) == 0 ||
            fail_libvirt(err, "limit a guest's memory");
+}
+
+static bool create_domain(void *arg, GError **err)
+{
+    const struct job *job = arg;
+
+    job->vm->domain = virDomainCreateXML(libvirt_connection(), job->text, 0);
+    return job->vm->domain ? limit_memory(job->vm->domain, job->number, err)
+                           : fail_libvirt(err, "start a guest");
 }
 
 /* libvirt has already told QEMU to run, so it does as soon as the devices are loaded. */
@@ -206,10 +211,13 @@ bool vm_forget_domain(void *arg, GError **err)
     return true;
 }
 
-static bool forget_and_sweep(void *self, GError **err)
+static bool forget_and_sweep(void *arg, GError **err)
 {
+    vm *self = arg;
+
     vm_forget_domain(self, err);
-    sweep(((vm *)self)->name, false);
+    /* libvirt leaves the cgroup of one that ended while it was reconnecting. */
+    sweep(self->name, self->adopted);
     return true;
 }
 
@@ -289,6 +297,17 @@ bool vm_waits_for_room(vm *self)
             fiber_offload(waits_for_room, self->domain, NULL));
 }
 
+static bool lacks_memory_limit(virDomain *domain)
+{
+    virTypedParameter limits[4];
+    int count = G_N_ELEMENTS(limits);
+    unsigned long long kib = 0;
+
+    if (virDomainGetMemoryParameters(domain, limits, &count, VIR_DOMAIN_AFFECT_LIVE) == 0)
+        virTypedParamsGetULLong(limits, count, VIR_DOMAIN_MEMORY_HARD_LIMIT, &kib);
+    return kib == VIR_DOMAIN_MEMORY_PARAM_UNLIMITED;
+}
+
 /* libvirt reconnects to each QEMU in the background. A monitor call waits for that. */
 static bool list_domains(void *arg, GError **err)
 {
@@ -302,6 +321,9 @@ static bool list_domains(void *arg, GError **err)
         /* It paused for room while there was no node, or the last one died in a capture. */
         if (status && (strstr(status, "io-error") || strstr(status, "paused")))
             g_free(libvirt_monitor(*domain, "{\"execute\":\"cont\"}", NULL));
+        /* The last node died just as it had started this one. */
+        if (lacks_memory_limit(*domain))
+            limit_memory(*domain, virDomainGetMaxMemory(*domain) >> 10, NULL);
     }
     return true;
 }
@@ -319,6 +341,7 @@ static void adopt(virDomain *domain, GHashTable *by_disk, GPtrArray *broken)
     }
     vm *self = vm_new(parts[0], (int)slot);
     self->domain = domain;
+    self->adopted = true;
     note_recover(self);
     virDomainRef(domain);
     slot_hold(self->slot);

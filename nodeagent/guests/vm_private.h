@@ -17,6 +17,7 @@ struct vm {
     PbGuestNote *note;
     int image_ram;
     stream *release; /* the call that is to undo a hold */
+    bool adopted;
     bool suspended;
     int64_t lag_us; /* of its clock, which stops with its CPUs */
 };

@@ -1,7 +1,9 @@
 #include "nodeagent/lifecycle/restart.h"
 
+#include "nodeagent/guests/memory_image.h"
 #include "nodeagent/lifecycle/lifecycle.h"
 #include "nodeagent/lifecycle/retire.h"
+#include "nodeagent/snapshots/parts.h"
 #include "nodeagent/vault/vault.h"
 
 /* Only a shutdown waits for these fibers: the sandboxes should not. */
@@ -57,6 +59,7 @@ static bool recover_one(const struct find *found, GHashTable *vms, GError **err)
     /* It may have been lent to a uid, which will be another guest's. */
     if (!running)
         disk_give(found->disk->id, 0, NULL);
+    scratch_files_remove(found->disk);
     if (running || !record->pause || record->sealed)
         vault_release(found->disk->id);
     sandbox_adopt(record, found->disk, running);
@@ -79,6 +82,7 @@ bool sandboxes_recover(GError **err)
 
     if (!vms || !disks_recover(keep_latest, found, err))
         return false;
+    memory_images_recover();
     g_hash_table_iter_init(&each, found);
     for (struct find *one; g_hash_table_iter_next(&each, NULL, (void **)&one);)
         if (!recover_one(one, vms, err))

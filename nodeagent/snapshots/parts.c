@@ -14,6 +14,11 @@
 #define LEASE_TRIES 1000
 #define LEASE_RETRY_US 2000
 
+void scratch_files_remove(const disk *owner)
+{
+    remove_matching(DRIVES_DIR "/%s/" SCRATCH "*", owner->id);
+}
+
 bool part_link(const disk *owner, const PbPart *part, const PbSavedKeys *keys, GError **err)
 {
     if (!part || !is_sha256(part->digest))

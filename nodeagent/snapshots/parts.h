@@ -3,8 +3,11 @@
 
 #include "nodeagent/storage/drives.h"
 
-/* The files of a capture that is under way. Whatever a crash leaves goes at the next one. */
+/* The files of a capture that is under way. */
 #define SCRATCH "scratch-"
+
+/* For those that a crash has left. */
+void scratch_files_remove(const disk *owner);
 
 /* Fetches it, and has it checked. */
 bool part_link(const disk *owner, const PbPart *part, const PbSavedKeys *keys, GError **err);

@@ -6,6 +6,7 @@ import re
 import signal
 import sqlite3
 import subprocess
+import tempfile
 import threading
 import time
 from contextlib import closing
@@ -14,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from census import cpu_seconds
-from harness import assert_refused, eventually
+from harness import IMAGES, assert_refused, eventually
 
 PROGRAMS = ["etcd", "scheduler", "api", "node1"]
 CGROUPS = ["machine*/*qemu*", "*/machine*/*qemu*"]
@@ -46,6 +47,13 @@ def assert_holds_only(cluster, count):
     while set((found := holdings(cluster)).values()) != {count}:
         assert time.monotonic() < deadline, f"expected {count} of each: {found}"
         time.sleep(0.2)
+
+
+def memory_limits(cluster):
+    (disk,) = os.listdir(cluster.home / "cluster/nodes/node1/disks")
+    groups = (p for glob in CGROUPS for p in Path("/sys/fs/cgroup").glob(glob) if disk in p.name)
+    files = (group / name for group in groups for name in ("memory.max", "memory.limit_in_bytes"))
+    return list(filter(Path.exists, files))
 
 
 def names_in(cluster):
@@ -177,13 +185,18 @@ def test_guests_that_died_with_the_host_boot_with_their_synced_files(new_cluster
 def test_a_guest_that_was_booting_when_its_node_died_is_claimed_all_the_same(new_cluster):
     local = new_cluster("--pool", "0")
     identity = local.sh("a", "id -un; pwd; hostname")
+    (most,) = map(Path.read_text, memory_limits(local))
     local.cli("run", "--name", "a", "--cmd", "sync; echo b | sudo tee /proc/sysrq-trigger")
     eventually(lambda: not local.census().guests, "the guest to stop")
     with local.spawn("run", "--name", "a", "--cmd", "true"):
         eventually(lambda: cpu_seconds(local.census().guests) > 0.5, "the boot to be under way")
         local.kill("node1")
+    # As if it had died before it set the limit.
+    (limit,) = memory_limits(local)
+    limit.write_text("max" if limit.name == "memory.max" else "-1")
     local.up()
     assert local.sh("a", "id -un; pwd; hostname") == identity
+    assert [limit.read_text() for limit in memory_limits(local)] == [most]
 
 
 def test_a_thousand_stale_taps_do_not_hold_up_a_restart(new_cluster):
@@ -206,7 +219,11 @@ def test_a_missing_disk_is_reported_and_a_strange_one_is_kept(new_cluster):
     local.down()
     (disk,) = (local.home / "cluster/nodes/node1/disks").iterdir()
     moved = disk.rename(disk.with_name("strange"))
+    # As a node leaves it that dies while a guest makes a memory image.
+    unfinished = Path(tempfile.mkdtemp(dir=IMAGES / "memory"))
+    os.chown(unfinished, 1, 1)
     local.up()
+    assert not unfinished.exists()
     assert_refused(local.cli("run", "--name", "a", "--cmd", "true"), "gone", "destroy")
     local.ok("destroy", "--name", "a")
     assert moved.exists() and "disks/strange has no record" in local.log("node1")

@@ -59,6 +59,7 @@ def test_a_node_that_dies_while_a_guest_is_suspended_leaves_it_running(new_clust
     local.kill("node1")
     local.up()
     finish(doomed)
+    eventually(lambda: not list(folder.glob("scratch-*")), "the half-made copy to go")
 
     ticks = local.sh("one", "wc -l </tmp/t")
     eventually(lambda: local.sh("one", "wc -l </tmp/t") != ticks, "its process to run")
