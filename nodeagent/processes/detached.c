@@ -117,8 +117,11 @@ static bool collect_output(struct tending *self, overseer *watch, PbEnded *ended
             return event_take_end(event->ended, ended, err);
         /* A copy's log begins with whatever its source had not yet had a receipt for. */
         if (event->event_case == PB_COLLECTED_CHUNK && *of->record->id_in_guest &&
-            !of->info->output_bytes)
+            !of->info->output_bytes) {
             of->info->output_bytes = MIN(event->chunk->offset, INT64_MAX / 2);
+            /* Even if the chunk is empty: a pause waits until the ledger has come this far. */
+            journal_note(of);
+        }
         if (event->event_case != PB_COLLECTED_CHUNK || event->chunk->fd < 1 ||
             event->chunk->fd > 2 || event->chunk->offset != of->info->output_bytes)
             return fail_malformed(err);
