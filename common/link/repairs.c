@@ -2,10 +2,14 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <nng/nng.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#define PROBE_SECONDS 5
 
 /*
  * nng 1.5 takes an EPIPE on a new connection to mean that it was itself closed, and never accepts
@@ -35,6 +39,20 @@ int getsockopt(int fd, int level, int optname, void *optval, socklen_t *optlen)
     if (result == 0 && level == SOL_SOCKET && optname == SO_ERROR && *optlen == sizeof(int))
         call_it_a_reset(optval);
     return result;
+}
+
+/*
+ * nng 1.5 waits for ever in a TLS handshake, and dials no more, if the peer's machine has died. The
+ * kernel's probes find that out, but nng can only turn them on, and they would begin after 2 hours.
+ * Other callers set a time of their own afterwards.
+ */
+int setsockopt(int fd, int level, int optname, const void *optval, socklen_t optlen)
+{
+    static const int seconds = PROBE_SECONDS;
+
+    if (level == SOL_SOCKET && optname == SO_KEEPALIVE)
+        syscall(SYS_setsockopt, fd, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof seconds);
+    return (int)syscall(SYS_setsockopt, fd, level, optname, optval, optlen);
 }
 
 /*

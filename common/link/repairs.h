@@ -1,4 +1,4 @@
-/* Stand-ins for functions that nng calls, which mend two ways in which it stops for good. */
+/* Stand-ins for functions that nng calls, which mend three ways in which it stops for good. */
 #pragma once
 
 /* Before a socket is opened. */

@@ -111,6 +111,7 @@ bool socket_listen(struct link_socket *self, const char *url, const identity *me
     if (!check(nng_listener_create(&self->listener, self->nng, url), "listen on", url, err))
         return false;
     nng_must(nng_listener_set_bool(self->listener, NNG_OPT_TCP_NODELAY, true));
+    nng_must(nng_listener_set_bool(self->listener, NNG_OPT_TCP_KEEPALIVE, true));
     use_tls(self, tls);
     return check(nng_listener_start(self->listener, 0), "listen on", url, err);
 }
@@ -137,6 +138,7 @@ bool socket_dial(struct link_socket *self, const char *url, const identity *me, 
         return false;
     socket_pace(self, 0);
     nng_must(nng_dialer_set_bool(self->dialer, NNG_OPT_TCP_NODELAY, true));
+    nng_must(nng_dialer_set_bool(self->dialer, NNG_OPT_TCP_KEEPALIVE, true));
     use_tls(self, tls);
     return check(nng_dialer_start(self->dialer, NNG_FLAG_NONBLOCK), "dial", url, err);
 }

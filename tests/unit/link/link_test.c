@@ -1,5 +1,6 @@
 #include "tests/unit/support.h"
 
+#include <netinet/tcp.h>
 #include <sys/wait.h>
 
 #include "common/link/uplink.h"
@@ -303,6 +304,14 @@ static void peers_that_die_while_connecting_do_not_stop_the_listener(void **sche
     scheduler_kill(&scheduler);
 }
 
+/* As when its machine loses power: the other end is told nothing. */
+static void vanish_once_greeted(int fd)
+{
+    assert_int_equal(read(fd, &(char){ 0 }, 1), 1);
+    assert_int_equal(setsockopt(fd, SOL_TCP, TCP_REPAIR, &(int){ 1 }, sizeof(int)), 0);
+    close(fd);
+}
+
 static void a_scheduler_that_dies_while_accepting_does_not_stop_the_dialler(void **scheme)
 {
     struct scheduler scheduler = { keep(free_url(*scheme)), issue(authority, SCHEDULER_IDENTITY) };
@@ -322,6 +331,8 @@ static void a_scheduler_that_dies_while_accepting_does_not_stop_the_dialler(void
         hang_up(fd, i);
         fiber_yield();
     }
+    if (g_str_equal(*scheme, "tls+tcp"))
+        vanish_once_greeted(accept(listener, NULL, NULL));
     close(listener);
     scheduler_start(&scheduler, 1);
     eventually(uplink_is_up(api->link));
