@@ -5,8 +5,7 @@
 #include "common/store/request.h"
 
 #define PAGE_BYTES_MAX ((size_t)16 << 20)
-/* A time that is missing or cannot be read counts as the latest, so that nothing is taken for old.
- */
+/* A missing or unreadable time counts as the latest, so that nothing is taken for old. */
 #define UNDATED G_MAXUINT32
 
 struct page {

@@ -135,7 +135,7 @@ static void read_styles(GBytes *input)
     }
 }
 
-static void decode(GBytes *input)
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct decoder decoders[] = {
         { 'p', read_pages },
@@ -144,13 +144,5 @@ static void decode(GBytes *input)
         { 0 },
     };
 
-    decode_by_letter(decoders, g_bytes_get_data(input, NULL), g_bytes_get_size(input));
-}
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
-{
-    g_autoptr(GBytes) input = g_bytes_new_static(data, size);
-
-    on_loop(decode, input);
-    return 0;
+    return decode_on_loop(decoders, data, size);
 }

@@ -9,15 +9,29 @@
 #define PARTING "\n~\n"
 #define QUIET_TURNS 3
 
-int decode_by_letter(const struct decoder *decoders, const uint8_t *data, size_t size)
+static int pick(const struct decoder *decoders, const uint8_t *data, size_t size, bool in_fiber)
 {
     for (; size && decoders->letter; decoders++) {
         if (decoders->letter != (char)*data)
             continue;
         g_autoptr(GBytes) input = g_bytes_new_static(data + 1, size - 1);
-        decoders->decode(input);
+
+        if (in_fiber)
+            on_loop(decoders->decode, input);
+        else
+            decoders->decode(input);
     }
     return 0;
+}
+
+int decode_by_letter(const struct decoder *decoders, const uint8_t *data, size_t size)
+{
+    return pick(decoders, data, size, false);
+}
+
+int decode_on_loop(const struct decoder *decoders, const uint8_t *data, size_t size)
+{
+    return pick(decoders, data, size, true);
 }
 
 GPtrArray *pieces_of(GBytes *input)

@@ -17,6 +17,9 @@ struct decoder {
 /* The first byte is a letter that picks the decoder for the rest. The list ends with zeros. */
 int decode_by_letter(const struct decoder *decoders, const uint8_t *data, size_t size);
 
+/* The same in a fiber. */
+int decode_on_loop(const struct decoder *decoders, const uint8_t *data, size_t size);
+
 /* Of GBytes, at least one. A line of one tilde parts them. */
 GPtrArray *pieces_of(GBytes *input);
 

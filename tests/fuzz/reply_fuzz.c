@@ -97,7 +97,7 @@ static void read_answer(GBytes *input)
         g_assert(states(HEAD, error_code(status)) || states(TRAILERS, error_code(status)));
 }
 
-static rpc_client *listen_for_client(int *listener)
+static char *listen_anywhere(int *listener)
 {
     g_autoptr(addresses) any = address_parse("127.0.0.1:0", NULL);
     struct sockaddr_in bound = { 0 };
@@ -108,20 +108,19 @@ static rpc_client *listen_for_client(int *listener)
     setsockopt(*listener, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
     g_assert(bind(*listener, any->ai_addr, any->ai_addrlen) == 0 && listen(*listener, 1) == 0);
     getsockname(*listener, (struct sockaddr *)&bound, &(socklen_t){ sizeof bound });
-    g_autofree char *address = address_join("127.0.0.1", ntohs(bound.sin_port));
-
-    return client_of(address);
+    return address_join("127.0.0.1", ntohs(bound.sin_port));
 }
 
 /* The pieces are HTTP/2's own bytes, and then the server goes. */
 static void read_connection(GBytes *input)
 {
-    static rpc_client *client;
+    static char *address;
     static int listener;
     g_autoptr(GPtrArray) pieces = pieces_of(input);
     g_autoptr(GByteArray) heard = g_byte_array_new(), asked = g_byte_array_new();
 
-    client = client ?: listen_for_client(&listener);
+    address = address ?: listen_anywhere(&listener);
+    g_autoptr(rpc_client) client = client_of(address);
     g_autoptr(stream) call = rpc_open(client, METHOD_RUN_STREAM, NULL, NULL);
     scoped_fd int fd = TEMP_FAILURE_RETRY(accept4(listener, NULL, NULL, SOCK_CLOEXEC));
 
@@ -139,7 +138,7 @@ static void read_connection(GBytes *input)
     g_assert(!rpc_was_cut_off(call) || error_code(status) == CODE_UNAVAILABLE);
 }
 
-static void decode(GBytes *input)
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct decoder decoders[] = {
         { 'a', read_answer },
@@ -147,13 +146,5 @@ static void decode(GBytes *input)
         { 0 },
     };
 
-    decode_by_letter(decoders, g_bytes_get_data(input, NULL), g_bytes_get_size(input));
-}
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
-{
-    g_autoptr(GBytes) input = g_bytes_new_static(data, size);
-
-    on_loop(decode, input);
-    return 0;
+    return decode_on_loop(decoders, data, size);
 }
