@@ -38,10 +38,10 @@ static G_GNUC_PRINTF(2, 3) void add(GString *xml, const char *format, ...)
     g_string_append_c(xml, '\n');
 }
 
-static void add_limits(GString *xml, const struct vm_shape *shape)
+static void add_limits(GString *xml, const struct vm_shape *shape, unsigned weight)
 {
     add(xml, "<memory unit='MiB'>%u</memory><vcpu>%u</vcpu>", shape->memory_mib, shape->vcpus);
-    add(xml, "<cputune><shares>%d</shares><period>%d</period><quota>%d</quota>", CPU_WEIGHT,
+    add(xml, "<cputune><shares>%u</shares><period>%d</period><quota>%d</quota>", weight,
         CPU_PERIOD_US, CPU_PERIOD_US);
     add(xml, "<emulator_period>%d</emulator_period><emulator_quota>%d</emulator_quota></cputune>",
         CPU_PERIOD_US, CPU_PERIOD_US);
@@ -191,7 +191,7 @@ char *domain_xml(const struct domain_plan *plan)
     add(xml, "<domain type='%s' xmlns:qemu='http://libvirt.org/schemas/domain/qemu/1.0'>",
         plan->shape.kvm ? "kvm" : "qemu");
     add(xml, "<name>%s</name>", plan->name);
-    add_limits(xml, &plan->shape);
+    add_limits(xml, &plan->shape, plan->weight ?: CPU_WEIGHT);
     add_machine(xml, plan);
     add_devices(xml, plan);
     add(xml, "<seclabel type='static' model='dac' relabel='no'><label>+%u:+%u</label></seclabel>",

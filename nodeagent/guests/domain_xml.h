@@ -47,6 +47,7 @@ struct domain_plan {
     const char *channel;
     const char *console; /* a file, or NULL to discard it */
     unsigned uid;
+    unsigned weight;  /* 0 for CPU_WEIGHT */
     unsigned tsc_khz; /* to boot under emulation */
 };
 

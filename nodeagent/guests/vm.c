@@ -36,6 +36,13 @@ struct job {
     uint64_t number;
 };
 
+static unsigned first_weight = CPU_WEIGHT;
+
+void vms_start_at(unsigned weight)
+{
+    first_weight = weight;
+}
+
 static char *channel_path(const vm *self)
 {
     return g_strconcat(CHANNELS_DIR "/", self->name, NULL);
@@ -129,6 +136,7 @@ static vm *create(const struct vm_shape *shape, enum vm_origin origin, const cha
     if (slot == NO_SLOT)
         return NULL;
     g_autoptr(vm) self = vm_new(writable->id, slot);
+    self->weight = first_weight;
     struct tap tap = tap_of(slot);
     g_autofree char *socket_path = channel_path(self);
     g_autofree char *console = origin == VM_SOURCE ? g_strconcat(image, IMAGE_CONSOLE, NULL) : NULL;
@@ -144,6 +152,7 @@ static vm *create(const struct vm_shape *shape, enum vm_origin origin, const cha
         .channel = socket_path,
         .console = console,
         .uid = slot_uid(slot),
+        .weight = self->weight,
         .tsc_khz = shape->kvm || origin == VM_CLONE ? 0 : host_tsc_khz(),
     });
     if (origin == VM_SOURCE && chown(image, slot_uid(slot), slot_uid(slot)) < 0) {
@@ -157,7 +166,6 @@ static vm *create(const struct vm_shape *shape, enum vm_origin origin, const cha
         !namespace_offload(create_domain, &(struct job){ self, xml, shape->memory_mib }, err) ||
         !vm_connect(self, torn, err))
         return NULL;
-    self->weight = CPU_WEIGHT;
     return g_steal_pointer(&self);
 }
 

@@ -24,14 +24,33 @@ struct tenant {
 
 static GHashTable *tenants;
 
-static unsigned weight_of(const sandbox *one)
+static unsigned tenant_weight(const struct tenant *tenant)
 {
-    const struct tenant *tenant = g_hash_table_lookup(tenants, one->placement->tenant);
-
     if (!tenant || g_hash_table_size(tenants) == 1)
         return CPU_WEIGHT;
-    return (unsigned)(CPU_WEIGHT *
-                      pow(FREE_SHARE / CLAMP(tenant->share, FREE_SHARE, 1), STEEPNESS));
+    double share = CLAMP(tenant->share, FREE_SHARE, 1);
+
+    return (unsigned)(CPU_WEIGHT * pow(FREE_SHARE / share, STEEPNESS));
+}
+
+static unsigned weight_of(const sandbox *one)
+{
+    return tenant_weight(g_hash_table_lookup(tenants, one->placement->tenant));
+}
+
+static unsigned least_weight(void)
+{
+    g_autoptr(GList) all = g_hash_table_get_values(tenants);
+    unsigned least = CPU_WEIGHT;
+
+    for (const GList *link = all; link; link = link->next)
+        least = MIN(least, tenant_weight(link->data));
+    return least;
+}
+
+static bool is_far_from(const vm *running, unsigned weight)
+{
+    return MAX(vm_weight(running), weight) > LEAST_CHANGE * MIN(vm_weight(running), weight);
 }
 
 void fairness_charge(sandbox *one)
@@ -61,14 +80,12 @@ static gboolean update_share(void *name, void *value, void *cores_ns)
     return !has_guests && tenant->share < FREE_SHARE;
 }
 
-/* An idle guest is left until its tenant is light again, or it could gain by resting. */
+/* There is no need to lower an idle guest, and a tenant may have hundreds. */
 static bool is_due(const sandbox *one)
 {
-    unsigned has = vm_weight(one->vm), wants = weight_of(one);
+    unsigned weight = weight_of(one);
 
-    if (wants == CPU_WEIGHT && has * LEAST_CHANGE < wants)
-        return true;
-    return one->turn.active && MAX(has, wants) > LEAST_CHANGE * MIN(has, wants);
+    return (one->turn.active || weight > vm_weight(one->vm)) && is_far_from(one->vm, weight);
 }
 
 /* In a fiber of its own, since libvirt waits for whatever else the guest is doing. */
@@ -91,6 +108,8 @@ static void review(void *unused)
             if (((sandbox *)link->data)->vm)
                 fairness_charge(link->data);
         g_hash_table_foreach_remove(tenants, update_share, &cores_ns);
+        /* A guest that is nobody's yet is most likely the heaviest tenant's doing. */
+        vms_start_at(least_weight());
         for (const GList *link = all; link; link = link->next) {
             sandbox *one = link->data;
 
@@ -110,6 +129,6 @@ void fairness_start(void)
 
 void fairness_admit(const sandbox *one, vm *fresh)
 {
-    if (weight_of(one) * LEAST_CHANGE < CPU_WEIGHT)
+    if (is_far_from(fresh, weight_of(one)))
         vm_weigh(fresh, weight_of(one));
 }
