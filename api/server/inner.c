@@ -41,13 +41,9 @@ static size_t weight_of(GBytes *message)
 static bool write_message(stream *s, GBytes *message, GError **err)
 {
     struct end *self = (struct end *)s;
-    g_autoptr(GError) refusal = NULL;
 
-    if (!s->is_callee && !pb_screen(self->call->method->request, message, &refusal)) {
-        /* A caller whose send fails waits for the reply to say why. */
-        stream_break(s, refusal);
-        return fail_with(err, refusal);
-    }
+    if (!s->is_callee && !pb_screen(self->call->method->request, message, err))
+        return false;
     if (self->peer) {
         self->peer->unread += weight_of(message);
         stream_deliver(&self->peer->stream, g_bytes_ref(message));

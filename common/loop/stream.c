@@ -27,12 +27,24 @@ bool stream_recv(stream *s, GBytes **message, GError **err)
     return true;
 }
 
+/* A caller whose message was not sent would otherwise wait for an answer to it. */
+static bool refuse(stream *s, const GError *cause, GError **err)
+{
+    if (!s->is_callee)
+        stream_break(s, cause);
+    return fail_with(err, cause);
+}
+
 bool stream_send(stream *s, GBytes *message, GError **err)
 {
+    g_autoptr(GError) error = NULL;
+
     g_assert(!s->ended);
-    if (g_bytes_get_size(message) > MESSAGE_MAX)
-        return fail(err, CODE_RESOURCE_EXHAUSTED, "the message is over %zu MiB; send it in parts",
-                    MESSAGE_MAX >> 20);
+    if (g_bytes_get_size(message) > MESSAGE_MAX) {
+        fail(&error, CODE_RESOURCE_EXHAUSTED, "the message is over %zu MiB; send it in parts",
+             MESSAGE_MAX >> 20);
+        return refuse(s, error, err);
+    }
     while (!is_over(s) && !s->ops->writable(s))
         if (!waitq_wait(&s->changed, err))
             return false;
@@ -40,7 +52,7 @@ bool stream_send(stream *s, GBytes *message, GError **err)
         return fail_with(err, s->failure);
     if (is_over(s))
         return fail(err, CODE_CANCELED, "the call is already over");
-    return s->ops->write(s, message, err);
+    return s->ops->write(s, message, &error) || refuse(s, error, err);
 }
 
 bool stream_recv_pb(stream *s, const ProtobufCMessageDescriptor *type, void *message, GError **err)

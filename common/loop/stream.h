@@ -15,7 +15,8 @@ typedef struct stream stream;
 /* Sets *message to NULL at a clean end. Messages sent before a failure arrive before it. */
 bool stream_recv(stream *s, GBytes **message, GError **err);
 
-/* Waits while the peer is behind. Fails once the call is over; a caller then receives why. */
+/* Waits while the peer is behind. Fails once the call is over, or if the message is refused. A
+ * caller then receives why. */
 bool stream_send(stream *s, GBytes *message, GError **err);
 
 /* The same with decoded messages; free what is received with pb_free. */

@@ -63,6 +63,16 @@ static void messages_of_every_size_come_back_whole(void **state)
     assert_ends(call, CODE_OK, NULL);
 }
 
+static void a_message_too_large_to_send_ends_its_call(void **state)
+{
+    g_autoptr(GBytes) message = zeros(MESSAGE_MAX + 1);
+    g_autoptr(stream) call = open_call();
+
+    assert_false(stream_send(call, message, NULL));
+    assert_ends(call, CODE_RESOURCE_EXHAUSTED, "send it in parts");
+    assert_a_call_works();
+}
+
 static bool describe_call(struct rpc_call *call, GError **err)
 {
     return fail(err, CODE_NOT_FOUND, "%s %s %s 100%% \xe2\x82\xac\r\nx: y", call->peer ?: "nobody",
@@ -294,6 +304,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         BOTH(messages_of_every_size_come_back_whole),
+        BOTH(a_message_too_large_to_send_ends_its_call),
         BOTH(context_goes_out_and_the_status_comes_back_unchanged),
         BOTH(a_stalled_reader_holds_back_its_sender_and_nobody_else),
         BOTH(a_stalled_handler_holds_back_its_caller_and_is_still_cancelled),
