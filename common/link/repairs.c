@@ -44,14 +44,16 @@ int getsockopt(int fd, int level, int optname, void *optval, socklen_t *optlen)
 /*
  * nng 1.5 waits for ever in a TLS handshake, and dials no more, if the peer's machine has died. The
  * kernel's probes find that out, but nng can only turn them on, and they would begin after 2 hours.
- * Other callers set a time of their own afterwards.
+ * Other callers set times of their own afterwards.
  */
 int setsockopt(int fd, int level, int optname, const void *optval, socklen_t optlen)
 {
     static const int seconds = PROBE_SECONDS;
 
-    if (level == SOL_SOCKET && optname == SO_KEEPALIVE)
+    if (level == SOL_SOCKET && optname == SO_KEEPALIVE) {
         syscall(SYS_setsockopt, fd, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof seconds);
+        syscall(SYS_setsockopt, fd, IPPROTO_TCP, TCP_KEEPINTVL, &seconds, sizeof seconds);
+    }
     return (int)syscall(SYS_setsockopt, fd, level, optname, optval, optlen);
 }
 

@@ -32,6 +32,7 @@ struct vm_shape {
     bool kvm;
     uint32_t vcpus;
     uint32_t memory_mib;
+    unsigned weight; /* to start with, or 0 for CPU_WEIGHT; it is no part of a memory image */
 };
 
 struct domain_plan {

@@ -3,7 +3,13 @@
 #include <math.h>
 #include <time.h>
 
+#include "common/daemon/log.h"
 #include "nodeagent/guests/vm_private.h"
+
+/* Each change of weight is a call to libvirt, so one by this factor or less is not made. */
+#define LEAST_CHANGE 3
+/* Hundreds may be due at once, and other work needs the threads. */
+#define WEIGHINGS_MAX 4
 
 struct tuning {
     virDomain *domain;
@@ -33,25 +39,57 @@ bool vm_limit_cpu(vm *self, double cpus, GError **err)
     return quota == CPU_PERIOD_US || fiber_offload(tune, &quotas, err);
 }
 
-void vm_weigh(vm *self, unsigned weight)
+static bool tune_if_running(void *arg, GError **err)
 {
-    struct tuning shares = {
-        self->domain,
-        { { VIR_DOMAIN_SCHEDULER_CPU_SHARES, VIR_TYPED_PARAM_ULLONG, .value.ul = weight } },
-        1,
-    };
-
-    if (weight == self->weight)
-        return;
-    self->weight = weight;
-    virDomainRef(shares.domain);
-    fiber_offload(tune, &shares, NULL);
-    virDomainFree(shares.domain);
+    return tune(arg, err) || virDomainIsActive(((struct tuning *)arg)->domain) <= 0;
 }
 
-unsigned vm_weight(const vm *self)
+static void apply_weight(void *arg)
 {
-    return self->weight;
+    static unsigned applying;
+    static struct waitq applied;
+    struct scale *scale = arg;
+    g_autoptr(GError) error = NULL;
+
+    while (applying >= WEIGHINGS_MAX)
+        waitq_wait(&applied, NULL);
+    applying++;
+    for (unsigned told = 0; told != scale->weight && !error;) {
+        told = scale->weight;
+        struct tuning shares = {
+            scale->domain,
+            { { VIR_DOMAIN_SCHEDULER_CPU_SHARES, VIR_TYPED_PARAM_ULLONG, .value.ul = told } },
+            1,
+        };
+
+        if (!fiber_offload(tune_if_running, &shares, &error)) {
+            log_warning("%s", error->message);
+            scale->weight = 0;
+        }
+    }
+    applying--;
+    waitq_wake(&applied);
+    g_clear_pointer(&scale->domain, virDomainFree);
+    g_rc_box_release(scale);
+}
+
+void vm_weigh(vm *self, unsigned weight)
+{
+    struct scale *scale = self->scale;
+
+    if (MAX(weight, scale->weight) <= LEAST_CHANGE * MIN(weight, scale->weight))
+        return;
+    scale->weight = weight;
+    if (scale->domain)
+        return;
+    virDomainRef(scale->domain = self->domain);
+    fiber_go(apply_weight, g_rc_box_acquire(scale));
+}
+
+void vm_weigh_at_least(vm *self, unsigned weight)
+{
+    if (weight > self->scale->weight)
+        vm_weigh(self, weight);
 }
 
 int64_t vm_cpu_ns(const vm *self)

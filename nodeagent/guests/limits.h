@@ -6,11 +6,9 @@
 /* Lets its vCPUs run for this many cores' time together. That is no limit if it is whole. */
 bool vm_limit_cpu(vm *self, double cpus, GError **err);
 
-/* Against other guests, when the cores are short. The vm may be stopped meanwhile. */
+/* Against other guests, when the cores are short. These do not wait, and ignore a small change. */
 void vm_weigh(vm *self, unsigned weight);
-
-/* 0 if an earlier process started it, and this one has not weighed it. */
-unsigned vm_weight(const vm *self);
+void vm_weigh_at_least(vm *self, unsigned weight);
 
 /* Of all of QEMU's threads, and so with what its devices cost. */
 int64_t vm_cpu_ns(const vm *self);

@@ -254,11 +254,14 @@ void memory_image_close(memory_image *self)
     g_rc_box_release_full(self, clear_image);
 }
 
-bool memory_image_clone(const memory_image *self, guest *out, GError **err)
+bool memory_image_clone(const memory_image *self, unsigned weight, guest *out, GError **err)
 {
     g_autofree char *source = file_of(self, IMAGE_DISK);
     g_autoptr(disk) copy = disk_copy(source, err);
-    vm *clone = copy ? vm_start(&self->class.shape, VM_CLONE, self->path, copy, err) : NULL;
+    struct vm_shape shape = self->class.shape;
+
+    shape.weight = weight;
+    vm *clone = copy ? vm_start(&shape, VM_CLONE, self->path, copy, err) : NULL;
 
     if (!clone)
         return false;

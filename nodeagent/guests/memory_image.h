@@ -27,4 +27,4 @@ void memory_image_close(memory_image *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(memory_image, memory_image_close)
 
 /* A running guest on a disk of its own. */
-bool memory_image_clone(const memory_image *self, guest *out, GError **err);
+bool memory_image_clone(const memory_image *self, unsigned weight, guest *out, GError **err);

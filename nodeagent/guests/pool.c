@@ -4,6 +4,7 @@
 #include "common/daemon/metrics.h"
 #include "nodeagent/guests/claim.h"
 #include "nodeagent/guests/direct.h"
+#include "nodeagent/guests/limits.h"
 #include "nodeagent/storage/cache.h"
 
 #define DEMAND_WINDOW_MS 30000
@@ -76,7 +77,7 @@ static bool open_image(struct pool *pool, GError **err)
     return pool->image != NULL;
 }
 
-static bool clone_guest(struct pool *pool, guest *out, GError **err)
+static bool clone_guest(struct pool *pool, unsigned weight, guest *out, GError **err)
 {
     if (!open_image(pool, err))
         return false;
@@ -85,7 +86,7 @@ static bool clone_guest(struct pool *pool, guest *out, GError **err)
         if (!waitq_wait(&clone_done, err))
             return false;
     cloning++;
-    bool ok = memory_image_clone(image, out, err);
+    bool ok = memory_image_clone(image, weight, out, err);
     /* It may have been deleted, or QEMU upgraded: the next try finds or makes the right one. */
     if (!ok && pool->image == image)
         g_clear_pointer(&pool->image, memory_image_close);
@@ -120,8 +121,9 @@ static void grow(struct pool *pool)
     guest fresh = { 0 };
 
     pooled++;
-    if (clone_guest(pool, &fresh, &error) && guest_rehearse(fresh.vm, pool->class.shape.template,
-                                                            pool->class.disk_mib, "echo", &error)) {
+    if (clone_guest(pool, pool->class.shape.weight, &fresh, &error) &&
+        guest_rehearse(fresh.vm, pool->class.shape.template, pool->class.disk_mib, "echo",
+                       &error)) {
         g_queue_push_tail(&pool->ready, g_memdup2(&fresh, sizeof fresh));
         config.changed(&pool->class, pool->ready.length);
         return;
@@ -219,8 +221,12 @@ bool pool_take(const struct size_class *class, guest *out, GError **err)
     struct pool *pool = pool_of(class);
 
     pool->takers++;
+    /* The refill is this taker's doing. */
+    pool->class.shape.weight = class->shape.weight;
     bool warm = take_ready(pool, out);
-    bool ok = warm || clone_guest(pool, out, err);
+    if (warm)
+        vm_weigh_at_least(out->vm, class->shape.weight);
+    bool ok = warm || clone_guest(pool, class->shape.weight, out, err);
     metric_observe(&take_seconds, (double)(now_ms() - asked) / 1000, warm ? "pool" : "clone");
     pool->takers--;
     if (ok)

@@ -36,13 +36,6 @@ struct job {
     uint64_t number;
 };
 
-static unsigned first_weight = CPU_WEIGHT;
-
-void vms_start_at(unsigned weight)
-{
-    first_weight = weight;
-}
-
 static char *channel_path(const vm *self)
 {
     return g_strconcat(CHANNELS_DIR "/", self->name, NULL);
@@ -123,6 +116,7 @@ static vm *vm_new(const char *disk_id, int slot)
     *self = (vm){ .name = g_strdup_printf("%s-%d", disk_id, slot),
                   .disk_id = g_strdup(disk_id),
                   .slot = slot,
+                  .scale = g_rc_box_new0(struct scale),
                   .image_ram = -1 };
     return self;
 }
@@ -136,7 +130,8 @@ static vm *create(const struct vm_shape *shape, enum vm_origin origin, const cha
     if (slot == NO_SLOT)
         return NULL;
     g_autoptr(vm) self = vm_new(writable->id, slot);
-    self->weight = first_weight;
+    /* Others wait for a source, and there is one at a time. */
+    self->scale->weight = origin != VM_SOURCE && shape->weight ? shape->weight : CPU_WEIGHT;
     struct tap tap = tap_of(slot);
     g_autofree char *socket_path = channel_path(self);
     g_autofree char *console = origin == VM_SOURCE ? g_strconcat(image, IMAGE_CONSOLE, NULL) : NULL;
@@ -152,7 +147,7 @@ static vm *create(const struct vm_shape *shape, enum vm_origin origin, const cha
         .channel = socket_path,
         .console = console,
         .uid = slot_uid(slot),
-        .weight = self->weight,
+        .weight = self->scale->weight,
         .tsc_khz = shape->kvm || origin == VM_CLONE ? 0 : host_tsc_khz(),
     });
     if (origin == VM_SOURCE && chown(image, slot_uid(slot), slot_uid(slot)) < 0) {
@@ -248,6 +243,7 @@ void vm_stop(vm *self)
     slot_release(self->slot);
     libvirt_leave_paused(self->name, false);
     fd_close(&self->image_ram);
+    g_rc_box_release(self->scale);
     pb_free(self->note);
     g_free(self->disk_id);
     g_free(self->name);

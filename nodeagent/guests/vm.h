@@ -19,9 +19,6 @@ vm *vm_start_waiting(const struct vm_shape *shape, const char *image, const disk
                      bool torn, GError **err);
 bool vm_load_devices(vm *self, const char *image, GError **err);
 
-/* The weight of those that start from now on; see limits.h. */
-void vms_start_at(unsigned weight);
-
 /* It never runs again, and its channel is lost. Does not wait. */
 void vm_kill(vm *self);
 

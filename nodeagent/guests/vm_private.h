@@ -5,6 +5,12 @@
 #include "nodeagent/guests/libvirt.h"
 #include "nodeagent/guests/vm.h"
 
+/* Counted: the fiber that tells libvirt of a weight may outlive the vm. */
+struct scale {
+    unsigned weight;
+    virDomain *domain; /* while that fiber runs */
+};
+
 struct vm {
     char *name; /* DISK-SLOT, which is all that a later process needs to adopt it */
     char *disk_id;
@@ -12,7 +18,7 @@ struct vm {
     virDomain *domain;
     io *process;
     pid_t pid;
-    unsigned weight;
+    struct scale *scale;
     channel *channel;
     PbGuestNote *note;
     int image_ram;

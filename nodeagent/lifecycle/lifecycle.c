@@ -65,6 +65,7 @@ void sandbox_take_guest(sandbox *self, vm *running)
     self->vm = running;
     egress_attach(self);
     meter_begin(self);
+    self->charged_ns = 0;
     self->used_ms = now_ms();
     sandbox_reserve(self, true);
     fiber_go(watch, sandbox_ref(self));
@@ -80,6 +81,7 @@ void sandbox_adopt(const PbDiskRecord *record, disk *found, vm *running)
     egress_await(self);
     if (running) {
         sandbox_take_guest(self, running);
+        self->charged_ns = vm_cpu_ns(running);
     } else if (record->pause) {
         self->state = record->dozing ? PB_SANDBOX_STATE_RUNNING : PB_SANDBOX_STATE_PAUSED;
         self->dozing = record->dozing;
@@ -101,13 +103,13 @@ static bool class_of(const sandbox *self, struct size_class *class, GError **err
     const struct template *template = catalog_find(self->placement->template_digest, err);
 
     *class = sandbox_class(template, self->placement->settings);
+    class->shape.weight = fairness_first_weight(self);
     return template != NULL;
 }
 
 static bool claim(sandbox *self, vm *target, const struct template *template, bool used_disk,
                   GError **err)
 {
-    fairness_admit(self, target);
     self->claimed = guest_claim(target, template, self->placement, used_disk, err) &&
                     (!used_disk || volumes_remount(self->placement, target, err)) &&
                     vm_limit_cpu(target, self->placement->settings->cpus, err);

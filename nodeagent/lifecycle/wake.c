@@ -21,10 +21,8 @@ static bool restore(sandbox *self, const PbSavedStart *from, const PbVolumeStart
     guest fresh;
 
     restoring.saved = (PbSavedStart *)from;
-    if (!snapshot_restore(&restoring, &fresh, err))
+    if (!snapshot_restore(&restoring, fairness_first_weight(self), &fresh, err))
         return false;
-    if (fresh.vm)
-        fairness_admit(self, fresh.vm);
     if ((fresh.vm && !vm_limit_cpu(fresh.vm, placement->settings->cpus, err)) ||
         !volumes_attach(placement, volumes, fresh, err) || !sandbox_check_alive(self, err) ||
         (sandbox_is_kept(self) && !disk_assign(fresh.disk, placement, err)) ||

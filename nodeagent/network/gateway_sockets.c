@@ -42,7 +42,7 @@ static bool open_listener(int *fd)
            set(*fd, SOL_SOCKET, SO_RCVBUFFORCE, CONNECTION_BYTES) &&
            set(*fd, SOL_SOCKET, SO_SNDBUFFORCE, CONNECTION_BYTES) &&
            set(*fd, SOL_SOCKET, SO_KEEPALIVE, 1) && set(*fd, SOL_TCP, TCP_KEEPIDLE, 60) &&
-           set(*fd, SOL_TCP, TCP_NODELAY, 1) &&
+           set(*fd, SOL_TCP, TCP_KEEPINTVL, 60) && set(*fd, SOL_TCP, TCP_NODELAY, 1) &&
            setsockopt(*fd, SOL_SOCKET, SO_LINGER, &none, sizeof none) == 0 &&
            /* The link has no bottleneck to find, and BBR's pacing would cost a timer a packet. */
            setsockopt(*fd, SOL_TCP, TCP_CONGESTION, "reno", strlen("reno")) == 0 &&

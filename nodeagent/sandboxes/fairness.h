@@ -9,6 +9,8 @@
 
 void fairness_start(void);
 
-/* These two are for guests that live for less than the time between two reviews. */
-void fairness_admit(const sandbox *one, vm *fresh);
-void fairness_charge(sandbox *one);
+/* For a guest that is to be the sandbox's. */
+unsigned fairness_first_weight(const sandbox *one);
+
+/* Counts what its guest has used since the last time, and gives that in nanoseconds. */
+int64_t fairness_charge(sandbox *one);

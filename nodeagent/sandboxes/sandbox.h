@@ -35,11 +35,7 @@ typedef struct sandbox {
     struct meter *meter; /* once it has had a guest */
     unsigned installs;   /* of packages: under way, or waiting for `installing` */
     struct fiber_lock installing;
-    struct {
-        int64_t cpu_ns; /* of its guest */
-        bool active;
-        bool weighing;
-    } turn; /* at the last review; see fairness.h */
+    int64_t charged_ns; /* of its guest's CPU time; see fairness.h */
     struct {
         struct fiber_lock lock; /* for one save; taken before `busy` */
         unsigned captures;      /* so far */

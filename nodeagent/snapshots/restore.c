@@ -133,13 +133,14 @@ static bool note_layers(const struct restore *self, GError **err)
     return vm_keep_note(self->fresh.vm, err);
 }
 
-static bool wake(struct restore *self, const PbPlacement *placement, GError **err)
+static bool wake(struct restore *self, const PbPlacement *placement, unsigned weight, GError **err)
 {
     const PbSavedMemory *memory = self->memory;
     g_autoptr(GError) error = NULL;
 
-    self->shape = (struct vm_shape){ catalog_find(placement->template_digest, err),
-                                     accelerator_is_kvm(), memory->vcpus, memory->memory_mib };
+    self->shape =
+        (struct vm_shape){ catalog_find(placement->template_digest, err), accelerator_is_kvm(),
+                           memory->vcpus, memory->memory_mib, weight };
     if (!self->shape.template || !start_qemu(self, err) || !note_layers(self, err) ||
         (self->mapped < memory->n_layers && !fiber_offload(copy_top_layer, self, err)))
         return false;
@@ -174,7 +175,7 @@ static bool check_fit(const PbSavedManifest *manifest, const PbSavedMemory *memo
     return machine_can_load(machine_kind(accelerator_is_kvm()), memory->machine, err);
 }
 
-bool snapshot_restore(const PbPlacement *placement, guest *out, GError **err)
+bool snapshot_restore(const PbPlacement *placement, unsigned weight, guest *out, GError **err)
 {
     const PbSavedStart *from = placement->saved;
     g_autoptr(PbSavedManifest) manifest = state_open(from->state, from->keys, err);
@@ -184,7 +185,7 @@ bool snapshot_restore(const PbPlacement *placement, guest *out, GError **err)
     struct restore self = { manifest, from->disk_only ? NULL : manifest->memory, from->keys };
     if (!check_fit(manifest, self.memory, placement, err))
         return false;
-    bool ok = self.memory ? wake(&self, placement, err)
+    bool ok = self.memory ? wake(&self, placement, weight, err)
                           : (self.fresh.disk = disk_begin(err)) &&
                                 lay_drives(self.fresh.disk, manifest, from->keys, err);
     if (!ok) {

@@ -37,7 +37,7 @@ bool snapshot_store(const PbSavedState *state, const PbSavedKeys *keys, GError *
  * apply the network policy first. Without, or with disk_only, out->vm is NULL, and the disk boots
  * as a stopped sandbox's does. FAILED_PRECONDITION means that only disk_only can work here.
  */
-bool snapshot_restore(const PbPlacement *placement, guest *out, GError **err);
+bool snapshot_restore(const PbPlacement *placement, unsigned weight, guest *out, GError **err);
 
 /* Lets the processes of a restored, adopted or suspended guest run. */
 bool snapshot_go_on(vm *target, GError **err);

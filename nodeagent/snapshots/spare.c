@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "common/daemon/log.h"
+#include "nodeagent/guests/limits.h"
 #include "nodeagent/guests/note.h"
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/guests/suspend.h"
@@ -105,6 +106,7 @@ bool spare_take(const struct spare_kind *kind, guest *out)
         discard_waiting();
         return false;
     }
+    vm_weigh_at_least(waiting.vm, kind->shape.weight);
     *out = waiting;
     waiting = (guest){ 0 };
     return true;

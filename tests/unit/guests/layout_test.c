@@ -44,7 +44,8 @@ static void disk_and_memory_come_back_together_and_the_disk_grows(void **state)
     g_auto(guest) grown = { 0 };
     g_auto(guest) sibling = { 0 };
 
-    assert_ok(memory_image_clone(image, &grown, err) && memory_image_clone(image, &sibling, err));
+    assert_ok(memory_image_clone(image, CPU_WEIGHT, &grown, err) &&
+              memory_image_clone(image, CPU_WEIGHT, &sibling, err));
     assert_ok(vm_grow_disk(grown.vm, LARGE_MIB, err));
     assert_runs(&grown, LARGE_MIB,
                 "set -e; kill -0 $(cat pid); head -c 100M /dev/zero >big; rm cached; sync;"
@@ -78,7 +79,7 @@ static void a_running_clone_takes_another_disk(void **state)
     static const char content[4096] = "from the host";
 
     assert_ok(g_file_set_contents(STATE_DIR "/extra", content, sizeof content, err));
-    assert_ok(memory_image_clone(image, &clone, err));
+    assert_ok(memory_image_clone(image, CPU_WEIGHT, &clone, err));
     assert_runs(&clone, SMALL_MIB, "test ! -e /dev/sda");
     assert_ok(fiber_offload(attach_disk, &clone, err));
     assert_runs(

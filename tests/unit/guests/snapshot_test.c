@@ -60,7 +60,7 @@ static guest new_guest(void)
     PbPlacement placement = placement_of("sb-source00000000000000");
     guest made;
 
-    assert_ok(memory_image_clone(image, &made, err) &&
+    assert_ok(memory_image_clone(image, CPU_WEIGHT, &made, err) &&
               guest_claim(made.vm, class.shape.template, &placement, false, err));
     return made;
 }
@@ -88,7 +88,7 @@ static bool try_restore(PbSavedState *saved, const char *id, bool disk_only, gue
     from.state = saved;
     from.disk_only = disk_only;
     placement.saved = &from;
-    if (!snapshot_restore(&placement, out, err))
+    if (!snapshot_restore(&placement, CPU_WEIGHT, out, err))
         return false;
     if (out->vm)
         return snapshot_go_on(out->vm, err);
