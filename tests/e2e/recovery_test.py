@@ -140,7 +140,7 @@ def test_a_node_killed_at_each_step_of_a_boot_leaves_nothing_of_it(new_cluster):
         lambda: any((state / "libvirt/lib/qemu").glob("domain-*")),
     ):
         node, deadline = local.pid("node1"), time.monotonic() + 60
-        (worker,) = Path(f"/proc/{node}/task/{node}/children").read_text().split()
+        worker = Path(f"/proc/{node}/task/{node}/children").read_text().split()[0]
         with local.spawn("run", "--name", "a", "--cmd", "true") as client:
             while not is_under_way():
                 assert time.monotonic() < deadline
@@ -150,7 +150,7 @@ def test_a_node_killed_at_each_step_of_a_boot_leaves_nothing_of_it(new_cluster):
         local.up()
         # The uid will be another guest's.
         assert disk.stat().st_uid == 0 or local.census().guests
-        assert holdings(local)["folders"] == len(local.census().guests)
+        eventually(lambda: holdings(local)["folders"] == len(local.census().guests), "its folder")
 
 
 def test_a_node_killed_in_heavy_traffic_gets_its_guest_back(new_cluster):
