@@ -33,3 +33,8 @@ install_node() {
     quietly npm ci --prefix tests || die "npm could not install them; mend what it reports above"
     cp tests/package-lock.json "$last"
 }
+
+# Before any test: some run their clusters in networks from which Debian cannot be reached.
+fetch_base_template() {
+    build/bin/paddock-image ensure "${PADDOCK_IMAGES:-/var/lib/paddock/images}" base
+}

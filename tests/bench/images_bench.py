@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 
-from harness import BIN, IMAGES, Cluster
+from harness import IMAGES, Cluster
 from images import Image, Registry, debian_layer, file, tar
 from measure import accelerator_of, report
 
@@ -24,7 +24,6 @@ def seconds_of(*args):
     return time.perf_counter() - started
 
 
-subprocess.check_call([BIN / "paddock-image", "ensure", IMAGES, "base"])
 base = debian_layer()
 with Cluster() as local, Registry() as registry:
     # An image folder of its own, so that every new memory image is of this run.

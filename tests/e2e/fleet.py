@@ -140,7 +140,6 @@ class Fleet(Cluster):
         config = self.scratch / node / "node.conf"
         if node not in self.nodes:
             config.parent.mkdir()
-            subprocess.run([BIN / "paddock-image", "ensure", IMAGES, "base"], check=True)
             settings = {"state": self.state_folder(node), "images": IMAGES}
             lines = (f"{k}={v}\n" for k, v in (settings | self.node_settings(node)).items())
             config.write_text("[node]\n# Mine.\n" + "".join(lines))

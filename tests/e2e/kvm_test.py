@@ -103,7 +103,6 @@ def make_root(work):
 
 def test_a_node_runs_forks_and_resumes_a_guest_under_kvm(no_cluster):
     work = no_cluster.scratch
-    output_of(BIN / "paddock-image", "ensure", IMAGES, "base")
     kernel, initrd = make_initrd(work)
     machine = "-M q35,accel=tcg -cpu EPYC,+svm,+npt,check=off -m 3G -nodefaults -display none"
     console = output_of(

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import BIN, IMAGES, PATIENCE, assert_refused, eventually
+from harness import IMAGES, PATIENCE, assert_refused, eventually
 
 
 def test_the_pool_follows_demand_up_and_down(new_cluster):
@@ -44,7 +44,6 @@ def test_twenty_claims_on_a_pool_of_five_get_twenty_guests(new_cluster):
 
 def test_a_rebuilt_template_is_used_at_once_and_old_sandboxes_keep_theirs(no_cluster):
     images = no_cluster.scratch / "images"
-    subprocess.check_call([BIN / "paddock-image", "ensure", IMAGES, "base"])
     subprocess.check_call(["cp", "-al", IMAGES, images])
     no_cluster.env["PADDOCK_IMAGES"] = str(images)
     no_cluster.up("--pool", "1")

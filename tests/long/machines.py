@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from debian import System, cached, output_of
-from harness import BIN, IMAGES, ROOT, eventually
+from harness import IMAGES, ROOT, eventually
 
 PATIENCE = 1800
 SYSTEM = """
@@ -33,7 +33,6 @@ def dependencies():
 def image():
     """A folder with a kernel, an initrd and a root that has all but Paddock's own packages."""
     programs, libraries = dependencies()
-    output_of(BIN / "paddock-image", "ensure", IMAGES, "base")
     links = {link: os.readlink(IMAGES / link) for link in ("kernel", "templates/base")}
 
     def make(folder):
