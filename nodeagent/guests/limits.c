@@ -6,7 +6,7 @@
 #include "common/daemon/log.h"
 #include "nodeagent/guests/vm_private.h"
 
-/* Each change of weight is a call to libvirt, so one by this factor or less is not made. */
+/* Each change is a call to libvirt, so one by this factor or less is made only to full weight. */
 #define LEAST_CHANGE 3
 /* Hundreds may be due at once, and other work needs the threads. */
 #define WEIGHINGS_MAX 4
@@ -51,8 +51,8 @@ static void apply_weight(void *arg)
     struct scale *scale = arg;
     g_autoptr(GError) error = NULL;
 
-    while (applying >= WEIGHINGS_MAX)
-        waitq_wait(&applied, NULL);
+    while (applying >= WEIGHINGS_MAX && waitq_wait(&applied, NULL))
+        continue;
     applying++;
     for (unsigned told = 0; told != scale->weight && !error;) {
         told = scale->weight;
@@ -76,8 +76,9 @@ static void apply_weight(void *arg)
 void vm_weigh(vm *self, unsigned weight)
 {
     struct scale *scale = self->scale;
+    unsigned least = weight == CPU_WEIGHT ? 1 : LEAST_CHANGE;
 
-    if (MAX(weight, scale->weight) <= LEAST_CHANGE * MIN(weight, scale->weight))
+    if (MAX(weight, scale->weight) <= least * MIN(weight, scale->weight))
         return;
     scale->weight = weight;
     if (scale->domain)
@@ -92,6 +93,18 @@ void vm_weigh_at_least(vm *self, unsigned weight)
         vm_weigh(self, weight);
 }
 
+bool vm_answers(vm *self, bool (*ask)(vm *self, GError **err), int64_t patience_ms)
+{
+    g_auto(fiber_scope) limit = fiber_limit(patience_ms);
+    unsigned usual = self->scale->weight;
+
+    vm_weigh(self, CPU_WEIGHT);
+    bool answered = ask(self, NULL);
+    if (usual && self->scale->weight == CPU_WEIGHT)
+        vm_weigh(self, usual);
+    return answered;
+}
+
 int64_t vm_cpu_ns(const vm *self)
 {
     struct timespec time = { 0 };
@@ -100,6 +113,20 @@ int64_t vm_cpu_ns(const vm *self)
     if (clock_getcpuclockid(self->pid, &clock) == 0)
         clock_gettime(clock, &time);
     return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+int64_t vm_bill_ns(vm *self)
+{
+    /* A QEMU that has ended has no time to read. */
+    int64_t used_ns = vm_cpu_ns(self) - self->billed_ns;
+
+    self->billed_ns += MAX(used_ns, 0);
+    return MAX(used_ns, 0);
+}
+
+void vm_waive_since(vm *self, int64_t cpu_ns)
+{
+    self->billed_ns += vm_cpu_ns(self) - cpu_ns;
 }
 
 struct reading {

@@ -10,8 +10,17 @@ bool vm_limit_cpu(vm *self, double cpus, GError **err);
 void vm_weigh(vm *self, unsigned weight);
 void vm_weigh_at_least(vm *self, unsigned weight);
 
+/* Asks at full weight, so that a guest which is short of cores is not taken for a silent one. */
+bool vm_answers(vm *self, bool (*ask)(vm *self, GError **err), int64_t patience_ms);
+
 /* Of all of QEMU's threads, and so with what its devices cost. */
 int64_t vm_cpu_ns(const vm *self);
+
+/* What it has used since the last bill. */
+int64_t vm_bill_ns(vm *self);
+
+/* Keeps off its bills what it has used since vm_cpu_ns gave this. */
+void vm_waive_since(vm *self, int64_t cpu_ns);
 
 /* As its domain and its cgroup have them. */
 struct vm_limits {

@@ -13,12 +13,17 @@
 /* A clone keeps a core busy, so let the claimed guest's first command go ahead of it. */
 #define REFILL_DELAY_MS 40
 
+struct warm {
+    guest guest;
+    int64_t cpu_ns; /* as it became ready */
+};
+
 struct pool {
     struct size_class class;
     memory_image *image;
     struct fiber_lock opening;
     uint32_t least;
-    GQueue ready;   /* of guest */
+    GQueue ready;   /* of struct warm */
     GArray *demand; /* when guests were taken, oldest first */
     unsigned takers;
     struct waitq taken;
@@ -108,11 +113,13 @@ static uint32_t wanted(struct pool *pool)
 
 static guest pop(struct pool *pool)
 {
-    g_autofree guest *oldest = g_queue_pop_head(&pool->ready);
+    g_autofree struct warm *oldest = g_queue_pop_head(&pool->ready);
 
+    /* Its taker pays for its making, but not for what may have been days of waiting. */
+    vm_waive_since(oldest->guest.vm, oldest->cpu_ns);
     pooled--;
     config.changed(&pool->class, pool->ready.length);
-    return *oldest;
+    return oldest->guest;
 }
 
 static void grow(struct pool *pool)
@@ -124,7 +131,9 @@ static void grow(struct pool *pool)
     if (clone_guest(pool, pool->class.shape.weight, &fresh, &error) &&
         guest_rehearse(fresh.vm, pool->class.shape.template, pool->class.disk_mib, "echo",
                        &error)) {
-        g_queue_push_tail(&pool->ready, g_memdup2(&fresh, sizeof fresh));
+        struct warm warm = { fresh, vm_cpu_ns(fresh.vm) };
+
+        g_queue_push_tail(&pool->ready, g_memdup2(&warm, sizeof warm));
         config.changed(&pool->class, pool->ready.length);
         return;
     }

@@ -19,6 +19,7 @@ struct vm {
     io *process;
     pid_t pid;
     struct scale *scale;
+    int64_t billed_ns;
     channel *channel;
     PbGuestNote *note;
     int image_ram;

@@ -65,7 +65,8 @@ void sandbox_take_guest(sandbox *self, vm *running)
     self->vm = running;
     egress_attach(self);
     meter_begin(self);
-    self->charged_ns = 0;
+    /* It may end before a review sees it. */
+    fairness_charge(self);
     self->used_ms = now_ms();
     sandbox_reserve(self, true);
     fiber_go(watch, sandbox_ref(self));
@@ -80,8 +81,8 @@ void sandbox_adopt(const PbDiskRecord *record, disk *found, vm *running)
     self->disk = found;
     egress_await(self);
     if (running) {
+        vm_waive_since(running, 0);
         sandbox_take_guest(self, running);
-        self->charged_ns = vm_cpu_ns(running);
     } else if (record->pause) {
         self->state = record->dozing ? PB_SANDBOX_STATE_RUNNING : PB_SANDBOX_STATE_PAUSED;
         self->dozing = record->dozing;

@@ -9,6 +9,7 @@
 #include "nodeagent/processes/carry.h"
 #include "nodeagent/sandboxes/handlers.h"
 #include "nodeagent/sandboxes/report.h"
+#include "nodeagent/sandboxes/stop.h"
 #include "nodeagent/sandboxes/witness.h"
 #include "nodeagent/snapshots/snapshot.h"
 #include "nodeagent/snapshots/state.h"
@@ -112,8 +113,7 @@ static void put_to_sleep(sandbox *self, const char *why)
         g_auto(fiber_scope) patient = fiber_shield(NO_DEADLINE);
 
         self->pauses++;
-        vm_kill(self->vm);
-        channel_wait_lost(vm_channel(self->vm));
+        sandbox_kill_guest(self, NULL);
         if (!self->dozing)
             announce(self, why);
     }

@@ -42,16 +42,12 @@ unsigned fairness_first_weight(const sandbox *one)
 int64_t fairness_charge(sandbox *one)
 {
     struct tenant *tenant = g_hash_table_lookup(tenants, one->placement->tenant);
-    /* A QEMU that has ended has no time to read. */
-    int64_t used_ns = vm_cpu_ns(one->vm) - one->charged_ns;
+    int64_t used_ns = vm_bill_ns(one->vm);
 
-    if (used_ns <= 0)
-        return 0;
     if (!tenant)
         g_hash_table_insert(tenants, g_strdup(one->placement->tenant),
                             tenant = g_new0(struct tenant, 1));
     tenant->new_ns += used_ns;
-    one->charged_ns += used_ns;
     return used_ns;
 }
 

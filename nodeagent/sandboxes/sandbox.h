@@ -35,7 +35,6 @@ typedef struct sandbox {
     struct meter *meter; /* once it has had a guest */
     unsigned installs;   /* of packages: under way, or waiting for `installing` */
     struct fiber_lock installing;
-    int64_t charged_ns; /* of its guest's CPU time; see fairness.h */
     struct {
         struct fiber_lock lock; /* for one save; taken before `busy` */
         unsigned captures;      /* so far */

@@ -2,6 +2,8 @@
 
 #include "common/daemon/log.h"
 #include "nodeagent/guests/claim.h"
+#include "nodeagent/guests/limits.h"
+#include "nodeagent/sandboxes/fairness.h"
 #include "nodeagent/sandboxes/report.h"
 #include "nodeagent/sandboxes/witness.h"
 
@@ -28,6 +30,7 @@ bool sandbox_flush(sandbox *self)
 void sandbox_kill_guest(sandbox *self, const char *why)
 {
     self->killed_for = why;
+    fairness_charge(self);
     vm_kill(self->vm);
     channel_wait_lost(vm_channel(self->vm));
 }
@@ -45,20 +48,13 @@ bool sandbox_stop_for_good(sandbox *self, GError **err)
     return ok || fail(err, CODE_RESOURCE_EXHAUSTED, "the node's disk is full");
 }
 
-/* A guest that is only slow at its disk still answers a call that asks for nothing. */
-static bool answers(sandbox *self)
-{
-    g_auto(fiber_scope) limit = fiber_limit(WEDGED_MS);
-
-    return guest_ping(self->vm, NULL);
-}
-
 static void check_wedged(void *arg)
 {
     g_autoptr(sandbox) self = arg;
 
     fiber_lock(&self->busy, NULL);
-    if (self->vm && !answers(self) && !vm_waits_for_room(self->vm)) {
+    /* A guest that is only slow at its disk still answers a call that asks for nothing. */
+    if (self->vm && !vm_answers(self->vm, guest_ping, WEDGED_MS) && !vm_waits_for_room(self->vm)) {
         log_warning("%s does not answer, and keeps only what it had synced", self->placement->id);
         sandbox_kill_guest(self, "its guest did not answer");
     }

@@ -1,6 +1,7 @@
 #include "common/base/fd.h"
 #include "common/daemon/log.h"
 #include "nodeagent/guests/claim.h"
+#include "nodeagent/guests/limits.h"
 #include "nodeagent/guests/note.h"
 #include "nodeagent/guests/suspend.h"
 #include "nodeagent/host/slots.h"
@@ -111,19 +112,12 @@ static bool prepare_memory(capture *self, GError **err)
     return find_lower_layers(self, err) && fiber_offload(open_memory_files, self, err);
 }
 
-static bool answers(vm *target, bool (*call)(vm *target, GError **err))
-{
-    g_auto(fiber_scope) limit = fiber_limit(ANSWER_MS);
-
-    return call(target, NULL);
-}
-
 /* A guest that does not help harms only its own copy, so the capture goes on without it. */
 static bool flush_guest(capture *self, GError **err)
 {
     vm *target = self->order.source.vm;
 
-    self->answered = answers(target, guest_ping);
+    self->answered = vm_answers(target, guest_ping, ANSWER_MS);
     if (self->answered) {
         g_auto(fiber_scope) limit = fiber_limit(FLUSH_MS);
 
@@ -154,7 +148,7 @@ static bool hold_still(capture *self, GError **err)
     if (!self->memory && !stay)
         return fiber_offload(take_instant, self, err);
     if (self->answered)
-        answers(target, vm_hold_processes);
+        vm_answers(target, vm_hold_processes, ANSWER_MS);
     bool ok = vm_suspend(target, take_instant, self, stay, &torn, err);
     if (self->memory)
         self->memory->torn = torn;

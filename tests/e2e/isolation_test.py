@@ -116,7 +116,7 @@ def test_a_tenant_that_takes_the_cores_yields_them_to_others_until_it_stops(clus
     eventually(lambda: weight(heavy) * 3 < weight(light), "the busy guest to weigh less")
     for loop in loops:
         loud.ok("cancel", loop)
-    eventually(lambda: weight(heavy) * 3 >= weight(light), "it to regain its weight")
+    eventually(lambda: weight(heavy) == weight(light), "it to regain its weight")
 
 
 def test_taps_and_qemu_are_in_a_namespace_with_no_uplink(cluster, box):

@@ -34,7 +34,7 @@ static const GOptionEntry options[] = {
                 "Promise this many times that memory (1)"),
     OPTION_TEXT("accelerator", &given.accelerator, "KIND", "kvm, emulation or auto (auto)"),
     OPTION_TEXT("pool", &given.pool, "N",
-                "The least number of warm guests on each node; 0 keeps none"),
+                "The least number of warm guests on each node; 0 keeps none (2)"),
     OPTION_TEXT("doze", &given.doze, "SECONDS",
                 "Until a sandbox with no processes frees its memory; 0: never (60)"),
     OPTION_TEXT("store", &given.store, "WHERE",
