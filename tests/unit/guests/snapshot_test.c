@@ -10,9 +10,11 @@
 #include "common/base/defaults.h"
 #include "common/base/fd.h"
 #include "nodeagent/guests/claim.h"
+#include "nodeagent/guests/limits.h"
 #include "nodeagent/guests/note.h"
 #include "nodeagent/guests/pool.h"
 #include "nodeagent/guests/suspend.h"
+#include "nodeagent/guests/vm_private.h"
 #include "nodeagent/host/slots.h"
 #include "nodeagent/network/tap.h"
 #include "nodeagent/snapshots/chain.h"
@@ -453,6 +455,37 @@ static void a_guest_that_does_not_answer_is_captured_all_the_same(void **state)
     assert_true(saved->unflushed);
 }
 
+static bool comes_to_weigh(vm *target, unsigned long long wanted, GError **err)
+{
+    for (unsigned long long shares = 0; shares != wanted;) {
+        virTypedParameter values[16];
+        int count = G_N_ELEMENTS(values);
+
+        if (!fiber_sleep(10, err))
+            return false;
+        virDomainGetSchedulerParametersFlags(target->domain, values, &count,
+                                             VIR_DOMAIN_AFFECT_LIVE);
+        virTypedParamsGetULLong(values, count, VIR_DOMAIN_SCHEDULER_CPU_SHARES, &shares);
+    }
+    return true;
+}
+
+static bool gets_full_weight(vm *target, GError **err)
+{
+    return comes_to_weigh(target, CPU_WEIGHT, err);
+}
+
+static void a_light_guest_has_full_weight_only_while_it_is_asked(void **state)
+{
+    g_auto(guest) asked = new_guest();
+    g_auto(fiber_scope) limit = fiber_limit(GUEST_PATIENCE_MS);
+
+    vm_weigh(asked.vm, 16);
+    assert_ok(comes_to_weigh(asked.vm, 16, err));
+    assert_true(vm_answers(asked.vm, gets_full_weight, GUEST_PATIENCE_MS));
+    assert_ok(comes_to_weigh(asked.vm, 16, err));
+}
+
 static int run_suite(void *unused)
 {
     const struct CMUnitTest tests[] = {
@@ -466,6 +499,7 @@ static int run_suite(void *unused)
         cmocka_unit_test(a_full_disk_leaves_the_source_running_and_loses_no_change),
         cmocka_unit_test(no_child_of_another_thread_keeps_a_tap_busy),
         cmocka_unit_test(a_guest_that_does_not_answer_is_captured_all_the_same),
+        cmocka_unit_test(a_light_guest_has_full_weight_only_while_it_is_asked),
         cmocka_unit_test(a_guest_that_waited_takes_any_state_of_its_kind),
     };
 
