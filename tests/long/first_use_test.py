@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from harness import UP_PATIENCE, assert_refused, eventually, fields, finish, read_line
+from harness import PATIENCE, UP_PATIENCE, assert_refused, eventually, fields, finish, read_line
 from images import Image, Registry, file, shell_layer, tar
 
 
@@ -21,10 +21,10 @@ class Gate(socketserver.ThreadingTCPServer):
     def __init__(self, registry):
         super().__init__(("127.0.0.1", 0), None)
         self.registry, self.host = registry, f"127.0.0.1:{self.server_address[1]}"
-        self.opened, self.arrivals = threading.Event(), 0
+        self.opened, self.arrivals = threading.Event(), []
 
     def finish_request(self, client, address):
-        self.arrivals += 1
+        self.arrivals.append(client)
         self.opened.wait()
         onward = socket.create_connection(self.registry.host.split(":"))
         with onward, contextlib.suppress(ConnectionError):
@@ -82,6 +82,10 @@ def test_another_node_takes_over_and_the_first_then_has_it_too(new_cluster, gate
     run = begin_pull(cluster, gate)
     maker = cluster.log("scheduler").partition("making a template")[2].split('"')[0].split()[-1]
     cluster.kill(maker)
+    # The node's importer dies a moment after it.
+    hangup = select.poll()
+    hangup.register(gate.arrivals[0], select.POLLRDHUP)
+    assert hangup.poll(PATIENCE * 1000), "the pull outlived its node"
     gate.opened.set()
     assert finish(run).stdout == b"pulled\n"
 
